@@ -1,0 +1,38 @@
+//! Measures Distinguo beside its peers. Build the `distinguo` binary in the same profile first.
+
+mod cover;
+mod engines;
+mod interface;
+mod locate;
+mod measure;
+mod programs;
+mod suites;
+
+use clap::Parser;
+
+#[derive(Parser)]
+enum Benchmark {
+    /// Proofs and counterexamples, beside Spin, Spacer, AALpy and explicit unfolding
+    Engines(engines::Args),
+    /// Complete suites, beside the smallest known ones
+    Suites(suites::Args),
+    /// Coverage suites, beside GraphWalker
+    Cover(cover::Args),
+    /// Programs and Petri nets
+    Programs(programs::Args),
+    /// Fault location
+    Locate(locate::Args),
+    /// Interface suites, beside depth-first and greedy selection
+    Interface(interface::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Benchmark::parse() {
+        Benchmark::Engines(args) => engines::run(&args),
+        Benchmark::Suites(args) => suites::run(&args),
+        Benchmark::Cover(args) => cover::run(&args),
+        Benchmark::Programs(args) => programs::run(&args),
+        Benchmark::Locate(args) => locate::run(&args),
+        Benchmark::Interface(args) => interface::run(&args),
+    }
+}

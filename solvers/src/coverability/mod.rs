@@ -1,0 +1,1 @@
+//! Petri-net coverability.

@@ -1,0 +1,21 @@
+//! The solvers behind Distinguo. This crate knows no model: it works on terms, transition systems,
+//! Petri nets and integer programs.
+//!
+//! It is an implementation detail of the `distinguo` crate, whose API is the one that stays stable.
+
+mod budget;
+pub mod coverability;
+pub mod ilp;
+mod number;
+pub mod reach;
+mod smt;
+mod statistics;
+mod term;
+mod threads;
+
+pub use budget::Budget;
+pub use number::{Number, ParseNumberError};
+pub use smt::{Answer, Model, Smt, z3_version};
+pub use statistics::Statistics;
+pub use term::{Sort, Substitution, Term};
+pub use threads::with_deep_stack;

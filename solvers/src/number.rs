@@ -1,0 +1,298 @@
+//! Exact numbers of any size.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::ops::{Add, Mul, Neg, Sub};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use num_bigint::BigInt;
+use num_integer::Integer;
+use num_rational::BigRational;
+use num_traits::{One, Signed, ToPrimitive, Zero};
+
+/// Text with a larger decimal exponent is refused, since `1e999999999` would fill the memory.
+const LARGEST_EXPONENT: u32 = 10_000;
+
+/// An exact rational number. Integers that fit 64 bits need no allocation.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Number(Repr);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Repr {
+    Small(i64),
+    /// Never a value that `Small` can hold, so that equality is structural.
+    Large(Arc<BigRational>),
+}
+
+/// Text that is not an integer, a decimal or a fraction.
+#[derive(Debug, thiserror::Error)]
+#[error("expected a number such as 12, -0.5 or 1/3")]
+#[non_exhaustive]
+pub struct ParseNumberError;
+
+impl Number {
+    /// The number 0.
+    pub const ZERO: Self = Self(Repr::Small(0));
+    /// The number 1.
+    pub const ONE: Self = Self(Repr::Small(1));
+
+    /// The value, if it is an integer that fits.
+    pub fn to_i64(&self) -> Option<i64> {
+        match self.0 {
+            Repr::Small(value) => Some(value),
+            Repr::Large(_) => None,
+        }
+    }
+
+    /// The nearest float, for drawing and sleeping.
+    pub fn to_f64(&self) -> f64 {
+        self.rational().to_f64().unwrap_or(f64::NAN)
+    }
+
+    /// Whether the number is whole.
+    pub fn is_integer(&self) -> bool {
+        match &self.0 {
+            Repr::Small(_) => true,
+            Repr::Large(value) => value.is_integer(),
+        }
+    }
+
+    /// Whether the number is 0.
+    pub fn is_zero(&self) -> bool {
+        *self == Self::ZERO
+    }
+
+    /// Whether the number is below 0.
+    pub fn is_negative(&self) -> bool {
+        *self < Self::ZERO
+    }
+
+    /// The distance from 0.
+    pub fn abs(&self) -> Self {
+        if self.is_negative() { -self } else { self.clone() }
+    }
+
+    /// The largest integer that is not above the number.
+    pub fn floor(&self) -> Self {
+        if self.is_integer() { self.clone() } else { Self::new(self.rational().floor()) }
+    }
+
+    /// The smallest integer that is not below the number.
+    pub fn ceil(&self) -> Self {
+        -&(-self).floor()
+    }
+
+    /// The denominator in lowest terms.
+    pub fn denominator(&self) -> Self {
+        match &self.0 {
+            Repr::Small(_) => Self::ONE,
+            Repr::Large(value) => Self::new(value.denom().clone().into()),
+        }
+    }
+
+    /// The bits that numerator and denominator take together.
+    pub fn bits(&self) -> u64 {
+        match &self.0 {
+            Repr::Small(value) => u64::from(65 - value.unsigned_abs().leading_zeros()),
+            Repr::Large(value) => value.numer().bits() + value.denom().bits(),
+        }
+    }
+
+    /// The exact quotient; `None` for a zero divisor.
+    pub fn checked_div(&self, divisor: &Self) -> Option<Self> {
+        if let (Some(a), Some(b)) = (self.to_i64(), divisor.to_i64())
+            && a.checked_rem(b) == Some(0)
+        {
+            return Some((a / b).into());
+        }
+        (!divisor.is_zero()).then(|| Self::new(self.rational() / divisor.rational()))
+    }
+
+    /// The Euclidean quotient; `None` for a zero divisor.
+    pub fn div_euclid(&self, divisor: &Self) -> Option<Self> {
+        if let Some(small) = self.small(divisor, i64::checked_div_euclid) {
+            return Some(small);
+        }
+        let quotient = self.checked_div(divisor)?;
+        Some(if divisor.is_negative() { quotient.ceil() } else { quotient.floor() })
+    }
+
+    /// The Euclidean remainder, which is never negative; `None` for a zero divisor.
+    pub fn rem_euclid(&self, divisor: &Self) -> Option<Self> {
+        Some(self - &(&self.div_euclid(divisor)? * divisor))
+    }
+
+    /// The largest number of which both are whole multiples.
+    pub fn gcd(&self, other: &Self) -> Self {
+        let small = |a: i64, b: i64| i64::try_from(a.unsigned_abs().gcd(&b.unsigned_abs())).ok();
+        self.small(other, small).unwrap_or_else(|| {
+            let (a, b) = (self.rational(), other.rational());
+            Self::new(BigRational::new(a.numer().gcd(b.numer()), a.denom().lcm(b.denom())))
+        })
+    }
+
+    /// The finite decimal form, which `1/3` lacks.
+    pub fn decimal(&self) -> Option<String> {
+        let value = match &self.0 {
+            Repr::Small(value) => return Some(value.to_string()),
+            Repr::Large(value) if value.is_integer() => return Some(value.numer().to_string()),
+            Repr::Large(value) => value,
+        };
+        let twos = value.denom().trailing_zeros().unwrap_or(0) as usize;
+        let (mut rest, mut fives) = (value.denom() >> twos, 0);
+        while (&rest % 5u8).is_zero() {
+            rest /= 5u8;
+            fives += 1;
+        }
+        rest.is_one().then(|| {
+            let places = twos.max(fives);
+            let digits = value.numer().abs() * BigInt::from(10).pow(places as u32) / value.denom();
+            let digits = digits.to_string();
+            let digits = "0".repeat((places + 1).saturating_sub(digits.len())) + &digits;
+            let (whole, fraction) = digits.split_at(digits.len() - places);
+            format!("{}{whole}.{fraction}", if value.is_negative() { "-" } else { "" })
+        })
+    }
+
+    /// Reads an unsigned integer in the given base.
+    pub fn from_radix(digits: &str, radix: u32) -> Option<Self> {
+        BigInt::parse_bytes(digits.as_bytes(), radix).map(|value| Self::new(value.into()))
+    }
+
+    fn new(value: BigRational) -> Self {
+        match value.is_integer().then(|| value.numer().to_i64()).flatten() {
+            Some(small) => small.into(),
+            None => Self(Repr::Large(Arc::new(value))),
+        }
+    }
+
+    pub(crate) fn rational(&self) -> BigRational {
+        match &self.0 {
+            Repr::Small(value) => BigInt::from(*value).into(),
+            Repr::Large(value) => (**value).clone(),
+        }
+    }
+
+    fn small(&self, other: &Self, op: impl Fn(i64, i64) -> Option<i64>) -> Option<Self> {
+        op(self.to_i64()?, other.to_i64()?).map(Self::from)
+    }
+}
+
+impl Default for Number {
+    fn default() -> Self {
+        Self::ZERO
+    }
+}
+
+impl From<i64> for Number {
+    fn from(value: i64) -> Self {
+        Self(Repr::Small(value))
+    }
+}
+
+macro_rules! arithmetic {
+    ($($operator:ident $method:ident $checked:ident),*) => {$(
+        impl $operator for &Number {
+            type Output = Number;
+            fn $method(self, other: Self) -> Number {
+                self.small(other, i64::$checked)
+                    .unwrap_or_else(|| Number::new(self.rational().$method(other.rational())))
+            }
+        }
+    )*};
+}
+arithmetic!(Add add checked_add, Sub sub checked_sub, Mul mul checked_mul);
+
+impl Neg for &Number {
+    type Output = Number;
+    fn neg(self) -> Number {
+        &Number::ZERO - self
+    }
+}
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (&self.0, &other.0) {
+            (Repr::Small(a), Repr::Small(b)) => a.cmp(b),
+            _ => self.rational().cmp(&other.rational()),
+        }
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl FromStr for Number {
+    type Err = ParseNumberError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = match text.split_once('/') {
+            Some((above, below)) => {
+                decimal(above).zip(decimal(below)).and_then(|(a, b)| a.checked_div(&b))
+            }
+            None => decimal(text),
+        };
+        number.ok_or(ParseNumberError)
+    }
+}
+
+fn decimal(text: &str) -> Option<Number> {
+    if let Ok(small) = text.parse::<i64>() {
+        return Some(small.into());
+    }
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let exponent = exponent.parse::<i32>().ok().filter(|e| e.unsigned_abs() <= LARGEST_EXPONENT)?;
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    if !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    let digits: BigInt = format!("{whole}{fraction}").parse().ok()?;
+    let scale = exponent.checked_sub(i32::try_from(fraction.len()).ok()?)?;
+    Some(Number::new(BigRational::from(digits) * BigRational::from(BigInt::from(10)).pow(scale)))
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.decimal().unwrap_or_else(|| self.rational().to_string()))
+    }
+}
+
+impl fmt::Debug for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn number(text: &str) -> Number {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn text_round_trips_exactly() {
+        for text in ["0", "-12", "0.05", "-499.5", "1/3", "-22/7", "98765432109876543210.25"] {
+            assert_eq!(number(text).to_string(), text);
+        }
+        assert_eq!(number("1.5e3"), 1500.into());
+        for text in ["", "1/0", ".", "1.-5", "1e99999999", "x"] {
+            assert!(text.parse::<Number>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn arithmetic_never_wraps_and_divides_euclidean() {
+        let beyond = &Number::from(i64::MAX) + &Number::ONE;
+        assert_eq!(beyond.to_string(), "9223372036854775808");
+        assert_eq!(Number::from(i64::MIN).div_euclid(&number("-1")), Some(beyond));
+        assert_eq!(number("-7").rem_euclid(&number("3")), Some(2.into()));
+        assert_eq!(number("-70000000000000000000").rem_euclid(&number("-3")), Some(2.into()));
+        assert_eq!(number("1.5").gcd(&number("2")), number("0.5"));
+    }
+}

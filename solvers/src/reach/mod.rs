@@ -1,0 +1,1 @@
+//! Can a transition system reach a target?

@@ -1,0 +1,213 @@
+//! Shared terms over Booleans, integers and reals.
+//!
+//! Terms are hash-consed, so equal structure means equal pointers, and every constructor
+//! simplifies as it builds. Nothing orders terms by address: results do not depend on which thread
+//! built a term first.
+
+mod arithmetic;
+mod logic;
+mod substitution;
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+pub(crate) use arithmetic::Linear;
+pub use substitution::Substitution;
+
+use crate::Number;
+
+/// The type of a term.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Sort {
+    /// True or false.
+    Bool,
+    /// Unbounded integers.
+    Int,
+    /// Exact rationals.
+    Real,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    Bool(bool),
+    Number(Number),
+    Var(Arc<str>),
+    Not,
+    And,
+    Or,
+    /// Condition, then, else.
+    Ite,
+    /// Selector, default, then one arm for each of the sorted keys.
+    Case(Box<[i64]>),
+    /// A constant and one coefficient per argument. A real sum may have integer arguments.
+    Sum(Number, Box<[Number]>),
+    Mul,
+    /// Euclidean on integers and exact on reals.
+    Div,
+    Mod,
+    Floor,
+    /// The comparisons have a sum without a constant on the left, and a number on the right.
+    Eq,
+    Le,
+    Lt,
+}
+
+#[derive(Debug)]
+struct Node {
+    op: Op,
+    args: Box<[Term]>,
+    sort: Sort,
+    hash: u64,
+    /// For a tree of choices among numbers, how many leaves it has; otherwise `u32::MAX`.
+    leaves: u32,
+}
+
+/// A formula or a numeric expression. Cloning and comparing take constant time.
+///
+/// Integer operands widen to reals where the two meet. The value of a division by zero is
+/// unspecified, so callers must rule it out wherever the result matters.
+#[derive(Clone)]
+pub struct Term(Arc<Node>);
+
+const SHARDS: usize = 32;
+static INTERNED: [Mutex<HashTable<(u64, Weak<Node>)>>; SHARDS] =
+    [const { Mutex::new(HashTable::new()) }; SHARDS];
+
+impl Term {
+    pub(crate) fn intern(op: Op, args: Vec<Term>, sort: Sort) -> Self {
+        let hash = FxBuildHasher.hash_one((&op, &args, sort));
+        let shard = &INTERNED[(hash >> 32) as usize % SHARDS];
+        let mut table = shard.lock().unwrap_or_else(PoisonError::into_inner);
+        let candidates = table.iter_hash(hash).filter(|entry| entry.0 == hash);
+        let known = candidates
+            .filter_map(|entry| entry.1.upgrade())
+            .find(|node| node.op == op && *node.args == *args && node.sort == sort);
+        if let Some(node) = known {
+            return Self(node);
+        }
+        if table.len() == table.capacity() {
+            table.retain(|entry| entry.1.strong_count() > 0);
+            let alive = table.len();
+            table.reserve(alive.max(64), |entry| entry.0);
+        }
+        let leaves = match op {
+            Op::Number(_) => 1,
+            Op::Ite | Op::Case(_) => {
+                args[1..].iter().fold(0, |sum: u32, arm| sum.saturating_add(arm.0.leaves))
+            }
+            _ => u32::MAX,
+        };
+        let node = Arc::new(Node { op, args: args.into(), sort, hash, leaves });
+        table.insert_unique(hash, (hash, Arc::downgrade(&node)), |entry| entry.0);
+        Self(node)
+    }
+
+    /// The variable of this name and sort.
+    pub fn var(name: &str, sort: Sort) -> Self {
+        Self::intern(Op::Var(name.into()), Vec::new(), sort)
+    }
+
+    /// `true` or `false`.
+    pub fn bool(value: bool) -> Self {
+        Self::intern(Op::Bool(value), Vec::new(), Sort::Bool)
+    }
+
+    /// An integer constant.
+    pub fn int(value: i64) -> Self {
+        Self::number(value.into(), Sort::Int)
+    }
+
+    /// A numeric constant. A fraction is real whatever `sort` says.
+    pub fn number(value: Number, sort: Sort) -> Self {
+        let sort = if value.is_integer() { sort } else { Sort::Real };
+        Self::intern(Op::Number(value), Vec::new(), sort)
+    }
+
+    /// The term's type.
+    pub fn sort(&self) -> Sort {
+        self.0.sort
+    }
+
+    /// The value of a numeric constant.
+    pub fn as_number(&self) -> Option<&Number> {
+        match self.op() {
+            Op::Number(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Whether this is the constant `true`.
+    pub fn is_true(&self) -> bool {
+        matches!(self.op(), Op::Bool(true))
+    }
+
+    /// Whether this is the constant `false`.
+    pub fn is_false(&self) -> bool {
+        matches!(self.op(), Op::Bool(false))
+    }
+
+    /// The name of a variable.
+    pub fn name(&self) -> Option<&str> {
+        match self.op() {
+            Op::Var(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn op(&self) -> &Op {
+        &self.0.op
+    }
+
+    pub(crate) fn args(&self) -> &[Term] {
+        &self.0.args
+    }
+
+    /// Every distinct subterm of the roots, each after its arguments.
+    pub(crate) fn subterms<'a>(roots: impl IntoIterator<Item = &'a Term>) -> Vec<&'a Term> {
+        let (mut seen, mut order, mut stack) = (FxHashSet::default(), Vec::new(), Vec::new());
+        for root in roots {
+            if seen.insert(root) {
+                stack.push((root, root.args().iter()));
+            }
+            while let Some((term, rest)) = stack.last_mut() {
+                match rest.find(|arg| seen.insert(*arg)) {
+                    Some(arg) => stack.push((arg, arg.args().iter())),
+                    None => {
+                        order.push(*term);
+                        stack.pop();
+                    }
+                }
+            }
+        }
+        order
+    }
+}
+
+impl PartialEq for Term {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Term {}
+
+impl Hash for Term {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.hash);
+    }
+}
+
+impl std::fmt::Debug for Term {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.op() {
+            Op::Bool(value) => write!(f, "{value}"),
+            Op::Number(value) => write!(f, "{value}"),
+            Op::Var(name) => f.write_str(name),
+            op => write!(f, "{op:?}{:?}", self.args()),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The command line. Each command returns an [`Outcome`], and only this file prints results.
+
+mod abstraction;
+mod complete;
+mod context;
+mod convert;
+mod cover;
+mod draw;
+mod locate;
+mod program;
+mod run;
+mod schema;
+mod simulate;
+mod tests;
+mod verify;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use context::{Context, Exit, Outcome};
+
+use crate::error::{self, Error, Result};
+use crate::files::write_atomically;
+use crate::report::page;
+
+/// Prove, distinguish and test state machines with data and timeouts
+#[derive(Parser)]
+#[command(name = "distinguo", version, after_help = OVERVIEW)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: context::Common,
+}
+
+const OVERVIEW: &str = "\
+MODEL is FILE or FILE:Name. Without a name it is the file's last machine, system or program.
+
+Exit codes: 0 holds or passed, 1 violated or failed, 2 bad input or usage, 3 unknown";
+
+#[derive(Subcommand)]
+enum Command {
+    Check(verify::CheckArgs),
+    Equiv(verify::EquivArgs),
+    Conforms(verify::ConformsArgs),
+    Tests(tests::Args),
+    Confirm(complete::ConfirmArgs),
+    Run(run::Args),
+    Simulate(simulate::Args),
+    Locate(locate::Args),
+    Draw(draw::Args),
+    Convert(convert::Args),
+    Schema(schema::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  distinguo completions bash > ~/.bash_completion")]
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let context = Context::new(common);
+    let work = || dispatch(command, &context).and_then(|outcome| present(&outcome, &context));
+    let exit = distinguo_solvers::with_deep_stack(work).unwrap_or_else(|error| {
+        complain(&error);
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
+    match command {
+        Command::Check(args) => verify::check(&args, context),
+        Command::Equiv(args) => verify::equiv(&args, context),
+        Command::Conforms(args) => verify::conforms(&args, context),
+        Command::Tests(args) => tests::run(&args, context),
+        Command::Confirm(args) => complete::confirm(&args, context),
+        Command::Run(args) => run::run(&args, context),
+        Command::Simulate(args) => simulate::run(&args, context),
+        Command::Locate(args) => locate::run(&args, context),
+        Command::Draw(args) => draw::run(&args, context),
+        Command::Convert(args) => convert::run(&args, context),
+        Command::Schema(args) => schema::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "distinguo", &mut script);
+            Ok(Outcome::plain(String::from_utf8_lossy(&script)))
+        }
+    }
+}
+
+fn present(outcome: &Outcome, context: &Context) -> Result<Exit> {
+    let printed = match &outcome.json {
+        Some(json) if context.json => writeln!(std::io::stdout(), "{json}"),
+        _ => anstream::stdout().write_all(outcome.text.as_bytes()),
+    };
+    if let Some(cause) = printed.err().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
+        return Err(Error::writing("standard output".as_ref())(cause));
+    }
+    if let Some(path) = &context.report {
+        let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        let command_line = format!("distinguo {}", words.collect::<Vec<_>>().join(" "));
+        let text = anstream::adapter::strip_str(&outcome.text).to_string();
+        write_atomically(path, &page::render(&command_line, &text, &outcome.exhibits)?)?;
+    }
+    Ok(outcome.exit)
+}
+
+fn complain(error: &Error) {
+    let text = match error {
+        Error::Invalid(found) => error::render(found, &annotate_snippets::Renderer::styled()),
+        _ => format!("{}: {error}", crate::report::painted("error", crate::Verdict::Violated)),
+    };
+    // With standard error closed, the exit code is all that is left to say it with.
+    let _ = writeln!(anstream::stderr(), "{text}");
+}

@@ -1,0 +1,12 @@
+//! The `simulate` command.
+
+use super::{Context, Outcome};
+use crate::error::{Error, Result};
+
+/// Not built yet
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_args: &Args, _context: &Context) -> Result<Outcome> {
+    Err(Error::Internal("not built yet".into()))
+}

@@ -1,0 +1,87 @@
+//! The `tests` command: what complete suites and coverage suites have in common.
+
+use std::path::PathBuf;
+
+use distinguo_solvers::Number;
+
+use super::{Context, Outcome, complete, cover};
+use crate::error::{Error, Result};
+use crate::formats;
+use crate::model::Model;
+use crate::step::Params;
+use crate::suite::Header;
+use crate::units::{self, TimeUnit};
+
+/// Derive a test suite with a stated guarantee
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  distinguo tests server.dot --extra-states 1 -o suite.jsonl
+  distinguo tests examples/tftp.dgo:Sender --cover mutants -o suite.jsonl")]
+pub(super) struct Args {
+    /// FILE or FILE:Name; several GraphWalker files are loaded together
+    #[arg(required = true)]
+    model: Vec<String>,
+    /// Write the suite; without it, only its size and guarantee are printed
+    #[arg(short, long, value_name = "SUITE")]
+    output: Option<PathBuf>,
+    /// The real length of the model's time unit, such as 10ms
+    #[arg(long, value_name = "DURATION")]
+    time_unit: Option<TimeUnit>,
+    /// Keep every step this far from each bound and deadline: model units, or a duration like 20ms
+    #[arg(long, value_name = "D")]
+    tolerance: Option<String>,
+    #[command(flatten)]
+    complete: complete::Args,
+    #[command(flatten)]
+    cover: cover::Args,
+}
+
+/// What to derive a suite for.
+pub(super) struct Request {
+    /// The `MODEL` arguments as given.
+    pub references: Vec<String>,
+    /// Every param is fixed.
+    pub model: Model,
+    pub params: Params,
+    pub output: Option<PathBuf>,
+    pub time_unit: Option<TimeUnit>,
+    /// In the model's time unit; 0 for a virtual clock.
+    pub tolerance: Number,
+}
+
+impl Request {
+    /// A header that records the model, the params and the time unit.
+    pub fn header(&self, guarantee: String) -> Header {
+        let mut header = Header::new(self.model.name(), guarantee, self.params.clone());
+        header.time_unit = self.time_unit.as_ref().map(TimeUnit::to_string);
+        header
+    }
+}
+
+pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
+    let model = formats::load_together(&args.model, &context.settings)?;
+    let params = crate::verify::pick_params(&model, &context.options)?;
+    let tolerance = args.tolerance.as_deref().unwrap_or("0");
+    let request = Request {
+        references: args.model.clone(),
+        model: model.with_params(&params),
+        params,
+        output: args.output.clone(),
+        time_unit: args.time_unit.clone(),
+        tolerance: units::in_model_units(tolerance, args.time_unit.as_ref())
+            .map_err(|cause| Error::Usage(format!("--tolerance {tolerance}: {cause}")))?,
+    };
+    context.catch_interrupts();
+    let mut outcome = match args.cover.cover {
+        Some(_) => cover::derive(&request, &args.cover, context)?,
+        None => complete::derive(&request, &args.complete, context)?,
+    };
+    if !request.params.is_empty() {
+        outcome.text += &format!("for {}\n", crate::step::describe_params(&request.params));
+    }
+    if let Some(serde_json::Value::Object(fields)) = &mut outcome.json {
+        fields.insert("params".into(), serde_json::json!(request.params));
+    }
+    Ok(outcome)
+}

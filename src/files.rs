@@ -1,0 +1,51 @@
+//! Writing files so that a reader sees the old content or the new, never a part.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::error::{Error, Result};
+
+/// A file that takes its name only at [`AtomicFile::commit`], and vanishes if dropped before.
+pub(crate) struct AtomicFile {
+    path: PathBuf,
+    staged: BufWriter<NamedTempFile>,
+}
+
+impl AtomicFile {
+    pub fn create(path: &Path) -> Result<Self> {
+        // Through a symbolic link, it is the file behind the link that gets replaced.
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let existing = target.metadata().ok();
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return Err(Error::writing(path)(std::io::Error::other("it is not a regular file")));
+        }
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(existing.map_or_else(
+            || std::os::unix::fs::PermissionsExt::from_mode(0o666),
+            |existing| existing.permissions(),
+        ));
+        let staged = builder
+            .tempfile_in(target.parent().unwrap_or(Path::new(".")))
+            .map_err(|cause| Error::writing(path)(cause.kind().into()))?;
+        Ok(Self { path: target, staged: BufWriter::with_capacity(1 << 16, staged) })
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.staged.write_all(bytes).map_err(Error::writing(&self.path))
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let failed = Error::writing(&self.path);
+        let staged = self.staged.into_inner().map_err(|error| failed(error.into_error()))?;
+        staged.persist(&self.path).map(drop).map_err(|error| failed(error.error))
+    }
+}
+
+pub(crate) fn write_atomically(path: &Path, contents: &str) -> Result<()> {
+    let mut file = AtomicFile::create(path)?;
+    file.write(contents.as_bytes())?;
+    file.commit()
+}

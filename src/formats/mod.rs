@@ -1,0 +1,164 @@
+//! From a `FILE` or `FILE:Name` argument to what it names.
+
+pub(crate) mod dot;
+pub(crate) mod graphwalker;
+mod register;
+pub(crate) mod spec;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use distinguo_solvers::with_deep_stack;
+
+use crate::error::{Error, Result, closest};
+use crate::model::program::Program;
+use crate::model::{Model, Settings};
+use crate::source::Source;
+use crate::syntax;
+
+/// Anything that a file can hold.
+pub(crate) enum Subject {
+    Machine(Model),
+    Program(Program),
+    Net(spec::Net),
+}
+
+impl Subject {
+    pub fn into_model(self) -> Result<Model> {
+        let found = match self {
+            Self::Machine(model) => return Ok(model),
+            Self::Program(_) => "a program",
+            Self::Net(_) => "a Petri net",
+        };
+        Err(Error::Usage(format!("this needs a machine or a system, but the model is {found}")))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Language,
+    Dot,
+    Register,
+    GraphWalker,
+    Net,
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match extension.as_str() {
+            "dgo" | "prs" => Ok(Self::Language),
+            "dot" | "gv" => Ok(Self::Dot),
+            "xml" => Ok(Self::Register),
+            "json" => Ok(Self::GraphWalker),
+            "spec" => Ok(Self::Net),
+            _ => Err(Error::Usage(format!(
+                "{} is not a model: the name must end in .dgo, .dot, .xml, .json or .spec",
+                path.display()
+            ))),
+        }
+    }
+}
+
+impl Model {
+    /// Reads `FILE` or `FILE:Name`. The extension picks the format: `.dgo`, Mealy or MMLT `.dot`,
+    /// register automaton `.xml` or GraphWalker `.json`.
+    ///
+    /// Settings that name nothing in the file are ignored, so that one set can serve two models.
+    pub fn load(reference: &str, settings: &Settings) -> Result<Self> {
+        with_deep_stack(|| load(reference, settings, &mut BTreeSet::new()))?.into_model()
+    }
+
+    /// Reads text in the modelling language. Without a name, the model is the text's last machine
+    /// or system.
+    pub fn parse(text: &str, name: Option<&str>, settings: &Settings) -> Result<Self> {
+        let source = Source::new("<text>", text);
+        with_deep_stack(|| from_language(&source, name, settings, &mut BTreeSet::new()))?
+            .into_model()
+    }
+}
+
+/// Loads each reference, and refuses settings that none of them has a use for.
+pub(crate) fn load_all<const N: usize>(
+    references: [&str; N],
+    settings: &Settings,
+) -> Result<[Subject; N]> {
+    let mut settable = BTreeSet::new();
+    let loaded = references.iter().map(|reference| load(reference, settings, &mut settable));
+    let subjects: Vec<Subject> = loaded.collect::<Result<_>>()?;
+    refuse_unused(settings, &settable)?;
+    subjects.try_into().map_err(|_| Error::Internal("a model went missing".into()))
+}
+
+/// Loads one model, or several GraphWalker files as one.
+pub(crate) fn load_together(references: &[String], settings: &Settings) -> Result<Model> {
+    if let [only] = references {
+        return load_all([only.as_str()], settings).and_then(|[subject]| subject.into_model());
+    }
+    let paths: Vec<&Path> = references.iter().map(Path::new).collect();
+    if paths.iter().any(|path| Format::of(path).ok() != Some(Format::GraphWalker)) {
+        return Err(Error::Usage("only GraphWalker .json files can be loaded together".into()));
+    }
+    refuse_unused(settings, &BTreeSet::new())?;
+    let sources: Vec<Source> =
+        paths.iter().map(|path| Source::read(path)).collect::<Result<_>>()?;
+    Ok(graphwalker::read(&sources, &stem(paths[0]))?.into())
+}
+
+fn refuse_unused(settings: &Settings, settable: &BTreeSet<String>) -> Result<()> {
+    let Some(name) = settings.names().find(|name| !settable.contains(*name)) else { return Ok(()) };
+    let meant = closest(name, settable.iter().map(String::as_str));
+    let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+    Err(Error::Usage(format!("--set {name}: the model has no const or param of that name{hint}")))
+}
+
+/// A colon starts a name only after a known extension, since paths may hold colons too.
+fn split(reference: &str) -> (&Path, Option<&str>) {
+    let mut cuts = reference.match_indices(':').map(|(at, _)| (&reference[..at], at));
+    match cuts.find(|(file, _)| Format::of(Path::new(file)).is_ok()) {
+        Some((file, at)) if !Path::new(reference).exists() => {
+            (Path::new(file), Some(&reference[at + 1..]))
+        }
+        _ => (Path::new(reference), None),
+    }
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn load(reference: &str, settings: &Settings, settable: &mut BTreeSet<String>) -> Result<Subject> {
+    let (path, name) = split(reference);
+    path.metadata().map_err(Error::reading(path))?;
+    let (format, source) = (Format::of(path)?, Source::read(path)?);
+    let machine = match (format, name) {
+        (Format::Language, _) => return from_language(&source, name, settings, settable),
+        (_, Some(name)) => {
+            let path = path.display();
+            return Err(Error::Usage(format!("{path} holds one model, so leave out `:{name}`")));
+        }
+        (Format::Net, _) => return Ok(Subject::Net(spec::read(&source)?)),
+        (Format::Dot, _) => dot::read(&source, &stem(path))?,
+        (Format::Register, _) => register::read(&source, &stem(path))?,
+        (Format::GraphWalker, _) => graphwalker::read(&[source], &stem(path))?,
+    };
+    Ok(Subject::Machine(machine.into()))
+}
+
+fn from_language(
+    source: &Source,
+    name: Option<&str>,
+    settings: &Settings,
+    settable: &mut BTreeSet<String>,
+) -> Result<Subject> {
+    let file = syntax::parse(source)?;
+    settable.extend(file.constant_names().map(String::from));
+    match file.choose(name)? {
+        syntax::Chosen::Program(item) => Ok(Subject::Program(file.check_program(item)?)),
+        syntax::Chosen::Model(name) => {
+            let model = file.check_model(name, settings)?;
+            settable.extend(model.params().map(|param| param.name.clone()));
+            Ok(Subject::Machine(model))
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Running the expressions and statements of one machine.
+
+use distinguo_solvers::Number;
+
+use super::{Emission, Fault, FaultKind, Halt, MachineState};
+use crate::ids::{Id, IdVec};
+use crate::model::{
+    BinaryOp, ComponentId, Expr, ExprKind, Interval, Machine, ParamId, StateId, Stmt, StmtKind,
+    TransitionId, Trigger, Type, VarId,
+};
+use crate::source::Span;
+
+/// Repeated squaring would otherwise fill the memory within a few dozen steps.
+const MOST_BITS: u64 = 1 << 20;
+
+/// A machine with its params set.
+#[derive(Clone, Debug)]
+pub(super) struct Instance<'m> {
+    pub id: ComponentId,
+    pub machine: &'m Machine,
+    pub params: IdVec<ParamId, Number>,
+    pub offsets: IdVec<VarId, usize>,
+    pub reads_clock: IdVec<StateId, bool>,
+}
+
+/// One transition, or the initialisation, in progress.
+pub(super) struct Frame<'a> {
+    instance: &'a Instance<'a>,
+    now: &'a mut MachineState,
+    locals: Vec<Number>,
+    pub emitted: Vec<Emission>,
+}
+
+type Outcome<T> = Result<T, Halt>;
+
+impl<'a> Frame<'a> {
+    pub fn new(instance: &'a Instance<'a>, now: &'a mut MachineState, args: &[Number]) -> Self {
+        Self { instance, now, locals: args.to_vec(), emitted: Vec::new() }
+    }
+
+    pub fn initialise(&mut self) -> Outcome<()> {
+        let machine = self.instance.machine;
+        for (id, variable) in machine.variables.entries() {
+            let values = variable.initial.iter().cycle().take(variable.field.cells());
+            for (cell, value) in values.enumerate() {
+                let value = self.eval(value)?;
+                self.store(id, cell, value, variable.span)?;
+            }
+        }
+        self.run(&machine.init.statements)?;
+        self.restart_clock()?;
+        self.check_invariants()
+    }
+
+    /// The one transition that the trigger enables.
+    pub fn choose(&self, trigger: Trigger) -> Outcome<TransitionId> {
+        let machine = self.instance.machine;
+        for level in machine.levels(self.now.state, trigger) {
+            let mut chosen: Option<TransitionId> = None;
+            for id in level {
+                let transition = &machine.transitions[id];
+                if !transition.at.as_ref().map_or(Ok(true), |at| self.is_within(at))?
+                    || !transition.guard.as_ref().map_or(Ok(true), |guard| self.holds(guard))?
+                {
+                    continue;
+                }
+                if let Some(earlier) = chosen.replace(id) {
+                    let lines =
+                        [earlier, id].map(|t| machine.source.line(machine.transitions[t].span));
+                    let [first, second] = lines;
+                    let message =
+                        format!("the transitions on lines {first} and {second} are both enabled");
+                    return Err(self.fault(FaultKind::Overlap, transition.span, message));
+                }
+            }
+            if let Some(id) = chosen {
+                return Ok(id);
+            }
+        }
+        let (component, state) = (self.instance.id, self.now.state);
+        Err(Halt::Unspecified { component, state, trigger: Some(trigger) })
+    }
+
+    pub fn take(&mut self, id: TransitionId) -> Outcome<()> {
+        let transition = &self.instance.machine.transitions[id];
+        self.run(&transition.body.statements)?;
+        self.now.state = transition.destination();
+        if transition.restarts_clock() {
+            self.restart_clock()?;
+        }
+        self.check_invariants()
+    }
+
+    fn is_within(&self, at: &Interval) -> Outcome<bool> {
+        let clock = &self.now.clock;
+        let low = self.eval(&at.low.value)?;
+        let high = at.high.as_ref().map(|high| Ok((self.eval(&high.value)?, high.included)));
+        let below = |(high, included): (Number, bool)| *clock < high || included && *clock == high;
+        Ok(high.transpose()?.is_none_or(below)
+            && (low < *clock || at.low.included && low == *clock))
+    }
+
+    fn restart_clock(&mut self) -> Outcome<()> {
+        self.now.clock = Number::ZERO;
+        self.now.deadline = None;
+        if let Some(deadline) = &self.instance.machine.states[self.now.state].deadline {
+            self.now.deadline = self.deadline(deadline)?;
+        }
+        Ok(())
+    }
+
+    fn deadline(&self, expr: &Expr) -> Outcome<Option<Number>> {
+        match &expr.kind {
+            ExprKind::Infinity => Ok(None),
+            ExprKind::If(condition, then, otherwise) => {
+                self.deadline(if self.holds(condition)? { then } else { otherwise })
+            }
+            _ => match self.eval(expr)? {
+                time if time >= Number::ONE => Ok(Some(time)),
+                time => {
+                    let message = format!("the deadline is {time}, which is below 1");
+                    Err(self.fault(FaultKind::Deadline, expr.span, message))
+                }
+            },
+        }
+    }
+
+    fn check_invariants(&self) -> Outcome<()> {
+        let machine = self.instance.machine;
+        for invariant in machine.states[self.now.state].invariants.iter().chain(&machine.invariants)
+        {
+            if !self.holds(&invariant.condition)? {
+                let message = format!("the invariant `{}` is broken", invariant.name);
+                return Err(self.fault(FaultKind::Invariant, invariant.span, message));
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, statements: &[Stmt]) -> Outcome<()> {
+        statements.iter().try_for_each(|statement| self.execute(statement))
+    }
+
+    fn execute(&mut self, statement: &Stmt) -> Outcome<()> {
+        match &statement.kind {
+            StmtKind::Assign(variable, indices, value) => {
+                let cell = self.cell(*variable, indices)?;
+                let value = self.eval(value)?;
+                self.store(*variable, cell, value, statement.span)?;
+            }
+            StmtKind::Let(local, value) => {
+                let value = self.eval(value)?;
+                self.locals.resize(self.locals.len().max(local.index() + 1), Number::ZERO);
+                self.locals[local.index()] = value;
+            }
+            StmtKind::Emit(output, args) => {
+                let signature = &self.instance.machine.outputs[*output];
+                let mut cells = Vec::with_capacity(args.len());
+                for (arg, ty) in args.iter().zip(signature.cells()) {
+                    let value = self.eval(arg)?;
+                    let place = || format!("emitted in `{}`", signature.name);
+                    self.check_range(&value, ty, statement.span, place)?;
+                    cells.push(value);
+                }
+                self.emitted.push(Emission { output: *output, cells });
+            }
+            StmtKind::If(condition, then, otherwise) => {
+                self.run(if self.holds(condition)? { then } else { otherwise })?;
+            }
+            StmtKind::Assert(condition) => {
+                if !self.holds(condition)? {
+                    let message = "the assertion is false".into();
+                    return Err(self.fault(FaultKind::Assertion, statement.span, message));
+                }
+            }
+            StmtKind::Start(timer, time) => self.now.timers[*timer] = self.deadline(time)?,
+            StmtKind::Stop(timer) => self.now.timers[*timer] = None,
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, variable: VarId, cell: usize, value: Number, span: Span) -> Outcome<()> {
+        let field = &self.instance.machine.variables[variable].field;
+        let place = || format!("stored in `{}`", field.cell_name(cell));
+        self.check_range(&value, &field.ty, span, place)?;
+        self.now.cells[self.instance.offsets[variable] + cell] = value;
+        Ok(())
+    }
+
+    fn check_range(
+        &self,
+        value: &Number,
+        ty: &Type,
+        span: Span,
+        place: impl Fn() -> String,
+    ) -> Outcome<()> {
+        if ty.contains(value) {
+            return Ok(());
+        }
+        Err(self.fault(FaultKind::Range, span, format!("{value} is {}, outside {ty}", place())))
+    }
+
+    fn cell(&self, variable: VarId, indices: &[Expr]) -> Outcome<usize> {
+        let shape = &self.instance.machine.variables[variable].field.shape;
+        let mut dimensions = indices.iter().zip(shape);
+        dimensions
+            .try_fold(0, |cell, (index, length)| Ok(cell * length + self.index(index, *length)?))
+    }
+
+    fn index(&self, index: &Expr, length: usize) -> Outcome<usize> {
+        let value = self.eval(index)?;
+        let position = value.to_i64().and_then(|at| usize::try_from(at).ok());
+        position.filter(|at| *at < length).ok_or_else(|| {
+            let message = format!("the index {value} is outside 0..={}", length - 1);
+            self.fault(FaultKind::Index, index.span, message)
+        })
+    }
+
+    pub fn holds(&self, condition: &Expr) -> Outcome<bool> {
+        Ok(!self.eval(condition)?.is_zero())
+    }
+
+    pub fn eval(&self, expr: &Expr) -> Outcome<Number> {
+        Ok(match &expr.kind {
+            ExprKind::Const(value) => value.clone(),
+            ExprKind::Var(variable, indices) => {
+                let cell = self.instance.offsets[*variable] + self.cell(*variable, indices)?;
+                self.now.cells[cell].clone()
+            }
+            ExprKind::Param(param) => self.instance.params[*param].clone(),
+            ExprKind::Local(local) => self.locals[local.index()].clone(),
+            ExprKind::Select(index, items) => self.eval(&items[self.index(index, items.len())?])?,
+            ExprKind::Remaining(timer) => self.now.timers[*timer].clone().unwrap_or_default(),
+            ExprKind::Clock => self.now.clock.clone(),
+            ExprKind::Deadline => self.now.deadline.clone().unwrap_or_default(),
+            ExprKind::Infinity => Number::ZERO,
+            ExprKind::Not(operand) => i64::from(!self.holds(operand)?).into(),
+            ExprKind::Neg(operand) => -&self.eval(operand)?,
+            ExprKind::If(condition, then, otherwise) => {
+                self.eval(if self.holds(condition)? { then } else { otherwise })?
+            }
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
+                let left = self.eval(left)?;
+                if left.is_zero() == (*op == BinaryOp::And) { left } else { self.eval(right)? }
+            }
+            ExprKind::Binary(op, left, right) => {
+                match op.apply(&self.eval(left)?, &self.eval(right)?, &expr.ty) {
+                    Some(value) if value.bits() <= MOST_BITS => value,
+                    Some(_) => return Err(Halt::Limit("a number has more than a million bits")),
+                    None => {
+                        let message = "the divisor is zero".into();
+                        return Err(self.fault(FaultKind::Division, expr.span, message));
+                    }
+                }
+            }
+        })
+    }
+
+    fn fault(&self, kind: FaultKind, span: Span, message: String) -> Halt {
+        Halt::Fault(Box::new(Fault { component: self.instance.id, kind, span, message }))
+    }
+}

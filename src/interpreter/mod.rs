@@ -1,0 +1,295 @@
+//! The concrete interpreter. It defines what a model means, and replays every witness.
+
+mod frame;
+mod halt;
+
+use distinguo_solvers::Number;
+use frame::{Frame, Instance};
+pub use halt::FaultKind;
+pub(crate) use halt::{Fault, Halt};
+use rustc_hash::FxHashMap;
+
+use crate::error::{Error, Result};
+use crate::ids::{Id, IdVec};
+use crate::model::{
+    ComponentId, Expr, InputId, Machine, Model, OutputId, Param, StateId, TimerId, TransitionId,
+    Trigger,
+};
+use crate::step::{Message, Params, Stimulus};
+
+const MOST_INSTANTS_IN_A_WAIT: usize = 10_000_000;
+
+/// Everything that a model remembers between steps.
+pub(crate) type Configuration = IdVec<ComponentId, MachineState>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct MachineState {
+    pub state: StateId,
+    /// The cells of all variables, at [`Machine::offsets`].
+    pub cells: Vec<Number>,
+    pub clock: Number,
+    /// The clock value at which `after` fires.
+    pub deadline: Option<Number>,
+    /// The time left on each running timer.
+    pub timers: IdVec<TimerId, Option<Number>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Emission {
+    pub output: OutputId,
+    pub cells: Vec<Number>,
+}
+
+/// What happened in a step. After a halt the configuration shows where it happened, and cannot be
+/// run further.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reaction {
+    /// The outputs of the last component.
+    pub outputs: Vec<Emission>,
+    pub fired: Vec<(ComponentId, TransitionId)>,
+    pub halt: Option<Halt>,
+}
+
+/// A model with a value for each param.
+#[derive(Clone, Debug)]
+pub(crate) struct Interpreter<'m> {
+    pub model: &'m Model,
+    instances: IdVec<ComponentId, Instance<'m>>,
+    inputs: IdVec<ComponentId, FxHashMap<&'m str, InputId>>,
+}
+
+impl<'m> Interpreter<'m> {
+    /// Takes the params that are not fixed from `params`, and checks every `where`.
+    pub fn new(model: &'m Model, params: &Params) -> Result<Self> {
+        let instance = |(id, machine): (ComponentId, &'m Machine)| {
+            let value = |param: &Param| {
+                let given = || param.ty.number(params.get(&param.name)?);
+                param.fixed.clone().or_else(given).ok_or_else(|| {
+                    Error::Usage(format!(
+                        "the param `{}` needs a value in {}",
+                        param.name, param.ty
+                    ))
+                })
+            };
+            let params = machine.params.iter().map(value).collect::<Result<_>>()?;
+            let reads_clock = machine.states.ids().map(|s| machine.reads_clock(s)).collect();
+            Ok(Instance { id, machine, params, offsets: machine.offsets(), reads_clock })
+        };
+        let by_name = |machine: &'m Machine| {
+            machine.inputs.entries().map(|(id, input)| (input.name.as_str(), id)).collect()
+        };
+        let interpreter = Self {
+            model,
+            instances: model.components.entries().map(instance).collect::<Result<_>>()?,
+            inputs: model.components.iter().map(by_name).collect(),
+        };
+        interpreter.check_params()?;
+        Ok(interpreter)
+    }
+
+    fn check_params(&self) -> Result<()> {
+        let blank = self.blank();
+        for Instance { id, machine, params, .. } in self.instances.iter() {
+            for (param, value) in machine.params.iter().zip(params.iter()) {
+                if let Some(condition) = &param.condition
+                    && self.evaluate(&blank, *id, condition, &[]) != Some(Number::ONE)
+                {
+                    let setting = format!("{} = {}", param.name, param.ty.value(value));
+                    let message = format!("this condition does not allow {setting}");
+                    return Err(machine.source.error(condition.span, message).into());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn blank(&self) -> Configuration {
+        let blank = |machine: &Machine| MachineState {
+            state: machine.initial,
+            cells: vec![Number::ZERO; machine.variables.iter().map(|v| v.field.cells()).sum()],
+            clock: Number::ZERO,
+            deadline: None,
+            timers: machine.timers.iter().map(|_| None).collect(),
+        };
+        self.model.components.iter().map(blank).collect()
+    }
+
+    /// The initial configuration, and what halted the initialisation if anything did.
+    pub fn initialise(&self) -> (Configuration, Option<Halt>) {
+        let mut configuration = self.blank();
+        let mut parts = self.instances.iter().zip(configuration.iter_mut());
+        let halt =
+            parts.find_map(|(instance, now)| Frame::new(instance, now, &[]).initialise().err());
+        (configuration, halt)
+    }
+
+    /// The initial configuration, for callers to whom a faulty model is bad input.
+    pub fn start(&self) -> Result<Configuration> {
+        match self.initialise() {
+            (configuration, None) => Ok(configuration),
+            (_, Some(halt)) => Err(self.error(&halt)),
+        }
+    }
+
+    /// A halt as an error, for callers that cannot go on after one.
+    pub fn error(&self, halt: &Halt) -> Error {
+        match halt {
+            Halt::Fault(fault) => {
+                let source = &self.model.components[fault.component].source;
+                let error =
+                    source.error(fault.span, format!("the model is faulty: {}", fault.message));
+                error.help("`distinguo check` shows the inputs that lead here").into()
+            }
+            Halt::Unspecified { .. } => {
+                Error::Usage("the model leaves this step unspecified".into())
+            }
+            Halt::Limit(limit) => Error::Limit((*limit).into()),
+        }
+    }
+
+    /// Takes an input by name, or a wait.
+    pub fn step(&self, configuration: &mut Configuration, stimulus: &Stimulus) -> Reaction {
+        match stimulus {
+            Stimulus::Wait(time) => self.wait(configuration, time),
+            Stimulus::Input(message) => {
+                match self.accept(configuration, ComponentId::default(), message) {
+                    Ok((input, cells)) => self.input(configuration, input, &cells),
+                    Err(halt) => Reaction { halt: Some(halt), ..Reaction::default() },
+                }
+            }
+        }
+    }
+
+    /// Takes an input of the first component, whose cells must be within their types.
+    pub fn input(&self, now: &mut Configuration, input: InputId, cells: &[Number]) -> Reaction {
+        let mut reaction = Reaction::default();
+        let first = ComponentId::default();
+        reaction.halt =
+            self.propagate(now, first, Trigger::Input(input), cells, &mut reaction).err();
+        reaction
+    }
+
+    /// Lets time pass, and fires every timeout on the way, those at the last instant included.
+    pub fn wait(&self, now: &mut Configuration, time: &Number) -> Reaction {
+        let (mut reaction, mut left) = (Reaction::default(), time.clone());
+        for _ in 0..MOST_INSTANTS_IN_A_WAIT {
+            let delay = self.next_timeout(now).map_or(left.clone(), |next| next.min(left.clone()));
+            left = &left - &delay;
+            reaction.halt = self.advance(now, &delay, &mut reaction).err();
+            if reaction.halt.is_some() || left.is_zero() {
+                return reaction;
+            }
+        }
+        reaction.halt = Some(Halt::Limit("more than ten million timeouts fire in one wait"));
+        reaction
+    }
+
+    /// The time until the next timeout of any component.
+    pub fn next_timeout(&self, configuration: &Configuration) -> Option<Number> {
+        let own = |now: &MachineState| {
+            let after = now.deadline.as_ref().map(|deadline| deadline - &now.clock);
+            now.timers.iter().flatten().cloned().chain(after).min()
+        };
+        configuration.iter().filter_map(own).min()
+    }
+
+    /// The value of an expression with `args` as its first locals; `None` if that is a fault.
+    pub fn evaluate(
+        &self,
+        configuration: &Configuration,
+        component: ComponentId,
+        expr: &Expr,
+        args: &[Number],
+    ) -> Option<Number> {
+        let mut now = configuration[component].clone();
+        Frame::new(&self.instances[component], &mut now, args).eval(expr).ok()
+    }
+
+    /// The outputs of a step as they appear in a trace: `None` if the step is unspecified.
+    pub fn outputs(&self, reaction: &Reaction) -> Option<Vec<Message>> {
+        let message = |sent: &Emission| self.model.last().outputs[sent.output].message(&sent.cells);
+        let specified = !matches!(reaction.halt, Some(Halt::Unspecified { .. }));
+        specified.then(|| reaction.outputs.iter().map(message).collect())
+    }
+
+    /// Moves to an instant that is not past the next timeout, and fires what is due then.
+    fn advance(
+        &self,
+        configuration: &mut Configuration,
+        delay: &Number,
+        reaction: &mut Reaction,
+    ) -> Result<(), Halt> {
+        for (instance, now) in self.instances.iter().zip(configuration.iter_mut()) {
+            if instance.reads_clock[now.state] {
+                now.clock = &now.clock + delay;
+            }
+            now.timers.iter_mut().flatten().for_each(|left| *left = &*left - delay);
+        }
+        for (id, machine) in self.model.components.entries().rev() {
+            for timer in machine.timers.ids() {
+                if configuration[id].timers[timer].take_if(|left| left.is_zero()).is_some() {
+                    self.propagate(configuration, id, Trigger::Expiry(timer), &[], reaction)?;
+                }
+            }
+            if configuration[id].deadline.as_ref() == Some(&configuration[id].clock) {
+                self.propagate(configuration, id, Trigger::After, &[], reaction)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fires a trigger, then lets each later component take all that the one before it emitted.
+    fn propagate(
+        &self,
+        configuration: &mut Configuration,
+        origin: ComponentId,
+        trigger: Trigger,
+        cells: &[Number],
+        reaction: &mut Reaction,
+    ) -> Result<(), Halt> {
+        let mut sent = self.fire(configuration, origin, trigger, cells, reaction)?;
+        for receiver in self.model.downstream(origin) {
+            let sender = &self.model.components[ComponentId::new(receiver.index() - 1)];
+            for emission in std::mem::take(&mut sent) {
+                let message = sender.outputs[emission.output].message(&emission.cells);
+                let (input, cells) = self.accept(configuration, receiver, &message)?;
+                let trigger = Trigger::Input(input);
+                sent.extend(self.fire(configuration, receiver, trigger, &cells, reaction)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns what the component passes on. The outputs of the last one go into the reaction.
+    fn fire(
+        &self,
+        configuration: &mut Configuration,
+        component: ComponentId,
+        trigger: Trigger,
+        cells: &[Number],
+        reaction: &mut Reaction,
+    ) -> Result<Vec<Emission>, Halt> {
+        let mut frame =
+            Frame::new(&self.instances[component], &mut configuration[component], cells);
+        let transition = frame.choose(trigger)?;
+        reaction.fired.push((component, transition));
+        let outcome = frame.take(transition);
+        if self.model.downstream(component).next().is_none() {
+            reaction.outputs.append(&mut frame.emitted);
+        }
+        outcome.map(|()| frame.emitted)
+    }
+
+    fn accept(
+        &self,
+        configuration: &Configuration,
+        component: ComponentId,
+        message: &Message,
+    ) -> Result<(InputId, Vec<Number>), Halt> {
+        let input = self.inputs[component].get(message.name.as_str()).copied();
+        let cells = |input| self.model.components[component].inputs[input].accept(message);
+        let state = configuration[component].state;
+        let accepted = input.and_then(|input| Some((input, cells(input)?)));
+        accepted.ok_or(Halt::Unspecified { component, state, trigger: None })
+    }
+}

@@ -1,0 +1,34 @@
+//! Prove, distinguish and test state machines with data and timeouts.
+
+#[doc(hidden)]
+pub mod cli;
+mod complete;
+mod cover;
+mod draw;
+mod encode;
+mod error;
+mod export;
+mod files;
+mod formats;
+mod graph;
+mod ids;
+mod interface;
+mod interpreter;
+mod locate;
+mod model;
+mod programs;
+mod report;
+mod run;
+mod source;
+mod step;
+mod suite;
+mod syntax;
+mod units;
+mod verify;
+
+pub use distinguo_solvers::{Budget, Number};
+pub use error::{Diagnostic, Error, Result};
+pub use interpreter::FaultKind;
+pub use model::{Model, Settings};
+pub use step::{Message, Params, Step, Stimulus, Value};
+pub use verify::*;

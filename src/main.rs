@@ -1,0 +1,5 @@
+//! The `distinguo` command.
+
+fn main() -> std::process::ExitCode {
+    distinguo::cli::main()
+}

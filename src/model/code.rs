@@ -1,0 +1,196 @@
+//! Checked expressions and statements. Every expression has a single value: operations on whole
+//! arrays, `def`, `for` and constants are expanded before they get here.
+
+use distinguo_solvers::Number;
+
+use super::{LocalId, OutputId, ParamId, TimerId, Type, VarId};
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum BinaryOp {
+    Or,
+    And,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    Add,
+    Sub,
+    Mul,
+    /// Euclidean if the result is an integer, and exact if it is a real.
+    Div,
+    Rem,
+}
+
+impl BinaryOp {
+    pub fn symbol(self) -> &'static str {
+        ["||", "&&", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%"][self as usize]
+    }
+
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+    }
+
+    /// How tightly the operator binds; `||` is loosest, at 0.
+    pub fn precedence(self) -> u8 {
+        match self {
+            Self::Or => 0,
+            Self::And => 1,
+            Self::Add | Self::Sub => 3,
+            Self::Mul | Self::Div | Self::Rem => 4,
+            _ => 2,
+        }
+    }
+
+    /// The result, which has type `ty`; `None` for a division by zero.
+    pub fn apply(self, left: &Number, right: &Number, ty: &Type) -> Option<Number> {
+        let truth = match self {
+            Self::Add => return Some(left + right),
+            Self::Sub => return Some(left - right),
+            Self::Mul => return Some(left * right),
+            Self::Div if ty.is_real() => return left.checked_div(right),
+            Self::Div => return left.div_euclid(right),
+            Self::Rem => return left.rem_euclid(right),
+            Self::Or => !left.is_zero() || !right.is_zero(),
+            Self::And => !left.is_zero() && !right.is_zero(),
+            Self::Eq => left == right,
+            Self::Ne => left != right,
+            Self::Lt => left < right,
+            Self::Le => left <= right,
+            Self::Gt => left > right,
+            Self::Ge => left >= right,
+        };
+        Some(i64::from(truth).into())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expr {
+    pub kind: ExprKind,
+    pub ty: Type,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ExprKind {
+    Const(Number),
+    /// A variable, with one index for each of its dimensions.
+    Var(VarId, Vec<Expr>),
+    Param(ParamId),
+    Local(LocalId),
+    /// The first expression indexes the list, as in `[a, b][i]`.
+    Select(Box<Expr>, Vec<Expr>),
+    Remaining(TimerId),
+    /// The state clock, which reads 0 in a state with neither `at` nor `after`. It has no syntax,
+    /// and serves probes.
+    Clock,
+    /// The clock value at which `after` fires, or 0. It has no syntax, and serves probes.
+    Deadline,
+    /// `inf`. It occurs only as a state's deadline, or as an arm of an `if` that is one.
+    Infinity,
+    Not(Box<Expr>),
+    Neg(Box<Expr>),
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    If(Box<Expr>, Box<Expr>, Box<Expr>),
+}
+
+impl Expr {
+    pub fn new(kind: ExprKind, ty: Type, span: Span) -> Self {
+        Self { kind, ty, span }
+    }
+
+    /// An integer constant, or a real one if it is not whole.
+    pub fn number(value: Number, span: Span) -> Self {
+        let ty = if value.is_integer() { Type::Int } else { Type::Real };
+        Self::new(ExprKind::Const(value), ty, span)
+    }
+
+    pub fn bool(value: bool, span: Span) -> Self {
+        Self::new(ExprKind::Const(i64::from(value).into()), Type::Bool, span)
+    }
+
+    pub fn not(self) -> Self {
+        let span = self.span;
+        Self::new(ExprKind::Not(Box::new(self)), Type::Bool, span)
+    }
+
+    /// Combines operands that suit the operator, and gives the result its type.
+    pub fn binary(op: BinaryOp, left: Expr, right: Expr) -> Self {
+        let ty = match op {
+            _ if op.precedence() <= BinaryOp::Eq.precedence() => Type::Bool,
+            _ if left.ty.is_real() || right.ty.is_real() => Type::Real,
+            _ => Type::Int,
+        };
+        let span = left.span.to(right.span);
+        Self::new(ExprKind::Binary(op, Box::new(left), Box::new(right)), ty, span)
+    }
+
+    /// The operands joined by `&&` or `||`, as a balanced tree so that long lists stay shallow.
+    pub fn joined(op: BinaryOp, mut operands: Vec<Expr>) -> Option<Self> {
+        if operands.len() <= 1 {
+            return operands.pop();
+        }
+        let right = operands.split_off(operands.len().div_ceil(2));
+        Some(Self::binary(op, Self::joined(op, operands)?, Self::joined(op, right)?))
+    }
+
+    pub fn as_const(&self) -> Option<&Number> {
+        match &self.kind {
+            ExprKind::Const(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn operands(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ExprKind::Var(_, indices) => indices.iter().collect(),
+            ExprKind::Select(index, items) => [&**index].into_iter().chain(items).collect(),
+            ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
+            ExprKind::Binary(_, left, right) => vec![left, right],
+            ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether two expressions are the same, wherever they were written.
+    pub fn same_as(&self, other: &Expr) -> bool {
+        let same_head = match (&self.kind, &other.kind) {
+            (ExprKind::Const(a), ExprKind::Const(b)) => a == b,
+            (ExprKind::Var(a, _), ExprKind::Var(b, _)) => a == b,
+            (ExprKind::Param(a), ExprKind::Param(b)) => a == b,
+            (ExprKind::Local(a), ExprKind::Local(b)) => a == b,
+            (ExprKind::Remaining(a), ExprKind::Remaining(b)) => a == b,
+            (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => a == b,
+            (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
+        };
+        let (own, others) = (self.operands(), other.operands());
+        same_head && own.len() == others.len() && own.iter().zip(others).all(|(a, b)| a.same_as(b))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Stmt {
+    pub kind: StmtKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum StmtKind {
+    /// The indices are evaluated before the value.
+    Assign(VarId, Vec<Expr>, Expr),
+    Let(LocalId, Expr),
+    /// One expression for each cell of the output's signature.
+    Emit(OutputId, Vec<Expr>),
+    If(Expr, Vec<Stmt>, Vec<Stmt>),
+    Assert(Expr),
+    Start(TimerId, Expr),
+    Stop(TimerId),
+}
+
+impl Stmt {
+    pub fn new(kind: StmtKind, span: Span) -> Self {
+        Self { kind, span }
+    }
+}

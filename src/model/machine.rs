@@ -1,0 +1,223 @@
+//! Machines: the one representation behind every file format.
+
+use distinguo_solvers::Number;
+
+use super::{
+    Expr, Field, InputId, LocalId, OutputId, ParamId, Signature, StateId, Stmt, TimerId,
+    TransitionId, Type, VarId,
+};
+use crate::ids::IdVec;
+use crate::source::{Source, Span};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Machine {
+    pub name: String,
+    pub source: Source,
+    pub params: IdVec<ParamId, Param>,
+    pub inputs: IdVec<InputId, Signature>,
+    pub outputs: IdVec<OutputId, Signature>,
+    pub variables: IdVec<VarId, Variable>,
+    pub timers: IdVec<TimerId, String>,
+    /// Runs once, after the variables have their initial values. It emits nothing.
+    pub init: Block,
+    pub states: IdVec<StateId, State>,
+    pub initial: StateId,
+    /// Filled through [`Machine::add_transition`], which also lists each in its state.
+    pub transitions: IdVec<TransitionId, Transition>,
+    pub invariants: Vec<Invariant>,
+    /// Overlaps that the file's format settles by order. The guards already exclude them, and
+    /// `check` warns of those that can happen.
+    pub settled_overlaps: Vec<Probe>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Param {
+    pub name: String,
+    pub ty: Type,
+    pub condition: Option<Expr>,
+    /// The value that a setting gave it.
+    pub fixed: Option<Number>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Variable {
+    pub field: Field,
+    /// One value for all cells, or one for each. They may read params and earlier variables.
+    pub initial: Vec<Expr>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct State {
+    pub name: String,
+    pub invariants: Vec<Invariant>,
+    /// The expression of the state's `after` transitions.
+    pub deadline: Option<Expr>,
+    /// Sorted by trigger, and within a trigger in the order of the file.
+    pub transitions: Vec<TransitionId>,
+    pub span: Span,
+}
+
+impl State {
+    pub fn new(name: impl Into<String>, span: Span) -> Self {
+        let name = name.into();
+        Self { name, invariants: Vec::new(), deadline: None, transitions: Vec::new(), span }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Invariant {
+    pub name: String,
+    pub condition: Expr,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Trigger {
+    Input(InputId),
+    Otherwise,
+    Expiry(TimerId),
+    After,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Transition {
+    pub source: StateId,
+    pub trigger: Trigger,
+    /// Marked `else`: tried only when no other transition of the trigger is enabled.
+    pub fallback: bool,
+    pub at: Option<Box<Interval>>,
+    /// Evaluated only where `at` holds.
+    pub guard: Option<Box<Expr>>,
+    /// `None` stays in the state and, except for `after`, leaves the clock running.
+    pub target: Option<StateId>,
+    pub body: Block,
+    /// Copies of one written transition, such as those shared by several states, share a span.
+    pub span: Span,
+}
+
+impl Transition {
+    /// A transition that is always enabled and does nothing.
+    pub fn new(source: StateId, trigger: Trigger, span: Span) -> Self {
+        let body = Block::default();
+        Self { source, trigger, fallback: false, at: None, guard: None, target: None, body, span }
+    }
+
+    pub fn restarts_clock(&self) -> bool {
+        self.target.is_some() || self.trigger == Trigger::After
+    }
+
+    pub fn destination(&self) -> StateId {
+        self.target.unwrap_or(self.source)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Block {
+    /// Under [`Trigger::Input`] the first locals are the cells of the input, all of them. The
+    /// others are set by `let`.
+    pub locals: IdVec<LocalId, Field>,
+    pub statements: Vec<Stmt>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Interval {
+    pub low: Bound,
+    /// `None` for `inf`.
+    pub high: Option<Bound>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Bound {
+    pub value: Expr,
+    pub included: bool,
+}
+
+/// A situation to look for: in this state, the input arrives or the timeout expires while the
+/// condition holds. The condition reads the input's cells as its first locals. It changes no
+/// behaviour, and counts as false where its evaluation would be a fault.
+#[derive(Clone, Debug)]
+pub(crate) struct Probe {
+    pub state: StateId,
+    pub trigger: Trigger,
+    pub condition: Expr,
+    pub span: Span,
+}
+
+impl Machine {
+    /// An empty machine. Its first state will be the initial one, unless `initial` is set.
+    pub fn new(name: impl Into<String>, source: Source) -> Self {
+        Self {
+            name: name.into(),
+            source,
+            params: IdVec::default(),
+            inputs: IdVec::default(),
+            outputs: IdVec::default(),
+            variables: IdVec::default(),
+            timers: IdVec::default(),
+            init: Block::default(),
+            states: IdVec::default(),
+            initial: StateId::default(),
+            transitions: IdVec::default(),
+            invariants: Vec::new(),
+            settled_overlaps: Vec::new(),
+        }
+    }
+
+    pub fn add_transition(&mut self, transition: Transition) -> TransitionId {
+        let (source, trigger) = (transition.source, transition.trigger);
+        let id = self.transitions.push(transition);
+        let listed = &mut self.states[source].transitions;
+        listed.insert(listed.partition_point(|t| self.transitions[*t].trigger <= trigger), id);
+        id
+    }
+
+    pub fn transitions_on(&self, state: StateId, trigger: Trigger) -> &[TransitionId] {
+        let listed = &self.states[state].transitions;
+        let listed = &listed[listed.partition_point(|t| self.transitions[*t].trigger < trigger)..];
+        &listed[..listed.partition_point(|t| self.transitions[*t].trigger == trigger)]
+    }
+
+    /// The candidates for a trigger in the order of choice: plain, `else`, `otherwise`.
+    pub fn levels(
+        &self,
+        state: StateId,
+        trigger: Trigger,
+    ) -> [impl Iterator<Item = TransitionId> + Clone; 3] {
+        let own = self.transitions_on(state, trigger);
+        let rest = match trigger {
+            Trigger::Input(_) => self.transitions_on(state, Trigger::Otherwise),
+            _ => &[],
+        };
+        [(own, false), (own, true), (rest, false)].map(|(listed, fallback)| {
+            listed.iter().copied().filter(move |t| self.transitions[*t].fallback == fallback)
+        })
+    }
+
+    /// Whether the state reads the clock. In other states the clock is held at 0.
+    pub fn reads_clock(&self, state: StateId) -> bool {
+        let state = &self.states[state];
+        state.deadline.is_some()
+            || state.transitions.iter().any(|t| self.transitions[*t].at.is_some())
+    }
+
+    pub fn is_timed(&self) -> bool {
+        !self.timers.is_empty() || self.states.ids().any(|state| self.reads_clock(state))
+    }
+
+    /// Where each variable starts in the list of all cells.
+    pub fn offsets(&self) -> IdVec<VarId, usize> {
+        let lengths = self.variables.iter().map(|variable| variable.field.cells());
+        lengths.scan(0, |next, length| Some(std::mem::replace(next, *next + length))).collect()
+    }
+
+    pub fn trigger_name(&self, trigger: Trigger) -> String {
+        match trigger {
+            Trigger::Input(input) => self.inputs[input].name.clone(),
+            Trigger::Otherwise => "otherwise".into(),
+            Trigger::Expiry(timer) => format!("expiry {}", self.timers[timer]),
+            Trigger::After => "after".into(),
+        }
+    }
+}

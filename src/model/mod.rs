@@ -1,0 +1,87 @@
+//! Checked machines and systems.
+
+mod code;
+mod machine;
+pub(crate) mod program;
+mod settings;
+mod types;
+
+pub(crate) use code::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
+pub(crate) use machine::{
+    Block, Bound, Interval, Invariant, Machine, Param, Probe, State, Transition, Trigger, Variable,
+};
+pub use settings::Settings;
+pub(crate) use types::{Enum, Field, Signature, Type};
+
+use crate::ids::{Id, IdVec, ids};
+use crate::step::Params;
+
+ids! {
+    /// A machine's place in its system.
+    ComponentId,
+    StateId,
+    InputId,
+    OutputId,
+    VarId,
+    ParamId,
+    TimerId,
+    TransitionId,
+    LocalId,
+}
+
+/// A machine, or a system of machines in a row, with its names and types checked.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Model {
+    pub(crate) name: String,
+    /// Never empty. Each feeds its outputs to the next.
+    pub(crate) components: IdVec<ComponentId, Machine>,
+}
+
+impl From<Machine> for Model {
+    fn from(machine: Machine) -> Self {
+        Self { name: machine.name.clone(), components: [machine].into_iter().collect() }
+    }
+}
+
+impl Model {
+    /// The name of the machine or system.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The component that takes the model's inputs.
+    pub(crate) fn first(&self) -> &Machine {
+        &self.components[ComponentId::default()]
+    }
+
+    /// The component that gives the model's outputs.
+    pub(crate) fn last(&self) -> &Machine {
+        &self.components[ComponentId::new(self.components.len() - 1)]
+    }
+
+    /// The components that a component's outputs pass through, in order.
+    pub(crate) fn downstream(&self, of: ComponentId) -> impl Iterator<Item = ComponentId> + use<> {
+        self.components.ids().skip(of.index() + 1)
+    }
+
+    pub(crate) fn is_timed(&self) -> bool {
+        self.components.iter().any(Machine::is_timed)
+    }
+
+    /// The params of all components. Those that share a name are one value.
+    pub(crate) fn params(&self) -> impl Iterator<Item = &Param> {
+        self.components.iter().flat_map(|machine| machine.params.iter())
+    }
+
+    /// This model with the named params fixed.
+    pub(crate) fn with_params(&self, values: &Params) -> Self {
+        let mut model = self.clone();
+        for param in model.components.iter_mut().flat_map(|machine| machine.params.iter_mut()) {
+            if let Some(value) = values.get(&param.name) {
+                param.fixed = param.ty.number(value);
+            }
+        }
+        model
+    }
+}

@@ -1,0 +1,40 @@
+//! Tables with aligned columns.
+
+use std::fmt;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Table {
+    pub head: Vec<String>,
+    /// A row with a single cell spans all columns.
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new<T: Into<String>>(head: impl IntoIterator<Item = T>) -> Self {
+        Self { head: head.into_iter().map(Into::into).collect(), rows: Vec::new() }
+    }
+
+    pub fn row<T: ToString>(&mut self, cells: impl IntoIterator<Item = T>) {
+        self.rows.push(cells.into_iter().map(|cell| cell.to_string()).collect());
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = |cell: &String| anstream::adapter::strip_str(cell).to_string().chars().count();
+        let lines = || [&self.head].into_iter().chain(&self.rows).filter(|row| !row.is_empty());
+        let widest = |column: usize| {
+            let cells = lines().filter(|row| row.len() > 1).filter_map(|row| row.get(column));
+            cells.map(width).max().unwrap_or(0)
+        };
+        let widths: Vec<usize> =
+            (0..lines().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
+        for row in lines() {
+            let padded = |(cell, column): (&String, &usize)| {
+                format!("  {cell}{}", " ".repeat(column.saturating_sub(width(cell))))
+            };
+            writeln!(f, "{}", row.iter().zip(&widths).map(padded).collect::<String>().trim_end())?;
+        }
+        Ok(())
+    }
+}

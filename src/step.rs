@@ -1,0 +1,296 @@
+//! Steps: the one shape of counterexamples, suites and adapter messages.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use distinguo_solvers::Number;
+use serde::{Deserialize, Serialize};
+
+/// The value of each `param`, by name.
+pub type Params = BTreeMap<String, Value>;
+
+/// An argument of a message, or the value of a variable.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "serde_json::Value", try_from = "serde_json::Value")]
+#[non_exhaustive]
+pub enum Value {
+    /// `true` or `false`.
+    Bool(bool),
+    /// An integer or a rational.
+    Number(Number),
+    /// The name of an enum value.
+    Enum(String),
+    /// The cells of an array.
+    Array(Vec<Value>),
+}
+
+/// An input or an output with its arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Message {
+    /// The name of the input or output.
+    pub name: String,
+    /// The arguments, in the order of the declaration.
+    pub args: Vec<Value>,
+    /// The period, if the message is periodic.
+    pub period: Option<Number>,
+}
+
+impl Message {
+    /// A message that is not periodic.
+    pub fn new(name: impl Into<String>, args: Vec<Value>) -> Self {
+        Self { name: name.into(), args, period: None }
+    }
+}
+
+/// What the environment does in a step.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Stimulus {
+    /// It sends an input.
+    Input(Message),
+    /// It lets this much time pass.
+    Wait(Number),
+}
+
+/// An input or a wait, with what was emitted during it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "WireStep", try_from = "WireStep")]
+#[non_exhaustive]
+pub struct Step {
+    /// The input or the wait.
+    pub stimulus: Stimulus,
+    /// `None` where the model leaves the step unspecified.
+    pub outputs: Option<Vec<Message>>,
+    /// The class of an interface that the step covers.
+    pub class: Option<String>,
+}
+
+impl Step {
+    /// A step that covers no class of an interface.
+    pub fn new(stimulus: Stimulus, outputs: Option<Vec<Message>>) -> Self {
+        Self { stimulus, outputs, class: None }
+    }
+
+    /// Whether the step is an input, as opposed to a wait.
+    pub fn is_input(&self) -> bool {
+        matches!(self.stimulus, Stimulus::Input(_))
+    }
+}
+
+impl From<Value> for serde_json::Value {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Bool(value) => value.into(),
+            Value::Number(number) => {
+                let text = number.to_string();
+                text.parse().map_or(Self::String(text), Self::Number)
+            }
+            Value::Enum(name) => name.into(),
+            Value::Array(cells) => cells.into(),
+        }
+    }
+}
+
+impl TryFrom<serde_json::Value> for Value {
+    type Error = String;
+
+    fn try_from(json: serde_json::Value) -> Result<Self, String> {
+        use serde_json::Value as Json;
+        match json {
+            Json::Bool(value) => Ok(Self::Bool(value)),
+            Json::Number(number) => {
+                number.as_str().parse().map(Self::Number).map_err(|cause| format!("{cause}"))
+            }
+            Json::String(text) => Ok(match text.parse() {
+                Ok(fraction) if text.contains('/') => Self::Number(fraction),
+                _ => Self::Enum(text),
+            }),
+            Json::Array(cells) => {
+                cells.into_iter().map(Self::try_from).collect::<Result<_, _>>().map(Self::Array)
+            }
+            other => Err(format!("expected a number, a Boolean, a name or a list, not {other}")),
+        }
+    }
+}
+
+/// A length of time as JSON holds it: a number that is not negative.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "Value", try_from = "Value")]
+pub(crate) struct WireTime(pub Number);
+
+impl From<WireTime> for Value {
+    fn from(time: WireTime) -> Self {
+        Self::Number(time.0)
+    }
+}
+
+impl TryFrom<Value> for WireTime {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match value {
+            Value::Number(time) if !time.is_negative() => Ok(Self(time)),
+            other => Err(format!("expected a time of 0 or more, not {other}")),
+        }
+    }
+}
+
+/// An output as JSON holds it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct WireOutput {
+    output: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    args: Vec<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    period: Option<WireTime>,
+}
+
+impl From<Message> for WireOutput {
+    fn from(message: Message) -> Self {
+        Self { output: message.name, args: message.args, period: message.period.map(WireTime) }
+    }
+}
+
+impl From<WireOutput> for Message {
+    fn from(wire: WireOutput) -> Self {
+        Self { name: wire.output, args: wire.args, period: wire.period.map(|time| time.0) }
+    }
+}
+
+/// A stimulus as JSON holds it, in a step or in a request to an adapter.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct WireStimulus {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    input: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    args: Vec<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    period: Option<WireTime>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    wait: Option<WireTime>,
+}
+
+impl From<Stimulus> for WireStimulus {
+    fn from(stimulus: Stimulus) -> Self {
+        match stimulus {
+            Stimulus::Input(Message { name, args, period }) => {
+                Self { input: Some(name), args, period: period.map(WireTime), wait: None }
+            }
+            Stimulus::Wait(time) => Self { wait: Some(WireTime(time)), ..Self::default() },
+        }
+    }
+}
+
+impl TryFrom<WireStimulus> for Stimulus {
+    type Error = &'static str;
+
+    fn try_from(wire: WireStimulus) -> Result<Self, Self::Error> {
+        let (args, period) = (wire.args, wire.period.map(|time| time.0));
+        match (wire.input, wire.wait) {
+            (Some(name), None) => Ok(Self::Input(Message { name, args, period })),
+            (None, Some(time)) => Ok(Self::Wait(time.0)),
+            _ => Err("a step needs exactly one of `input` and `wait`"),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct WireStep {
+    #[serde(flatten)]
+    stimulus: WireStimulus,
+    // Named explicitly so that a missing field is an error and only `null` means unspecified.
+    #[serde(deserialize_with = "Option::deserialize")]
+    outputs: Option<Vec<WireOutput>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    class: Option<String>,
+}
+
+impl From<Step> for WireStep {
+    fn from(step: Step) -> Self {
+        let outputs = step.outputs.map(|outputs| outputs.into_iter().map(Into::into).collect());
+        Self { stimulus: step.stimulus.into(), outputs, class: step.class }
+    }
+}
+
+impl TryFrom<WireStep> for Step {
+    type Error = &'static str;
+
+    fn try_from(wire: WireStep) -> Result<Self, Self::Error> {
+        let outputs = wire.outputs.map(|outputs| outputs.into_iter().map(Into::into).collect());
+        Ok(Self { stimulus: wire.stimulus.try_into()?, outputs, class: wire.class })
+    }
+}
+
+/// The items with commas between them.
+pub(crate) fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// `limit = 1, tries = 2`.
+pub(crate) fn describe_params(params: &Params) -> String {
+    listed(params.iter().map(|(name, value)| format!("{name} = {value}")))
+}
+
+/// A step's outputs in words.
+pub(crate) fn describe_outputs(outputs: Option<&[Message]>) -> String {
+    match outputs {
+        None => "(unspecified)".into(),
+        Some([]) => "(nothing)".into(),
+        Some(outputs) => listed(outputs),
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => value.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Enum(name) => name.fmt(f),
+            Self::Array(cells) => write!(f, "[{}]", listed(cells)),
+        }
+    }
+}
+
+impl fmt::Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        if !self.args.is_empty() {
+            write!(f, "({})", listed(&self.args))?;
+        }
+        self.period.iter().try_for_each(|period| write!(f, " every {period}"))
+    }
+}
+
+impl fmt::Display for Stimulus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Input(message) => message.fmt(f),
+            Self::Wait(time) => write!(f, "wait {time}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_round_trip_without_floats() {
+        for line in [
+            r#"{"input":"put","args":[123456789012345678901234567890,"1/3","Pin",[true]],"outputs":[{"output":"packet","args":[0.1]}]}"#,
+            r#"{"wait":499.5,"outputs":[]}"#,
+            r#"{"input":"ping","period":4,"outputs":null}"#,
+        ] {
+            let step: Step = serde_json::from_str(line).unwrap();
+            assert_eq!(serde_json::to_string(&step).unwrap(), line);
+        }
+    }
+
+    #[test]
+    fn incomplete_steps_are_refused() {
+        for line in [r#"{"input":"a"}"#, r#"{"outputs":[]}"#, r#"{"wait":-1,"outputs":[]}"#] {
+            assert!(serde_json::from_str::<Step>(line).is_err(), "{line}");
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Suite files: JSON Lines with a header, then one test on each line.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::files::AtomicFile;
+use crate::step::{Params, Step};
+
+/// The format version that this release writes, and the newest that it reads.
+const VERSION: u32 = 1;
+/// What a header may list under `requires`.
+const KNOWN_FEATURES: [&str; 4] = ["wait", "period", "unspecified", "plan"];
+const LONGEST_LINE: u64 = 1 << 30;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub version: u32,
+    /// The model's name.
+    pub model: String,
+    /// The guarantee in words.
+    pub guarantee: String,
+    /// The features that a runner must know.
+    #[serde(default)]
+    pub requires: Vec<String>,
+    #[serde(default)]
+    pub params: Params,
+    /// The real length of the model's time unit, such as `10ms`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_unit: Option<String>,
+    /// The guarantee in numbers, and whatever else the generator records.
+    #[serde(flatten)]
+    pub details: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Header {
+    pub fn new(model: impl Into<String>, guarantee: impl Into<String>, params: Params) -> Self {
+        Self {
+            version: VERSION,
+            model: model.into(),
+            guarantee: guarantee.into(),
+            requires: Vec::new(),
+            params,
+            time_unit: None,
+            details: serde_json::Map::new(),
+        }
+    }
+
+    /// Lists the features that these steps use under `requires`.
+    pub fn require_for<'a>(&mut self, steps: impl IntoIterator<Item = &'a Step>) {
+        use crate::step::Stimulus::{Input, Wait};
+        for step in steps {
+            let periodic = matches!(&step.stimulus, Input(input) if input.period.is_some())
+                || step.outputs.iter().flatten().any(|output| output.period.is_some());
+            let used = [matches!(step.stimulus, Wait(_)), periodic, step.outputs.is_none()];
+            for (feature, used) in KNOWN_FEATURES.into_iter().zip(used) {
+                if used && !self.requires.iter().any(|listed| listed == feature) {
+                    self.requires.push(feature.into());
+                }
+            }
+        }
+    }
+}
+
+/// Steps that run from the initial state.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Test {
+    pub steps: Vec<Step>,
+}
+
+/// Streams a suite to disk. The file appears only at [`SuiteWriter::finish`].
+pub(crate) struct SuiteWriter(AtomicFile);
+
+impl SuiteWriter {
+    pub fn create(path: &Path, header: &Header) -> Result<Self> {
+        let mut writer = Self(AtomicFile::create(path)?);
+        writer.write(header)?;
+        Ok(writer)
+    }
+
+    /// Adds a line: a [`Test`], or anything that serialises like one.
+    pub fn write(&mut self, line: &impl Serialize) -> Result<()> {
+        let mut bytes = serde_json::to_vec(line).map_err(|e| Error::Internal(e.to_string()))?;
+        bytes.push(b'\n');
+        self.0.write(&bytes)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.0.commit()
+    }
+}
+
+/// Streams the tests of a suite from disk.
+pub(crate) struct SuiteReader {
+    path: PathBuf,
+    lines: BufReader<File>,
+    /// The number of the line read last.
+    pub line: usize,
+}
+
+impl SuiteReader {
+    pub fn open(path: &Path) -> Result<(Header, Self)> {
+        let file = File::open(path).map_err(Error::reading(path))?;
+        let mut reader = Self { path: path.to_owned(), lines: BufReader::new(file), line: 0 };
+        let header: Header =
+            reader.read("a suite's header")?.ok_or_else(|| reader.error("the file is empty"))?;
+        if header.version > VERSION {
+            let version = header.version;
+            return Err(reader.error(&format!("format version {version} needs a newer Distinguo")));
+        }
+        match header.requires.iter().find(|needed| !KNOWN_FEATURES.contains(&needed.as_str())) {
+            Some(feature) => Err(reader.error(&format!("the feature `{feature}` is unknown"))),
+            None => Ok((header, reader)),
+        }
+    }
+
+    /// The next line that is not blank. `what` completes "this is not ...".
+    pub fn read<T: DeserializeOwned>(&mut self, what: &str) -> Result<Option<T>> {
+        loop {
+            let mut line = String::new();
+            self.line += 1;
+            let read = self.lines.by_ref().take(LONGEST_LINE).read_line(&mut line);
+            if read.map_err(|cause| self.error(&cause.to_string()))? == 0 {
+                return Ok(None);
+            }
+            let text = line.trim_start_matches('\u{feff}').trim();
+            if !text.is_empty() {
+                let parsed = serde_json::from_str(text).map(Some);
+                return parsed.map_err(|cause| {
+                    let cause = cause.to_string().replace(" at line 1 column", " at column");
+                    self.error(&format!("this is not {what}: {cause}"))
+                });
+            }
+        }
+    }
+
+    /// An error at the line read last.
+    pub fn error(&self, message: &str) -> Error {
+        Error::Usage(format!("{}:{}: {message}", self.path.display(), self.line))
+    }
+}
+
+impl Iterator for SuiteReader {
+    type Item = Result<Test>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read("a test").transpose()
+    }
+}

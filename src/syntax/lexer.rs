@@ -1,0 +1,22 @@
+//! The tokens of a `.dgo` file. Keywords are names: the parser knows where they are reserved.
+
+use logos::Logos;
+
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"[\s\u{feff}]+")]
+#[logos(skip(r"//[^\n\r]*", allow_greedy = true))]
+pub(crate) enum Token {
+    #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
+    Name,
+    #[regex(r#""([^"\\\n]|\\[^\n])*""#)]
+    Quoted,
+    #[regex(r"[0-9][0-9_]*|0[xX][0-9a-fA-F][0-9a-fA-F_]*")]
+    Integer,
+    #[regex(r"[0-9][0-9_]*\.[0-9][0-9_]*")]
+    Decimal,
+    #[regex(r"->|\.\.=?|\|\||&&|[=!<>+\-]=|[{}()\[\],;:.=<>+\-*/%!]")]
+    Symbol,
+    /// Text that is no token.
+    Stray,
+    End,
+}

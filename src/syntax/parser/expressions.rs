@@ -1,0 +1,187 @@
+//! Expressions, and the types, intervals and ranges that are built from them.
+
+use distinguo_solvers::Number;
+
+use crate::model::BinaryOp::{self, Add, And, Div, Eq, Ge, Gt, Le, Lt, Mul, Ne, Or, Rem, Sub};
+use crate::syntax::ast::{Expr, ExprKind, Interval, Range, Type};
+use crate::syntax::cursor::{Cursor, Parsed};
+use crate::syntax::lexer::Token;
+
+const OPERATORS: [BinaryOp; 13] = [Or, And, Eq, Ne, Lt, Le, Gt, Ge, Add, Sub, Mul, Div, Rem];
+const MOST_OPERANDS: usize = 10_000;
+const MOST_DIGITS: usize = 10_000;
+
+pub(crate) fn expr(cursor: &mut Cursor) -> Parsed<Expr> {
+    cursor.nested(|cursor| chain(cursor, 0))
+}
+
+fn chain(cursor: &mut Cursor, precedence: u8) -> Parsed<Expr> {
+    if precedence > Mul.precedence() {
+        return unary(cursor);
+    }
+    let (first, mut rest) = (chain(cursor, precedence + 1)?, Vec::new());
+    let fits =
+        |op: &BinaryOp, cursor: &Cursor| op.precedence() == precedence && cursor.at(op.symbol());
+    while let Some(op) = OPERATORS.into_iter().find(|op| fits(op, cursor)) {
+        let at = cursor.advance();
+        if op.is_comparison() && !rest.is_empty() {
+            let error = cursor.source.error(at, "comparisons do not chain");
+            return Err(error.help("write `a < b && b < c`"));
+        }
+        if rest.len() == MOST_OPERANDS {
+            let message = format!("this expression is past the limit of {MOST_OPERANDS} operands");
+            return Err(cursor.source.error(at, message));
+        }
+        rest.push((op, chain(cursor, precedence + 1)?));
+    }
+    if rest.is_empty() {
+        return Ok(first);
+    }
+    let span = cursor.since(first.span);
+    Ok(Expr { kind: ExprKind::Chain(Box::new(first), rest), span })
+}
+
+fn unary(cursor: &mut Cursor) -> Parsed<Expr> {
+    let start = cursor.span();
+    let operator = match cursor.peek(0).1 {
+        "!" => ExprKind::Not,
+        "-" => ExprKind::Neg,
+        _ => return postfix(cursor),
+    };
+    cursor.advance();
+    let kind = operator(Box::new(cursor.nested(unary)?));
+    Ok(Expr { kind, span: cursor.since(start) })
+}
+
+pub(super) fn postfix(cursor: &mut Cursor) -> Parsed<Expr> {
+    let operand = primary(cursor)?;
+    indices(cursor, operand)
+}
+
+fn indices(cursor: &mut Cursor, array: Expr) -> Parsed<Expr> {
+    if !cursor.eat("[") {
+        return Ok(array);
+    }
+    let index = expr(cursor)?;
+    let span = array.span.to(cursor.expect("]")?);
+    let indexed = Expr { kind: ExprKind::Index(Box::new(array), Box::new(index)), span };
+    cursor.nested(|cursor| indices(cursor, indexed))
+}
+
+fn primary(cursor: &mut Cursor) -> Parsed<Expr> {
+    let start = cursor.span();
+    let folds = cursor.peek(1).0 == Token::Name
+        && cursor.peek(2).1 == "in"
+        && !matches!(cursor.peek(1).1, "for" | "on" | "emit" | "state" | "var");
+    let kind = match cursor.peek(0) {
+        (Token::Integer, _) => ExprKind::Integer(literal(cursor)?),
+        (Token::Decimal, _) => ExprKind::Decimal(literal(cursor)?),
+        (_, "(") => {
+            cursor.advance();
+            let inner = expr(cursor)?;
+            cursor.expect(")")?;
+            inner.kind
+        }
+        (_, "[") => {
+            cursor.advance();
+            ExprKind::List(cursor.list("]", expr)?)
+        }
+        (_, "if") => {
+            cursor.advance();
+            let (condition, then) = (expr(cursor)?, in_braces(cursor)?);
+            cursor
+                .expect("else")
+                .map_err(|error| error.help("an `if` that gives a value needs both arms"))?;
+            let otherwise =
+                if cursor.at("if") { cursor.nested(primary)? } else { in_braces(cursor)? };
+            ExprKind::If(Box::new(condition), Box::new(then), Box::new(otherwise))
+        }
+        (_, word @ ("all" | "any" | "sum")) if folds => {
+            cursor.advance();
+            let op = match word {
+                "all" => And,
+                "any" => Or,
+                _ => Add,
+            };
+            ExprKind::Fold(op, range(cursor)?, Box::new(in_braces(cursor)?))
+        }
+        _ => {
+            let name = cursor.identifier("an expression")?;
+            if cursor.eat("(") {
+                ExprKind::Call(name, cursor.list(")", expr)?)
+            } else {
+                ExprKind::Name(name)
+            }
+        }
+    };
+    Ok(Expr { kind, span: cursor.since(start) })
+}
+
+fn in_braces(cursor: &mut Cursor) -> Parsed<Expr> {
+    cursor.expect("{")?;
+    let inner = expr(cursor)?;
+    cursor.expect("}")?;
+    Ok(inner)
+}
+
+fn literal(cursor: &mut Cursor) -> Parsed<Number> {
+    let digits = cursor.peek(0).1.replace('_', "").to_lowercase();
+    let span = cursor.advance();
+    let number = match digits.strip_prefix("0x") {
+        _ if digits.len() > MOST_DIGITS => None,
+        Some(hexadecimal) => Number::from_radix(hexadecimal, 16),
+        None => digits.parse().ok(),
+    };
+    let message = || format!("this number is past the limit of {MOST_DIGITS} digits");
+    number.ok_or_else(|| cursor.source.error(span, message()))
+}
+
+/// An expression without comparisons, as the bound of a range.
+fn bound(cursor: &mut Cursor) -> Parsed<Expr> {
+    cursor.nested(|cursor| chain(cursor, Add.precedence()))
+}
+
+pub(crate) fn ty(cursor: &mut Cursor) -> Parsed<Type> {
+    if cursor.eat("[") {
+        let cell = cursor.nested(ty)?;
+        cursor.expect(";").map_err(|error| error.help("write `[type; length]`"))?;
+        let length = expr(cursor)?;
+        cursor.expect("]")?;
+        return Ok(Type::Array(Box::new(cell), Box::new(length)));
+    }
+    match bound(cursor)? {
+        Expr { kind: ExprKind::Name(name), .. } if !cursor.at("..=") && !cursor.at("..") => {
+            Ok(Type::Named(name))
+        }
+        low => {
+            cursor.expect("..=").map_err(|error| error.help("a range type is `low..=high`"))?;
+            Ok(Type::Range(Box::new(low), Box::new(bound(cursor)?)))
+        }
+    }
+}
+
+pub(super) fn range(cursor: &mut Cursor) -> Parsed<Box<Range>> {
+    let name = cursor.identifier("a name")?;
+    cursor.expect("in")?;
+    let low = bound(cursor)?;
+    let high_included = bracket(cursor, "..=", "..")?;
+    Ok(Box::new(Range { name, low, high: bound(cursor)?, high_included }))
+}
+
+pub(crate) fn interval(cursor: &mut Cursor) -> Parsed<Interval> {
+    let start = cursor.span();
+    let (low_included, low) = (bracket(cursor, "[", "(")?, expr(cursor)?);
+    cursor.expect(",")?;
+    let high = if cursor.eat("inf") { None } else { Some(expr(cursor)?) };
+    let high_included = bracket(cursor, "]", ")")?;
+    Ok(Interval { low, low_included, high, high_included, span: cursor.since(start) })
+}
+
+/// Takes one of two symbols, and says whether it was the first.
+fn bracket(cursor: &mut Cursor, including: &str, excluding: &str) -> Parsed<bool> {
+    let included = cursor.eat(including);
+    if included || cursor.eat(excluding) {
+        return Ok(included);
+    }
+    Err(cursor.unexpected(&format!("`{including}` or `{excluding}`")))
+}

@@ -1,0 +1,189 @@
+//! Recursive descent over the items of a file and the members of a machine.
+
+mod expressions;
+mod statements;
+
+pub(super) use expressions::{expr, interval, ty};
+
+use super::ast::{Def, Invariant, Item, Member, Signature, StateMember, Transition, Trigger, Type};
+use super::cursor::{Cursor, Name, Parsed};
+use super::lexer::Token;
+use super::{interface, program};
+
+const ITEMS: [&str; 9] =
+    ["const", "enum", "def", "machine", "system", "interface", "protocol", "program", "prs"];
+const MEMBERS: [&str; 12] = [
+    "param",
+    "input",
+    "output",
+    "var",
+    "timer",
+    "const",
+    "def",
+    "init",
+    "initial",
+    "state",
+    "in",
+    "invariant",
+];
+const STATE_MEMBERS: [&str; 6] = ["on", "otherwise", "after", "expiry", "invariant", "for"];
+
+pub(super) fn file(cursor: &mut Cursor) -> Vec<Item> {
+    let mut items = cursor.items(&ITEMS, item);
+    while !cursor.at_end() {
+        let brace = cursor.advance();
+        cursor.errors.push(cursor.source.error(brace, "this `}` closes nothing"));
+        items.extend(cursor.items(&ITEMS, item));
+    }
+    items
+}
+
+fn item(cursor: &mut Cursor) -> Parsed<Item> {
+    if cursor.at("interface") {
+        interface::item(cursor).map(Item::Interface)
+    } else if program::KEYWORDS.iter().any(|keyword| cursor.at(keyword)) {
+        program::item(cursor).map(Item::Program)
+    } else if cursor.eat("const") {
+        Ok(Item::Const(cursor.identifier("the constant's name")?, assigned(cursor)?))
+    } else if cursor.eat("enum") {
+        let name = cursor.identifier("the enum's name")?;
+        cursor.expect("{")?;
+        Ok(Item::Enum(name, cursor.list("}", |cursor| cursor.identifier("an enum value"))?))
+    } else if cursor.eat("def") {
+        def(cursor).map(Item::Def)
+    } else if cursor.eat("machine") {
+        Ok(Item::Machine(cursor.name("the machine's name")?, cursor.braced(&MEMBERS, member)?))
+    } else if cursor.eat("system") {
+        let name = cursor.name("the system's name")?;
+        cursor.expect("=")?;
+        Ok(Item::System(name, separated(cursor, "->", |cursor| cursor.name("a machine"))?))
+    } else {
+        Err(cursor.unexpected_keyword(&ITEMS))
+    }
+}
+
+fn separated<T>(
+    cursor: &mut Cursor,
+    separator: &str,
+    item: impl Fn(&mut Cursor) -> Parsed<T>,
+) -> Parsed<Vec<T>> {
+    let mut items = vec![item(cursor)?];
+    while cursor.eat(separator) {
+        items.push(item(cursor)?);
+    }
+    Ok(items)
+}
+
+fn assigned(cursor: &mut Cursor) -> Parsed<super::ast::Expr> {
+    cursor.expect("=")?;
+    expr(cursor)
+}
+
+fn typed(cursor: &mut Cursor) -> Parsed<(Name, Type)> {
+    let name = cursor.identifier("a name")?;
+    cursor.expect(":").map_err(|error| error.help("write `name: type`, as in `count: 0..=9`"))?;
+    Ok((name, ty(cursor)?))
+}
+
+fn fields(cursor: &mut Cursor) -> Parsed<Vec<(Name, Type)>> {
+    if cursor.eat("(") { cursor.list(")", typed) } else { Ok(Vec::new()) }
+}
+
+fn def(cursor: &mut Cursor) -> Parsed<Def> {
+    let name = cursor.identifier("the definition's name")?;
+    Ok(Def { name, params: fields(cursor)?, body: assigned(cursor)? })
+}
+
+fn signature(cursor: &mut Cursor) -> Parsed<Signature> {
+    let name = cursor.name("a message's name")?;
+    Ok(Signature { name, fields: fields(cursor)?, periodic: cursor.eat("periodic") })
+}
+
+fn member(cursor: &mut Cursor) -> Parsed<Member> {
+    let start = cursor.span();
+    let state = |cursor: &mut Cursor| cursor.name("a state");
+    if cursor.eat("param") {
+        let (name, ty) = typed(cursor)?;
+        Ok(Member::Param(name, ty, cursor.eat("where").then(|| expr(cursor)).transpose()?))
+    } else if cursor.eat("input") {
+        separated(cursor, ",", signature).map(Member::Inputs)
+    } else if cursor.eat("output") {
+        separated(cursor, ",", signature).map(Member::Outputs)
+    } else if cursor.eat("var") {
+        let (name, ty) = typed(cursor)?;
+        cursor.expect("=").map_err(|error| error.help("a variable needs an initial value"))?;
+        Ok(Member::Var(name, ty, expr(cursor)?))
+    } else if cursor.eat("timer") {
+        separated(cursor, ",", |cursor| cursor.identifier("the timer's name")).map(Member::Timers)
+    } else if cursor.eat("const") {
+        Ok(Member::Const(cursor.identifier("the constant's name")?, assigned(cursor)?))
+    } else if cursor.eat("def") {
+        def(cursor).map(Member::Def)
+    } else if cursor.eat("init") {
+        Ok(Member::Init(start, statements::block(cursor)?))
+    } else if cursor.at("initial") || cursor.at("state") {
+        let initial = cursor.eat("initial");
+        cursor.expect("state")?;
+        Ok(Member::State { name: state(cursor)?, initial, members: state_members(cursor)? })
+    } else if cursor.eat("in") {
+        let except = cursor.eat("*");
+        let listed = !except || cursor.eat("except");
+        let states = if listed { separated(cursor, ",", state)? } else { Vec::new() };
+        Ok(Member::Shared { states, except, members: state_members(cursor)? })
+    } else if cursor.at("invariant") {
+        invariant(cursor).map(Member::Invariant)
+    } else if STATE_MEMBERS.iter().any(|keyword| cursor.at(keyword)) {
+        Err(cursor.unexpected("a declaration").help("transitions belong inside a `state`"))
+    } else {
+        Err(cursor.unexpected_keyword(&MEMBERS))
+    }
+}
+
+fn invariant(cursor: &mut Cursor) -> Parsed<Invariant> {
+    let start = cursor.expect("invariant")?;
+    let name = cursor.name("the invariant's name")?;
+    cursor.expect(":").map_err(|error| error.help("write `invariant name: condition`"))?;
+    Ok(Invariant { name, condition: expr(cursor)?, span: cursor.since(start) })
+}
+
+fn state_members(cursor: &mut Cursor) -> Parsed<Vec<StateMember>> {
+    cursor.braced(&STATE_MEMBERS, |cursor| {
+        if cursor.at("invariant") {
+            invariant(cursor).map(StateMember::Invariant)
+        } else if cursor.eat("for") {
+            Ok(StateMember::For(expressions::range(cursor)?, state_members(cursor)?))
+        } else {
+            transition(cursor).map(|transition| StateMember::Transition(Box::new(transition)))
+        }
+    })
+}
+
+fn transition(cursor: &mut Cursor) -> Parsed<Transition> {
+    let start = cursor.span();
+    let trigger = if cursor.eat("on") {
+        let name = cursor.name("an input")?;
+        let binders = |cursor: &mut Cursor| cursor.list(")", |c| c.identifier("a name or `_`"));
+        Trigger::On(name, cursor.eat("(").then(|| binders(cursor)).transpose()?)
+    } else if cursor.eat("otherwise") {
+        Trigger::Otherwise
+    } else if cursor.eat("after") {
+        Trigger::After(expr(cursor)?)
+    } else if cursor.eat("expiry") {
+        Trigger::Expiry(cursor.identifier("a timer")?)
+    } else if cursor.at("state") && cursor.peek(1).0 != Token::Symbol {
+        return Err(cursor.unexpected("a transition").help("the state above lacks its `}`"));
+    } else {
+        return Err(cursor.unexpected_keyword(&STATE_MEMBERS));
+    };
+    let at = cursor.eat("at").then(|| interval(cursor)).transpose()?;
+    let every = cursor.eat("every").then(|| interval(cursor)).transpose()?;
+    let guard = cursor.eat("if").then(|| expr(cursor)).transpose()?;
+    let fallback = guard.is_none() && !matches!(trigger, Trigger::Otherwise) && cursor.eat("else");
+    let target = cursor.eat("->").then(|| cursor.name("a state")).transpose()?;
+    let span = cursor.since(start);
+    if cursor.at("=") {
+        return Err(cursor.unexpected("`->` or a block").help("`==` compares"));
+    }
+    let body = if cursor.at("{") { statements::block(cursor)? } else { Vec::new() };
+    Ok(Transition { trigger, at, every, guard, fallback, target, body, span })
+}

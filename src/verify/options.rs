@@ -1,0 +1,76 @@
+//! What every analysis is given, and the three answers that it can give.
+
+use std::fmt;
+use std::time::Duration;
+
+use distinguo_solvers::Budget;
+
+/// The time that an analysis gets unless it is given another.
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The answer to a question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Proved for every input and every allowed parameter value.
+    Holds,
+    /// A budget ran out first.
+    Unknown,
+    /// Refuted by a witness that the interpreter has replayed.
+    Violated,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["holds", "unknown", "violated"][*self as usize])
+    }
+}
+
+/// Which methods an analysis may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Both sides together.
+    #[default]
+    Auto,
+    /// Z3, helped by simulation.
+    Symbolic,
+    /// Unfolding of configurations.
+    Explicit,
+}
+
+/// How an analysis runs. Start from [`Options::default`] and set the fields that differ.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The methods to use.
+    pub engine: Engine,
+    /// The time after which the verdict is `unknown`; 60 seconds by default.
+    pub timeout: Duration,
+    /// Seeds every random choice.
+    pub seed: u64,
+    /// Whether `holds` should come with proof obligations in SMT-LIB.
+    pub certificate: bool,
+    /// Cancelling a clone of this from another thread ends the analysis as a time-out would.
+    pub interrupt: Budget,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            engine: Engine::Auto,
+            timeout: DEFAULT_TIMEOUT,
+            seed: 0,
+            certificate: false,
+            interrupt: Budget::unlimited(),
+        }
+    }
+}
+
+impl Options {
+    /// A budget whose time starts now.
+    pub(crate) fn budget(&self) -> Budget {
+        self.interrupt.within(self.timeout)
+    }
+}
