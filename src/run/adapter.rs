@@ -1,0 +1,188 @@
+//! The client side of the adapter protocol.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use distinguo_solvers::{Budget, Number};
+
+use super::link::{Link, Silence};
+use super::protocol::{Answer, Request};
+use crate::error::Error;
+use crate::step::{Params, Stimulus};
+use crate::units::TimeUnit;
+
+/// How to reach the implementation.
+#[derive(Clone, Debug, clap::Args)]
+pub(crate) struct AdapterArgs {
+    /// Talk to an adapter that listens at this address, instead of starting one
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "command")]
+    connect: Option<String>,
+    /// How long the adapter may take to answer, beyond the length of a wait
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = patience)]
+    step_timeout: Duration,
+    /// The real length of the model's time unit, such as 10ms [default: the suite's]
+    #[arg(long, value_name = "DURATION")]
+    pub time_unit: Option<TimeUnit>,
+    /// The adapter to start, with its arguments
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+/// Reads seconds, or a duration such as `500ms`.
+pub(crate) fn patience(text: &str) -> Result<Duration, &'static str> {
+    let length: TimeUnit = text.parse().or_else(|_| format!("{text}s").parse())?;
+    Ok(length.duration(&Number::ONE))
+}
+
+impl AdapterArgs {
+    /// Whether the user named an adapter.
+    pub fn is_given(&self) -> bool {
+        self.connect.is_some() || !self.command.is_empty()
+    }
+
+    /// The address or the command, for people.
+    pub fn describe(&self) -> String {
+        let command = || self.command.join(" ".as_ref()).to_string_lossy().into_owned();
+        self.connect.clone().unwrap_or_else(command)
+    }
+}
+
+/// Why there is no answer.
+#[derive(Clone, Debug)]
+pub(crate) enum Trouble {
+    /// The budget ran out, by Ctrl-C or `--timeout`.
+    Interrupted,
+    /// The adapter did not start, crashed, hung, sent a bad line or reported an error. The message
+    /// says which, and ends with the adapter's last words.
+    Adapter(String),
+}
+
+impl From<Trouble> for Error {
+    fn from(trouble: Trouble) -> Self {
+        match trouble {
+            Trouble::Interrupted => Self::Adapter("the run was interrupted".into()),
+            Trouble::Adapter(message) => Self::Adapter(message),
+        }
+    }
+}
+
+/// An implementation behind its adapter. The adapter starts at the first reset, and again at the
+/// first one after trouble. Dropping this ends every process that was started.
+pub(crate) struct Adapter {
+    args: AdapterArgs,
+    job: usize,
+    budget: Budget,
+    reset_line: String,
+    link: Option<Link>,
+    /// The last answer was `failed`, which an adapter may not survive.
+    shaken: bool,
+}
+
+impl Adapter {
+    /// Each reset carries the `params` and `args.time_unit`. When the budget is spent, calls give
+    /// [`Trouble::Interrupted`] within a moment.
+    pub fn new(args: &AdapterArgs, params: &Params, budget: &Budget) -> Self {
+        let reset_line = Request::reset_line(params, args.time_unit.as_ref());
+        let (args, budget) = (args.clone(), budget.clone());
+        Self { args, job: 0, budget, reset_line, link: None, shaken: false }
+    }
+
+    /// Numbers one of several adapters that run side by side.
+    pub fn for_job(mut self, job: usize) -> Self {
+        self.job = job;
+        self
+    }
+
+    /// Brings the implementation to its initial state. The answer is empty or `Failed`.
+    pub fn reset(&mut self) -> Result<Answer, Trouble> {
+        let (fresh, shaken) = (self.link.is_none(), self.shaken);
+        if fresh {
+            self.link = Some(self.open()?);
+        }
+        match self.ask(self.reset_line.clone(), Duration::ZERO) {
+            Ok(Answer::Failed(_)) | Err(Trouble::Adapter(_)) if shaken && !fresh => {
+                self.close(true);
+                self.reset()
+            }
+            Ok(answer @ Answer::Outputs(_)) if !answer.satisfies(Some(&[])) => {
+                let what = format!("answered with {answer} instead of an empty list of outputs");
+                Err(self.give_up(&what, &self.reset_line.clone()))
+            }
+            answer => {
+                self.link.iter_mut().filter(|_| fresh).for_each(Link::note_descendants);
+                answer
+            }
+        }
+    }
+
+    pub fn step(&mut self, stimulus: &Stimulus) -> Result<Answer, Trouble> {
+        let sleep = match (stimulus, &self.args.time_unit) {
+            (Stimulus::Wait(time), Some(unit)) => unit.duration(time),
+            _ => Duration::ZERO,
+        };
+        self.ask(Request::step_line(stimulus), sleep)
+    }
+
+    fn open(&self) -> Result<Link, Trouble> {
+        let (link, verb) = match (&self.args.connect, self.args.command.split_first()) {
+            _ if self.budget.is_spent() => return Err(Trouble::Interrupted),
+            (Some(address), _) => {
+                (Link::connect(address, &self.budget.within(self.args.step_timeout)), "connect to")
+            }
+            (None, Some((program, args))) => (Link::spawn(program, args, self.job), "start"),
+            (None, None) => {
+                let message = "name an adapter: `-- COMMAND...` or `--connect HOST:PORT`";
+                return Err(Trouble::Adapter(message.into()));
+            }
+        };
+        let adapter = self.args.describe();
+        link.map_err(|cause| Trouble::Adapter(format!("cannot {verb} `{adapter}`: {cause}")))
+    }
+
+    fn ask(&mut self, request: String, sleep: Duration) -> Result<Answer, Trouble> {
+        if self.budget.is_spent() {
+            return Err(Trouble::Interrupted);
+        }
+        let Some(link) = &mut self.link else {
+            return Err(Trouble::Adapter("a step needs a reset before it".into()));
+        };
+        let patience = self.args.step_timeout.saturating_add(sleep);
+        let answer = match link.exchange(request.clone(), &self.budget.within(patience)) {
+            Ok(line) => {
+                tracing::debug!("{request} -> {line}");
+                Answer::parse(&line)
+            }
+            Err(Silence::Broken(what)) => Err(what),
+            Err(Silence::OutOfTime) if self.budget.is_spent() => {
+                self.close(false);
+                return Err(Trouble::Interrupted);
+            }
+            Err(Silence::OutOfTime) => Err(format!(
+                "hung: no answer within {patience:?}. It must flush each line; \
+                 --step-timeout allows more time"
+            )),
+        };
+        self.shaken = matches!(answer, Ok(Answer::Failed(_)));
+        answer.map_err(|what| self.give_up(&what, &request))
+    }
+
+    fn give_up(&mut self, what: &str, request: &str) -> Trouble {
+        let request: String = request.chars().take(200).collect();
+        let mut message = format!("the adapter {what}\n  the request was {request}");
+        let last_words = self.close(true);
+        if !last_words.is_empty() {
+            message += &format!("\n  its last words were:\n    {}", last_words.join("\n    "));
+        }
+        Trouble::Adapter(message)
+    }
+
+    fn close(&mut self, idle: bool) -> Vec<String> {
+        self.link.take().map(|link| link.close(idle)).unwrap_or_default()
+    }
+}
+
+impl Drop for Adapter {
+    fn drop(&mut self) {
+        self.close(true);
+    }
+}

@@ -1,0 +1,196 @@
+//! An adapter's process, and everything that it starts.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+const LAST_LINES: usize = 20;
+const LONGEST_LINE: u64 = 1000;
+/// The time to clean up after the end of the input, and again after SIGTERM.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub(super) struct Process {
+    child: Child,
+    family: family::Family,
+    last_lines: Arc<Mutex<VecDeque<String>>>,
+    listener: JoinHandle<()>,
+}
+
+impl Process {
+    pub fn start(
+        program: &OsString,
+        args: &[OsString],
+        job: usize,
+    ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
+        let mut command = Command::new(program);
+        command.args(args).env("DISTINGUO_JOB", job.to_string());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let family = family::Family::found(&mut command)?;
+        let mut child = command.spawn()?;
+        let (Some(answers), Some(requests), Some(log)) =
+            (child.stdout.take(), child.stdin.take(), child.stderr.take())
+        else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
+        let last_lines = Arc::default();
+        let kept = Arc::clone(&last_lines);
+        let listener = std::thread::Builder::new().spawn(move || listen(log, &kept))?;
+        Ok((Self { child, family, last_lines, listener }, answers, requests))
+    }
+
+    /// How the process ended, if it does so within the patience.
+    pub fn status(&mut self, patience: Duration) -> Option<ExitStatus> {
+        wait_until(patience, || !matches!(self.child.try_wait(), Ok(None)));
+        self.child.try_wait().ok().flatten()
+    }
+
+    /// Remembers the descendants that are alive now, since they may leave the process group.
+    pub fn note_descendants(&mut self) {
+        if self.status(Duration::ZERO).is_none() {
+            self.family.note_descendants(self.child.id());
+        }
+    }
+
+    /// Ends the process and its descendants, and returns the end of their standard error. With
+    /// `patiently`, the process first gets time to notice that its input has ended.
+    pub fn stop(mut self, patiently: bool) -> Vec<String> {
+        self.status(if patiently { GRACE } else { Duration::ZERO });
+        self.family.terminate();
+        // Standard error closes when the last process that inherited it has ended.
+        wait_until(GRACE, || {
+            self.listener.is_finished() && self.child.try_wait().is_ok_and(|s| s.is_some())
+        });
+        drop(self.family);
+        // These fail only if the process has ended already.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+        wait_until(GRACE / 10, || self.listener.is_finished());
+        self.last_lines.lock().unwrap_or_else(PoisonError::into_inner).drain(..).collect()
+    }
+}
+
+fn wait_until(patience: Duration, mut is_done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_done() && start.elapsed() < patience {
+        std::thread::sleep(Duration::from_millis(1) + start.elapsed() / 10);
+    }
+}
+
+fn listen(log: ChildStderr, last_lines: &Mutex<VecDeque<String>>) {
+    let (mut log, mut bytes) = (BufReader::new(log), Vec::new());
+    while log.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes).is_ok_and(|read| read > 0) {
+        let line = String::from_utf8_lossy(&bytes).trim_end().to_owned();
+        bytes.clear();
+        tracing::info!("adapter: {line}");
+        let mut last_lines = last_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        if last_lines.len() == LAST_LINES {
+            last_lines.pop_front();
+        }
+        last_lines.push_back(line);
+    }
+}
+
+#[cfg(unix)]
+mod family {
+    use std::collections::BTreeSet;
+    use std::io;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Child, Command, Stdio};
+
+    use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+    /// Leads the process group, and kills it when its input ends. That happens however this
+    /// process dies, even by SIGKILL, which no handler of ours would see.
+    const GUARDIAN: &str = "trap '' HUP INT TERM TTIN TTOU; read line; kill -s KILL 0";
+
+    /// A process group, and the descendants known to have left it. Dropping it kills them all.
+    pub struct Family {
+        guardian: Child,
+        descendants: BTreeSet<Entry>,
+    }
+
+    impl Family {
+        /// A new group, which the command will join.
+        pub fn found(command: &mut Command) -> io::Result<Self> {
+            let mut shell = Command::new("/bin/sh");
+            shell.args(["-c", GUARDIAN]).process_group(0);
+            shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+            let guardian = shell.spawn()?;
+            command.process_group(guardian.id().cast_signed());
+            Ok(Self { guardian, descendants: BTreeSet::new() })
+        }
+
+        pub fn note_descendants(&mut self, root: u32) {
+            let folders = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+            let ids = folders.filter_map(|folder| folder.file_name().to_str()?.parse().ok());
+            let mut others: Vec<(Entry, i32)> = ids.filter_map(Entry::with_parent).collect();
+            let mut pending = vec![root.cast_signed()];
+            while let Some(ancestor) = pending.pop() {
+                for (child, _) in others.extract_if(.., |(_, parent)| *parent == ancestor) {
+                    pending.push(child.id);
+                    self.descendants.insert(child);
+                }
+            }
+        }
+
+        pub fn terminate(&self) {
+            self.signal(Signal::TERM);
+        }
+
+        fn signal(&self, signal: Signal) {
+            // A signal fails only where its receiver has ended already.
+            let _ = kill_process_group(Pid::from_child(&self.guardian), signal);
+            for entry in &self.descendants {
+                if let Some(id) = Pid::from_raw(entry.id)
+                    && Entry::with_parent(entry.id).is_some_and(|(now, _)| now == *entry)
+                    && rustix::process::getpgid(Some(id)) != Ok(Pid::from_child(&self.guardian))
+                {
+                    let _ = kill_process(id, signal);
+                }
+            }
+        }
+    }
+
+    impl Drop for Family {
+        fn drop(&mut self) {
+            self.signal(Signal::KILL);
+            let _ = self.guardian.wait();
+        }
+    }
+
+    /// A process in Linux's `/proc`. The start time tells it from a later one with the same id.
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    struct Entry {
+        id: i32,
+        started: u64,
+    }
+
+    impl Entry {
+        fn with_parent(id: i32) -> Option<(Self, i32)> {
+            let status = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+            // proc(5): the name in brackets is field 2, the parent 4 and the start time 22.
+            let mut fields = status.rsplit_once(')')?.1.split_whitespace();
+            let parent = fields.nth(1)?.parse().ok()?;
+            Some((Self { id, started: fields.nth(17)?.parse().ok()? }, parent))
+        }
+    }
+}
+
+/// Without process groups, only the adapter itself is ended.
+#[cfg(not(unix))]
+mod family {
+    pub struct Family;
+
+    impl Family {
+        pub fn found(_: &mut std::process::Command) -> std::io::Result<Self> {
+            Ok(Self)
+        }
+
+        pub fn note_descendants(&mut self, _: u32) {}
+
+        pub fn terminate(&self) {}
+    }
+}

@@ -1,0 +1,83 @@
+//! A model that answers the adapter protocol, on a virtual clock.
+
+use std::io::{self, BufRead, Write};
+
+use serde_json::json;
+
+use super::protocol::{Answer, Request, read_line};
+use crate::error::{Error, Result};
+use crate::interpreter::{Configuration, Halt, Interpreter};
+use crate::model::Model;
+use crate::step::{Params, Stimulus};
+
+#[derive(Clone)]
+pub(crate) struct Simulator<'m> {
+    /// The values for params that neither a setting nor a reset gives.
+    defaults: &'m Params,
+    /// The values that the latest reset gave.
+    requested: Params,
+    interpreter: Interpreter<'m>,
+    /// After a halt, the answer that every step gets until the next reset.
+    now: Result<Configuration, Answer>,
+}
+
+impl<'m> Simulator<'m> {
+    pub fn new(model: &'m Model, defaults: &'m Params) -> Result<Self> {
+        let interpreter = Interpreter::new(model, defaults)?;
+        Ok(Self { defaults, requested: Params::new(), now: Ok(interpreter.start()?), interpreter })
+    }
+
+    /// Answers each request until the input ends.
+    pub fn serve(mut self, mut requests: impl BufRead, mut answers: impl Write) -> io::Result<()> {
+        while let Some(line) = read_line(&mut requests)? {
+            let answer = match Request::parse(&line) {
+                Ok(Request::Reset(params)) => self.reset(params),
+                Ok(Request::Step(stimulus)) => self.step(&stimulus),
+                Err(cause) => Err(Error::Usage(format!("this is not a request: {cause}"))),
+            };
+            let answer = answer.map_or_else(|e| json!({ "error": e.to_string() }), |a| json!(a));
+            answers.write_all(format!("{answer}\n").as_bytes())?;
+            answers.flush()?;
+        }
+        Ok(())
+    }
+
+    fn reset(&mut self, requested: Params) -> Result<Answer> {
+        if requested != self.requested {
+            let mut params = self.defaults.clone();
+            params.extend(requested.clone());
+            self.interpreter = Interpreter::new(self.interpreter.model, &params)?;
+            self.requested = requested;
+        }
+        match self.interpreter.initialise() {
+            (configuration, None) => self.now = Ok(configuration),
+            (_, Some(halt)) => return self.halt(&halt),
+        }
+        Ok(Answer::Outputs(Some(Vec::new())))
+    }
+
+    fn step(&mut self, stimulus: &Stimulus) -> Result<Answer> {
+        let reaction = match &mut self.now {
+            Ok(configuration) => self.interpreter.step(configuration, stimulus),
+            Err(answer) => return Ok(answer.clone()),
+        };
+        match &reaction.halt {
+            None => Ok(Answer::Outputs(self.interpreter.outputs(&reaction))),
+            Some(halt) => self.halt(halt),
+        }
+    }
+
+    /// A fault of the model is the crash of the implementation that it stands for.
+    fn halt(&mut self, halt: &Halt) -> Result<Answer> {
+        let answer = match halt {
+            Halt::Fault(fault) => {
+                let source = &self.interpreter.model.components[fault.component].source;
+                let (file, line) = (source.name(), source.line(fault.span));
+                Answer::Failed(format!("{file}:{line}: {}", fault.message))
+            }
+            Halt::Unspecified { .. } | Halt::Limit(_) => Answer::Outputs(None),
+        };
+        self.now = Err(answer.clone());
+        if let Halt::Limit(_) = halt { Err(self.interpreter.error(halt)) } else { Ok(answer) }
+    }
+}
