@@ -15,7 +15,7 @@ mod threads;
 
 pub use budget::Budget;
 pub use number::{Number, ParseNumberError};
-pub use smt::{Answer, Model, Smt, z3_version};
+pub use smt::{Answer, Model, Script, Smt, z3_version};
 pub use statistics::Statistics;
 pub use term::{Sort, Substitution, Term};
 pub use threads::with_deep_stack;

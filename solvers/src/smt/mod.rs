@@ -1,11 +1,14 @@
 //! Z3, behind terms and budgets.
 
+mod script;
 mod translate;
 mod watchdog;
 
 use z3::ast::Ast;
 
-pub(crate) use translate::Translator;
+pub use script::Script;
+pub(crate) use script::{sort_name, universal};
+use translate::Translator;
 
 use crate::{Budget, Number, Term};
 

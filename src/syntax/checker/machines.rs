@@ -1,0 +1,221 @@
+//! Checking the declarations of a machine.
+
+use super::operands::Operand;
+use super::scope::{Binding, Checked, Checker, Draft};
+use crate::model::{
+    Block, Expr, ExprKind, Field, Invariant, Machine, Param, Signature, State, StateId, Stmt,
+    StmtKind, Type, Variable,
+};
+use crate::source::Span;
+use crate::syntax::ast::{self, Member};
+use crate::syntax::cursor::Name;
+
+impl<'f> Checker<'f> {
+    /// The machine is meaningful only if no mistake was reported.
+    pub fn machine(&mut self, name: &Name, members: &'f [Member]) -> Machine {
+        self.draft = Draft::new(&name.text, self.source);
+        self.in_machine = true;
+        // Each pass needs what the earlier ones declare, whatever the order in the file.
+        let passes: [fn(&mut Self, &'f Member) -> Checked<()>; 5] = [
+            Self::declare_names,
+            Self::declare_params_and_messages,
+            Self::constrain_params,
+            Self::declare_variables,
+            Self::define_behaviour,
+        ];
+        for pass in passes {
+            for member in members {
+                let _ = pass(self, member);
+            }
+        }
+        self.choose_initial_state(name, members);
+        self.names.retain(|_, declared| !declared.in_machine);
+        self.in_machine = false;
+        std::mem::replace(&mut self.draft, Draft::new("", self.source)).machine
+    }
+
+    fn declare_names(&mut self, member: &'f Member) -> Checked<()> {
+        match member {
+            Member::Const(name, value) => self.declare(name, Binding::Pending(name, value)),
+            Member::Def(def) => self.declare(&def.name, Binding::Def(def)),
+            Member::State { name, .. } => {
+                let state = self.draft.machine.states.push(State::new(&name.text, name.span));
+                if let Some(earlier) = self.draft.states.insert(&name.text, state) {
+                    self.report_twice(name, self.draft.machine.states[earlier].span);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn declare_params_and_messages(&mut self, member: &'f Member) -> Checked<()> {
+        match member {
+            Member::Param(name, ty, _) => {
+                let param = self.param(name, ty);
+                self.declare(name, param.map_or(Binding::Faulty, Binding::Value));
+            }
+            Member::Inputs(written) | Member::Outputs(written) => {
+                for signature in written {
+                    if self.message(signature, matches!(member, Member::Inputs(_))).is_err() {
+                        self.draft.faulty.insert(&signature.name.text);
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn param(&mut self, name: &Name, ty: &'f ast::Type) -> Checked<Operand> {
+        let (Field { ty, shape, .. }, span) = (self.field(name, ty)?, name.span);
+        if !shape.is_empty() {
+            return self.fail(span, "a param is a single value, not an array");
+        }
+        let param =
+            Param { name: name.text.clone(), ty: ty.clone(), condition: None, fixed: None, span };
+        let id = self.draft.machine.params.push(param);
+        Ok(Operand::Scalar(Expr::new(ExprKind::Param(id), ty, span)))
+    }
+
+    fn message(&mut self, written: &'f ast::Signature, is_input: bool) -> Checked<()> {
+        let name = &written.name;
+        let fields = written.fields.iter().map(|(label, ty)| self.field(label, ty));
+        let fields = fields.collect::<Checked<_>>()?;
+        let signature = Signature {
+            fields,
+            periodic: written.periodic,
+            ..Signature::plain(&name.text, name.span)
+        };
+        let Draft { machine, inputs, outputs, .. } = &mut self.draft;
+        let earlier = if is_input {
+            inputs
+                .insert(&name.text, machine.inputs.push(signature))
+                .map(|id| machine.inputs[id].span)
+        } else {
+            outputs
+                .insert(&name.text, machine.outputs.push(signature))
+                .map(|id| machine.outputs[id].span)
+        };
+        if let Some(earlier) = earlier {
+            self.report_twice(name, earlier);
+        }
+        Ok(())
+    }
+
+    fn constrain_params(&mut self, member: &'f Member) -> Checked<()> {
+        if let Member::Param(name, _, Some(condition)) = member {
+            let condition = self.typed(condition, &Type::Bool)?;
+            if let Some(param) = self.draft.machine.params.find(|param| param.span == name.span) {
+                self.draft.machine.params[param].condition = Some(condition);
+            }
+        }
+        Ok(())
+    }
+
+    fn declare_variables(&mut self, member: &'f Member) -> Checked<()> {
+        match member {
+            Member::Var(name, ty, value) => {
+                let variable = self.field(name, ty).map(|field| {
+                    let initial = self.cells_for(value, &field).unwrap_or_default();
+                    let variable = Variable { field, initial, span: name.span.to(value.span) };
+                    let id = self.draft.machine.variables.push(variable);
+                    self.place(id, Vec::new(), name.span)
+                });
+                self.declare(name, variable.map_or(Binding::Faulty, Binding::Value));
+            }
+            Member::Timers(names) => {
+                for name in names {
+                    if self.draft.machine.timers.contains(&name.text) {
+                        return self.fail(name.span, format!("`{}` is a timer already", name.text));
+                    }
+                    self.draft.machine.timers.push(name.text.clone());
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn define_behaviour(&mut self, member: &'f Member) -> Checked<()> {
+        match member {
+            Member::Const(name, _) => drop(self.named(name)),
+            Member::Def(def) => drop(self.try_out(def)),
+            Member::Init(span, body) => self.init(*span, body)?,
+            Member::Invariant(written) => {
+                let invariant = self.invariant(written)?;
+                self.draft.machine.invariants.push(invariant);
+            }
+            Member::State { name, members, .. } => {
+                let state = self.state(name)?;
+                self.state_members(state, members);
+            }
+            Member::Shared { states, except, members } => {
+                let named: Vec<StateId> =
+                    states.iter().filter_map(|name| self.state(name).ok()).collect();
+                for state in
+                    self.draft.machine.states.ids().filter(|s| named.contains(s) != *except)
+                {
+                    self.state_members(state, members);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn init(&mut self, span: Span, body: &'f [ast::Stmt]) -> Checked<()> {
+        fn emission(statements: &[Stmt]) -> Option<Span> {
+            statements.iter().find_map(|statement| match &statement.kind {
+                StmtKind::Emit(..) => Some(statement.span),
+                StmtKind::If(_, then, otherwise) => emission(then).or_else(|| emission(otherwise)),
+                _ => None,
+            })
+        }
+        let statements = self.statements(body);
+        let locals = std::mem::take(&mut self.draft.locals);
+        if let Some(span) = emission(&statements) {
+            return self.fail(span, "`init` cannot emit, since it is no step");
+        }
+        if !self.draft.machine.init.statements.is_empty() {
+            return self.fail(span, "a machine has one `init` block");
+        }
+        self.draft.machine.init = Block { locals, statements };
+        Ok(())
+    }
+
+    pub fn invariant(&mut self, written: &'f ast::Invariant) -> Checked<Invariant> {
+        let condition = self.typed(&written.condition, &Type::Bool)?;
+        Ok(Invariant { name: written.name.text.clone(), condition, span: written.span })
+    }
+
+    pub fn state(&mut self, name: &Name) -> Checked<StateId> {
+        match self.draft.states.get(name.text.as_str()) {
+            Some(state) => Ok(*state),
+            None => {
+                self.unknown("state", name, self.draft.states.keys().copied().collect::<Vec<_>>())
+            }
+        }
+    }
+
+    fn choose_initial_state(&mut self, machine: &Name, members: &[Member]) {
+        let mut marked = members.iter().filter_map(|member| match member {
+            Member::State { name, initial: true, .. } => Some(name),
+            _ => None,
+        });
+        let error = match (marked.next(), marked.next()) {
+            (Some(name), None) => {
+                self.draft.machine.initial = self.state(name).unwrap_or_default();
+                return;
+            }
+            (Some(first), Some(second)) => self
+                .source
+                .error(second.span, format!("`{}` is the initial state already", first.text)),
+            (None, _) => {
+                let error = self.source.error(machine.span, "this machine has no initial state");
+                error.help("write `initial state Name { }`")
+            }
+        };
+        self.report(error);
+    }
+}

@@ -1,0 +1,213 @@
+//! The checker's state: what each name means, and the mistakes found so far.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::operands::Operand;
+use crate::error::{Diagnostic, Error, Result};
+use crate::ids::IdVec;
+use crate::model::{Field, InputId, LocalId, Machine, OutputId, Settings, StateId, Type};
+use crate::source::{Source, Span};
+use crate::syntax::ast;
+use crate::syntax::cursor::Name;
+
+/// How many expressions and statements a file may have once `for`, `def` and arrays are expanded.
+const MOST_NODES: usize = 8_000_000;
+const MOST_ERRORS: usize = 200;
+
+/// The mistake is on record, so callers just give up on the construct.
+pub(super) struct Reported;
+
+pub(super) type Checked<T> = std::result::Result<T, Reported>;
+
+#[derive(Clone)]
+pub(super) enum Binding<'f> {
+    Value(Operand),
+    /// A constant that is evaluated at its first use.
+    Pending(&'f Name, &'f ast::Expr),
+    Def(&'f ast::Def),
+    /// Its declaration was faulty, which needs no second error.
+    Faulty,
+}
+
+pub(super) struct Declared<'f> {
+    pub binding: Binding<'f>,
+    pub span: Span,
+    pub in_machine: bool,
+}
+
+/// The machine that is being built, with its namespaces.
+pub(super) struct Draft<'f> {
+    pub machine: Machine,
+    pub states: FxHashMap<&'f str, StateId>,
+    pub inputs: FxHashMap<&'f str, InputId>,
+    pub outputs: FxHashMap<&'f str, OutputId>,
+    /// Of the block that is being built.
+    pub locals: IdVec<LocalId, Field>,
+    /// Messages whose signature was faulty.
+    pub faulty: FxHashSet<&'f str>,
+}
+
+impl Draft<'_> {
+    pub fn new(name: &str, source: &Source) -> Self {
+        Self {
+            machine: Machine::new(name, source.clone()),
+            states: FxHashMap::default(),
+            inputs: FxHashMap::default(),
+            outputs: FxHashMap::default(),
+            locals: IdVec::default(),
+            faulty: FxHashSet::default(),
+        }
+    }
+}
+
+pub(super) struct Checker<'f> {
+    pub source: &'f Source,
+    pub settings: &'f Settings,
+    pub types: FxHashMap<&'f str, Type>,
+    /// The names of the file and of the machine.
+    pub names: FxHashMap<&'f str, Declared<'f>>,
+    /// Binders, `let`s, loop indices and arguments of a `def`, innermost last.
+    pub inner: Vec<(&'f str, Span, Binding<'f>)>,
+    /// Whether the code being checked stands inside the machine, and so sees its names.
+    pub in_machine: bool,
+    /// The constants and `def`s that are being expanded.
+    pub expanding: Vec<&'f str>,
+    pub draft: Draft<'f>,
+    nodes: usize,
+    errors: Vec<Diagnostic>,
+}
+
+impl<'f> Checker<'f> {
+    pub fn new(source: &'f Source, settings: &'f Settings) -> Self {
+        let types = [("bool", Type::Bool), ("int", Type::Int), ("real", Type::Real)];
+        Self {
+            source,
+            settings,
+            types: types.into_iter().collect(),
+            names: FxHashMap::default(),
+            inner: Vec::new(),
+            in_machine: false,
+            expanding: Vec::new(),
+            draft: Draft::new("", source),
+            nodes: 0,
+            errors: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.errors.sort_by_key(Diagnostic::span);
+        if self.errors.is_empty() { Ok(()) } else { Err(Error::Invalid(self.errors)) }
+    }
+
+    /// Keeps one mistake for each place, however often a loop or a `def` repeats it.
+    pub fn report(&mut self, error: Diagnostic) -> Reported {
+        let known = self.errors.iter().any(|earlier| earlier.span() == error.span());
+        if !known && self.errors.len() < MOST_ERRORS {
+            self.errors.push(error);
+        }
+        Reported
+    }
+
+    pub fn fail<T>(&mut self, span: Span, message: impl Into<String>) -> Checked<T> {
+        Err(self.report(self.source.error(span, message)))
+    }
+
+    pub fn unknown<'n, T>(
+        &mut self,
+        what: &str,
+        name: &Name,
+        known: impl IntoIterator<Item = &'n str>,
+    ) -> Checked<T> {
+        if self.errors.len() == MOST_ERRORS {
+            return Err(Reported);
+        }
+        let error = self.source.error(name.span, format!("there is no {what} `{}`", name.text));
+        Err(self.report(error.suggest(&name.text, known)))
+    }
+
+    pub fn report_twice(&mut self, name: &Name, earlier: Span) {
+        let message =
+            format!("`{}` is declared on line {} already", name.text, self.source.line(earlier));
+        self.report(self.source.error(name.span, message));
+    }
+
+    /// Counts expanded code against the limit.
+    pub fn spend(&mut self, nodes: usize, span: Span) -> Checked<()> {
+        let before = self.nodes;
+        self.nodes = before.saturating_add(nodes);
+        match (before > MOST_NODES, self.nodes > MOST_NODES) {
+            (true, _) => Err(Reported),
+            (_, true) => self
+                .fail(span, format!("the model expands past the limit of {MOST_NODES} operations")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Where a name was declared, and what it means here.
+    pub fn lookup(&self, name: &str) -> Option<(Span, &Binding<'f>)> {
+        let inner = self.inner.iter().rev().find(|entry| entry.0 == name);
+        let outer = || self.names.get(name).filter(|outer| self.in_machine || !outer.in_machine);
+        inner.map(|entry| (entry.1, &entry.2)).or_else(|| outer().map(|o| (o.span, &o.binding)))
+    }
+
+    pub fn visible_names(&self) -> Vec<&'f str> {
+        let names = self.names.keys().copied().chain(self.inner.iter().map(|entry| entry.0));
+        names.filter(|name| self.lookup(name).is_some()).chain(["true", "false"]).collect()
+    }
+
+    fn is_free(&mut self, name: &Name) -> bool {
+        if matches!(name.text.as_str(), "true" | "false" | "inf" | "if") {
+            self.report(self.source.error(name.span, format!("`{}` is reserved", name.text)));
+            return false;
+        }
+        let earlier = self.lookup(&name.text).map(|(span, _)| span);
+        earlier.inspect(|earlier| self.report_twice(name, *earlier)).is_none()
+    }
+
+    /// Declares a name of the file or of the machine.
+    pub fn declare(&mut self, name: &'f Name, binding: Binding<'f>) {
+        if self.is_free(name) {
+            let declared = Declared { binding, span: name.span, in_machine: self.in_machine };
+            self.names.insert(&name.text, declared);
+        }
+    }
+
+    /// Declares a name until the end of the innermost [`Self::scoped`]. `_` declares nothing.
+    pub fn bind(&mut self, name: &'f Name, value: Checked<Operand>) {
+        if name.text != "_" {
+            self.is_free(name);
+            self.inner.push((&name.text, name.span, value.map_or(Binding::Faulty, Binding::Value)));
+        }
+    }
+
+    pub fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        let depth = self.inner.len();
+        let checked = check(self);
+        self.inner.truncate(depth);
+        checked
+    }
+
+    /// Checks the body of a constant or a `def` with the names that its declaration sees.
+    pub fn expand<T>(
+        &mut self,
+        name: &'f Name,
+        check: impl FnOnce(&mut Self) -> Checked<T>,
+    ) -> Checked<T> {
+        const DEEPEST: usize = 100;
+        if self.expanding.contains(&name.text.as_str()) {
+            return self.fail(name.span, format!("`{}` is defined in terms of itself", name.text));
+        }
+        if self.expanding.len() == DEEPEST {
+            return self
+                .fail(name.span, format!("definitions nest past the limit of {DEEPEST} levels"));
+        }
+        let in_machine = self.names.get(name.text.as_str()).is_some_and(|found| found.in_machine);
+        let outer =
+            (std::mem::take(&mut self.inner), std::mem::replace(&mut self.in_machine, in_machine));
+        self.expanding.push(&name.text);
+        let checked = check(self);
+        self.expanding.pop();
+        (self.inner, self.in_machine) = outer;
+        checked
+    }
+}
