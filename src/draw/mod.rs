@@ -1,1 +1,78 @@
-//! Not built yet.
+//! Pictures of machines and other graphs, as SVG and as DOT.
+
+mod dot;
+mod layout;
+mod part;
+mod svg;
+mod text;
+
+use std::collections::BTreeSet;
+
+pub(crate) use dot::dot;
+pub(crate) use part::Focus;
+pub(crate) use svg::{Figure, svg};
+
+use crate::export::language::{Enums, Scope};
+use crate::graph::{Graph, GraphEdge, GraphNode};
+use crate::ids::Id;
+use crate::model::{Machine, Model, Trigger};
+
+/// A graph with what a machine adds to it. A machine's nodes and edges have the indices of its
+/// states and transitions.
+pub(crate) struct Diagram {
+    pub graph: Graph,
+    /// Lines that stand under the title.
+    legend: Vec<String>,
+    /// Lines for the boxes of nodes, by node.
+    remarks: Vec<Vec<String>>,
+    /// The edges that time fires, which are dashed.
+    timeouts: BTreeSet<usize>,
+    /// Loops that are listed in their node's box. An arrow back to a state then always means that
+    /// its clock restarts.
+    internal: BTreeSet<usize>,
+}
+
+impl From<Graph> for Diagram {
+    fn from(graph: Graph) -> Self {
+        let remarks = vec![Vec::new(); graph.nodes.len()];
+        let (timeouts, internal) = Default::default();
+        Self { graph, legend: Vec::new(), remarks, timeouts, internal }
+    }
+}
+
+impl Diagram {
+    /// One diagram for each component.
+    pub fn of_model(model: &Model) -> Vec<Self> {
+        let enums = Enums::of(model);
+        let diagram = |machine| Self::of_machine(machine, &Scope::new(machine, &enums));
+        model.components.iter().map(diagram).collect()
+    }
+
+    fn of_machine(machine: &Machine, scope: &Scope) -> Self {
+        let mut graph = Graph { title: machine.name.clone(), ..Graph::default() };
+        let (mut remarks, mut timeouts, mut internal) = (vec![], BTreeSet::new(), BTreeSet::new());
+        for (id, state) in machine.states.entries() {
+            let (label, initial) = (state.name.clone(), id == machine.initial);
+            graph.nodes.push(GraphNode { label, initial, ..GraphNode::default() });
+            remarks.push(state.invariants.iter().map(|each| scope.invariant(each)).collect());
+        }
+        let timed: Vec<bool> = machine.states.ids().map(|id| machine.reads_clock(id)).collect();
+        for (index, transition) in machine.transitions.iter().enumerate() {
+            let (from, to) = (transition.source.index(), transition.destination().index());
+            graph.edges.push(GraphEdge { from, to, label: scope.label(transition) });
+            if matches!(transition.trigger, Trigger::After | Trigger::Expiry(_)) {
+                timeouts.insert(index);
+            }
+            if from == to && !(transition.restarts_clock() && timed[from]) {
+                internal.insert(index);
+            }
+        }
+        Self { graph, legend: scope.declarations(), remarks, timeouts, internal }
+    }
+}
+
+/// `Line = A -> B` for a system. A machine's own diagram already carries its name.
+pub(crate) fn heading(model: &Model) -> Option<String> {
+    let names: Vec<&str> = model.components.iter().map(|machine| machine.name.as_str()).collect();
+    (names.len() > 1).then(|| format!("{} = {}", model.name, names.join(" -> ")))
+}

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::Table;
 use crate::graph::Graph;
 use crate::model::{ComponentId, Model, TransitionId};
-use crate::step::{Message, Params, Step};
+use crate::run::Answer;
+use crate::step::{Params, Step};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Exhibit {
@@ -27,8 +28,9 @@ pub(crate) enum Exhibit {
     Comparison {
         title: String,
         expected: Vec<Step>,
-        actual: Vec<Option<Vec<Message>>>,
+        actual: Vec<Answer>,
     },
+    /// A protocol, an input automaton or a plan.
     Graph(Graph),
     Table {
         title: String,

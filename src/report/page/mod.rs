@@ -1,9 +1,192 @@
 //! The self-contained HTML page of `--report`.
 
-use super::Exhibit;
+mod replay;
+mod trace;
+
+use std::collections::BTreeMap;
+
+use askama::Template;
+
+use super::{Exhibit, Standing, Table, counted};
+use crate::draw::{self, Diagram, Figure, Focus};
 use crate::error::{Error, Result};
+use crate::ids::Id;
+use crate::model::{ComponentId, Model, TransitionId};
+use crate::run::Answer;
+use crate::step::{Step, describe_outputs};
+
+const MOST_EXHIBITS: usize = 50;
+/// Of a trace or a test the last steps are shown, and of a table the first rows.
+const MOST_ROWS: usize = 1000;
+const LONGEST_CELL: usize = 400;
+const LONGEST_OUTPUT: usize = 200_000;
+
+#[derive(Template)]
+#[template(path = "page.html", whitespace = "minimize")]
+struct Page<'a> {
+    command_line: &'a str,
+    headline: &'a str,
+    output: String,
+    sections: Vec<Section>,
+    omitted: usize,
+}
+
+#[derive(Default)]
+struct Section {
+    title: String,
+    notes: Vec<String>,
+    /// SVG, in which all text is escaped already.
+    pictures: Vec<String>,
+    head: Vec<String>,
+    rows: Vec<Row>,
+    /// JSON for the script: what it steps through, or the standing of each transition.
+    trace: Option<String>,
+    coverage: Option<String>,
+}
+
+struct Row {
+    cells: Vec<String>,
+    /// The step at which something goes wrong.
+    wrong: bool,
+}
+
+impl Row {
+    fn new(cells: impl IntoIterator<Item = String>, wrong: bool) -> Self {
+        Self { cells: cells.into_iter().map(|cell| clipped(cell, LONGEST_CELL)).collect(), wrong }
+    }
+}
 
 /// `text` is the command's output without colour.
-pub(crate) fn render(_command_line: &str, _text: &str, _exhibits: &[Exhibit]) -> Result<String> {
-    Err(Error::Internal("not built yet".into()))
+pub(crate) fn render(command_line: &str, text: &str, exhibits: &[Exhibit]) -> Result<String> {
+    let (headline, rest) = text.split_once('\n').unwrap_or((text, ""));
+    let page = Page {
+        command_line,
+        headline: if headline.is_empty() { "Distinguo" } else { headline },
+        output: clipped(rest.trim_matches('\n').into(), LONGEST_OUTPUT),
+        sections: exhibits.iter().take(MOST_EXHIBITS).map(section).collect::<Result<_>>()?,
+        omitted: exhibits.len().saturating_sub(MOST_EXHIBITS),
+    };
+    page.render().map_err(|cause| Error::Internal(cause.to_string()))
+}
+
+fn clipped(mut text: String, longest: usize) -> String {
+    if text.len() > longest {
+        text.truncate(text.floor_char_boundary(longest));
+        text.push('…');
+    }
+    text
+}
+
+fn section(exhibit: &Exhibit) -> Result<Section> {
+    let pictured = |title: &str, picture| Section {
+        title: title.into(),
+        pictures: vec![picture],
+        ..Section::default()
+    };
+    Ok(match exhibit {
+        Exhibit::Model(model) => {
+            pictured(&model.name, picture(model, &Diagram::of_model(model), |_| Focus::default())?)
+        }
+        Exhibit::Graph(graph) => {
+            let figure = Figure::new(&graph.clone().into(), &Focus::default())?;
+            pictured(&graph.title, draw::svg(None, &[figure])?)
+        }
+        Exhibit::Trace { title, models, params, steps } => {
+            trace::section(title, models, params, steps)?
+        }
+        Exhibit::Coverage { model, transitions } => coverage(model, transitions)?,
+        Exhibit::Comparison { title, expected, actual } => comparison(title, expected, actual),
+        Exhibit::Table { title, table } => tabled(title, table),
+    })
+}
+
+fn picture(
+    model: &Model,
+    diagrams: &[Diagram],
+    focus: impl Fn(ComponentId) -> Focus,
+) -> Result<String> {
+    let figure = |(id, diagram)| Figure::new(diagram, &focus(id));
+    let figures = model.components.ids().zip(diagrams).map(figure).collect::<Result<Vec<_>>>()?;
+    draw::svg(draw::heading(model).as_deref(), &figures)
+}
+
+fn tabled(title: &str, table: &Table) -> Section {
+    let plain = |cell: &String| anstream::adapter::strip_str(cell).to_string();
+    let rows = table.rows.iter().take(MOST_ROWS).map(|row| Row::new(row.iter().map(plain), false));
+    let note = format!("The first {MOST_ROWS} of {} are shown.", counted(table.rows.len(), "row"));
+    Section {
+        title: title.into(),
+        notes: (table.rows.len() > MOST_ROWS).then_some(note).into_iter().collect(),
+        head: table.head.iter().map(plain).collect(),
+        rows: rows.collect(),
+        ..Section::default()
+    }
+}
+
+fn coverage(
+    model: &Model,
+    standings: &BTreeMap<(ComponentId, TransitionId), Standing>,
+) -> Result<Section> {
+    let word = |standing: &Standing| match standing {
+        Standing::Covered => "covered",
+        Standing::Infeasible => "infeasible",
+        Standing::Undecided => "undecided",
+    };
+    let diagrams = Diagram::of_model(model);
+    let missed = || standings.iter().filter(|(_, standing)| **standing != Standing::Covered);
+    let mut table = Table::new(["standing", "machine", "state", "line", "transition"]);
+    for (&(component, id), standing) in missed() {
+        let machine = &model.components[component];
+        let transition = &machine.transitions[id];
+        let line = machine.source.line(transition.span).to_string();
+        let label = &diagrams[component.index()].graph.edges[id.index()].label;
+        table.row([
+            word(standing),
+            &machine.name,
+            &machine.states[transition.source].name,
+            &line,
+            label,
+        ]);
+    }
+    let focus = |component| {
+        let own = missed().filter(|((of, _), _)| *of == component);
+        Focus { edges: own.map(|((_, id), _)| id.index()).collect(), ..Focus::default() }
+    };
+    let mut words: Vec<Vec<&str>> =
+        diagrams.iter().map(|d| vec![""; d.graph.edges.len()]).collect();
+    standings.iter().for_each(|((of, id), it)| words[of.index()][id.index()] = &word(it)[..1]);
+    let initials = words.iter().map(|own| own.iter().map(|w| if w.is_empty() { "-" } else { w }));
+    let initials: Vec<String> = initials.map(Iterator::collect).collect();
+    let mut section = tabled(&format!("Coverage of {}", model.name), &table);
+    let (covered, all) =
+        (standings.len() - table.rows.len(), counted(standings.len(), "transition"));
+    section.notes.insert(0, format!("The suite covers {covered} of {all}."));
+    section.pictures.push(picture(model, &diagrams, focus)?);
+    Ok(Section { coverage: Some(serde_json::json!(initials).to_string()), ..section })
+}
+
+fn comparison(title: &str, expected: &[Step], actual: &[Answer]) -> Section {
+    let skipped = actual.len().saturating_sub(MOST_ROWS / 2);
+    let row = |(index, step): (usize, &Step)| {
+        let answer = actual.get(index);
+        let wrong = answer.is_some_and(|it| !it.satisfies(step.outputs.as_deref()));
+        let answer = answer.map_or("(not sent)".into(), Answer::to_string);
+        let wanted = describe_outputs(step.outputs.as_deref());
+        Row::new([(index + 1).to_string(), step.stimulus.to_string(), wanted, answer], wrong)
+    };
+    let rows: Vec<Row> =
+        expected.iter().enumerate().skip(skipped).take(MOST_ROWS).map(row).collect();
+    Section {
+        title: title.into(),
+        notes: steps_shown(skipped, rows.len(), expected.len()).into_iter().collect(),
+        head: ["step", "input", "expected", "actual"].map(String::from).into(),
+        rows,
+        ..Section::default()
+    }
+}
+
+/// A note on which steps the page holds, unless that is all of them.
+fn steps_shown(skipped: usize, shown: usize, all: usize) -> Option<String> {
+    let (first, last) = (skipped + 1, skipped + shown);
+    (shown < all).then(|| format!("Steps {first} to {last} of {} are shown.", counted(all, "step")))
 }

@@ -1,0 +1,130 @@
+//! Transitions as `.dgo` text, and as labels of arrows.
+
+use super::code::Printer;
+use super::scope::{Scope, quoted};
+use crate::export::visit_transition;
+use crate::ids::Id;
+use crate::model::{BinaryOp, Bound, Expr, ExprKind, Signature, StmtKind, Transition, Trigger};
+use crate::step::listed;
+
+impl Scope<'_> {
+    pub(super) fn transition(&self, transition: &Transition) -> String {
+        let printer = self.printer(transition);
+        let mut head = match transition.trigger {
+            Trigger::Input(input) => format!("on {}", quoted(&self.machine.inputs[input].name)),
+            _ => self.timeout(transition, &printer),
+        };
+        head += &self.conditions(transition, &printer);
+        if let Some(target) = transition.target {
+            head += &format!(" -> {}", self.states[target]);
+        }
+        match printer.statements(&transition.body.statements).as_slice() {
+            [] => head,
+            statements => super::braced(&head, statements),
+        }
+    }
+
+    /// `trigger conditions / effects` on one line, with the names of messages as they are.
+    pub fn label(&self, transition: &Transition) -> String {
+        let printer = self.printer(transition);
+        let trigger = match transition.trigger {
+            Trigger::Input(input) => self.machine.inputs[input].name.clone(),
+            _ => self.timeout(transition, &printer),
+        };
+        let statements = &transition.body.statements;
+        let effects: Vec<String> = match statements.as_slice() {
+            [only] if let StmtKind::Emit(output, cells) = &only.kind => match cells.as_slice() {
+                [] => vec![self.machine.outputs[*output].name.clone()],
+                _ => vec![printer.message(*output, cells)],
+            },
+            _ => printer.statements(statements),
+        };
+        let head = trigger + &self.conditions(transition, &printer);
+        if effects.is_empty() {
+            return head;
+        }
+        let effects = effects.join("; ");
+        format!("{head} / {}", effects.lines().map(str::trim).collect::<Vec<_>>().join(" "))
+    }
+
+    fn input(&self, transition: &Transition) -> Option<&Signature> {
+        match transition.trigger {
+            Trigger::Input(input) => Some(&self.machine.inputs[input]),
+            _ => None,
+        }
+    }
+
+    fn printer(&self, transition: &Transition) -> Printer<'_> {
+        Printer { scope: self, locals: self.locals(&transition.body, self.input(transition)) }
+    }
+
+    /// A trigger that names no input.
+    fn timeout(&self, transition: &Transition, printer: &Printer) -> String {
+        match (transition.trigger, &self.machine.states[transition.source].deadline) {
+            (Trigger::After, Some(deadline)) => format!("after {}", printer.time(deadline)),
+            (Trigger::After, None) => "after inf".into(),
+            (Trigger::Expiry(timer), _) => format!("expiry {}", self.timers[timer]),
+            _ => "otherwise".into(),
+        }
+    }
+
+    /// Everything between the trigger's name and the arrow.
+    fn conditions(&self, transition: &Transition, printer: &Printer) -> String {
+        let mut text = self.binders(transition, printer);
+        if let Some(at) = &transition.at {
+            text += &format!(" at {}", printer.interval(&at.low, at.high.as_ref()));
+        }
+        let mut conjuncts = Vec::new();
+        transition.guard.iter().for_each(|guard| split(guard, &mut conjuncts));
+        if let Some(input) = self.input(transition).filter(|input| input.periodic) {
+            let period = input.cells().count() - 1;
+            let low = take_bound(&mut conjuncts, period, [BinaryOp::Gt, BinaryOp::Ge]);
+            let high = take_bound(&mut conjuncts, period, [BinaryOp::Lt, BinaryOp::Le]);
+            if let Some(low) = low {
+                text += &format!(" every {}", printer.interval(&low, high.as_ref()));
+            }
+        }
+        let context = if conjuncts.len() > 1 { BinaryOp::And.precedence() } else { 0 };
+        for (position, conjunct) in conjuncts.into_iter().enumerate() {
+            text += if position == 0 { " if " } else { " && " };
+            text += &printer.operand(conjunct, context);
+        }
+        if transition.fallback { text + " else" } else { text }
+    }
+
+    fn binders(&self, transition: &Transition, printer: &Printer) -> String {
+        let Some(input) = self.input(transition).filter(|input| !input.fields.is_empty()) else {
+            return String::new();
+        };
+        let mut read = vec![false; input.cells().count()];
+        visit_transition(transition, &mut |expr| match expr.kind {
+            ExprKind::Local(local) if local.index() < read.len() => read[local.index()] = true,
+            _ => {}
+        });
+        let mut rest = read.as_slice();
+        let binders = input.fields.iter().enumerate().map(|(position, field)| {
+            let used = rest.split_off(..field.cells()).is_some_and(|cells| cells.contains(&true));
+            if used { printer.locals.binders[position].as_str() } else { "_" }
+        });
+        format!("({})", listed(binders))
+    }
+}
+
+fn split<'e>(condition: &'e Expr, conjuncts: &mut Vec<&'e Expr>) {
+    match &condition.kind {
+        ExprKind::Binary(BinaryOp::And, left, right) => {
+            split(left, conjuncts);
+            split(right, conjuncts);
+        }
+        _ => conjuncts.push(condition),
+    }
+}
+
+/// Undoes the checker's expansion of `every` into comparisons at the start of the guard. The
+/// operators are the excluding and the including one, with the period on their left.
+fn take_bound(conjuncts: &mut Vec<&Expr>, period: usize, ops: [BinaryOp; 2]) -> Option<Bound> {
+    let ExprKind::Binary(op, left, right) = &conjuncts.first()?.kind else { return None };
+    let is_period = matches!(left.kind, ExprKind::Local(local) if local.index() == period);
+    let bound = Bound { value: (**right).clone(), included: *op == ops[1] };
+    (is_period && ops.contains(op)).then(|| conjuncts.remove(0)).map(|_| bound)
+}

@@ -1,0 +1,102 @@
+//! The section that steps through a trace on the diagrams.
+
+use std::collections::BTreeMap;
+
+use distinguo_solvers::Number;
+use serde_json::json;
+
+use super::replay::{Frame, Replay};
+use super::{LONGEST_CELL, MOST_ROWS, Row, Section, clipped, picture, steps_shown};
+use crate::draw::{Diagram, Focus};
+use crate::error::Result;
+use crate::ids::Id;
+use crate::model::{ComponentId, Model, TransitionId};
+use crate::step::{Params, Step, Stimulus, describe_outputs, describe_params};
+
+pub(super) fn section(
+    title: &str,
+    models: &[Model],
+    params: &Params,
+    steps: &[Step],
+) -> Result<Section> {
+    let (skipped, shown) = steps.split_at(steps.len().saturating_sub(MOST_ROWS));
+    let mut section = Section { title: title.into(), ..Section::default() };
+    section
+        .notes
+        .extend((!params.is_empty()).then(|| format!("With {}.", describe_params(params))));
+    section.notes.extend(steps_shown(skipped.len(), shown.len(), steps.len()));
+
+    let (mut films, mut sides) = (Vec::new(), Vec::new());
+    for model in models {
+        let mut replay = Replay::new(model, params)?;
+        skipped.iter().for_each(|step| replay.skip(&step.stimulus));
+        let mut frames = vec![replay.start()];
+        frames.extend(shown.iter().map(|step| replay.step(&step.stimulus)));
+        let diagrams = Diagram::of_model(model);
+        section.pictures.push(picture(model, &diagrams, |component| focus(&frames, component))?);
+        let labels = labels(model, &diagrams, &frames);
+        sides.push(json!({
+            "name": model.name, "variables": replay.names(), "labels": labels, "frames": frames,
+        }));
+        films.push(frames);
+    }
+
+    let timed = steps.iter().any(|step| !step.is_input());
+    let times = times(steps).split_off(skipped.len());
+    let columns = ["step"].into_iter().chain(timed.then_some("time")).chain(["input"]);
+    let names = models.iter().map(|model| model.name.as_str());
+    section.head = columns.chain(names).map(String::from).collect();
+    for (at, time) in times.iter().enumerate() {
+        let step = at.checked_sub(1).map(|index| &shown[index]);
+        let frames: Vec<&Frame> = films.iter().map(|frames| &frames[at]).collect();
+        section.rows.push(row(skipped.len() + at, timed.then_some(time), step, &frames));
+    }
+    let inputs = shown.iter().map(|step| step.is_input().then(|| step.stimulus.to_string()));
+    let inputs: Vec<_> = inputs.map(|input| input.map(|it| clipped(it, LONGEST_CELL))).collect();
+    let times: Option<Vec<f64>> = timed.then(|| times.iter().map(Number::to_f64).collect());
+    let data = json!({ "first": skipped.len(), "inputs": inputs, "times": times, "sides": sides });
+    Ok(Section { trace: Some(data.to_string()), ..section })
+}
+
+/// The time at the start and after each step.
+fn times(steps: &[Step]) -> Vec<Number> {
+    let mut times = vec![Number::ZERO];
+    for (index, step) in steps.iter().enumerate() {
+        times.push(match &step.stimulus {
+            Stimulus::Wait(time) => &times[index] + time,
+            _ => times[index].clone(),
+        });
+    }
+    times
+}
+
+/// The end of a trace matters most, so it comes first.
+fn focus(frames: &[Frame], component: ComponentId) -> Focus {
+    let fired = frames.iter().rev().flat_map(|frame| frame.fired.iter().rev());
+    Focus {
+        nodes: frames.iter().rev().map(|frame| frame.states[component.index()]).collect(),
+        edges: fired.filter(|(of, _)| *of == component.index()).map(|(_, id)| *id).collect(),
+        size: None,
+    }
+}
+
+/// The line and text of each transition that fires, by `component,transition`.
+fn labels(model: &Model, diagrams: &[Diagram], frames: &[Frame]) -> BTreeMap<String, String> {
+    let label = |&(component, id): &(usize, usize)| {
+        let machine = &model.components[ComponentId::new(component)];
+        let line = machine.source.line(machine.transitions[TransitionId::new(id)].span);
+        let text = format!("line {line}: {}", diagrams[component].graph.edges[id].label);
+        (format!("{component},{id}"), clipped(text, LONGEST_CELL))
+    };
+    frames.iter().flat_map(|frame| &frame.fired).map(label).collect()
+}
+
+fn row(number: usize, time: Option<&Number>, step: Option<&Step>, frames: &[&Frame]) -> Row {
+    let mut cells = vec![number.to_string()];
+    cells.extend(time.map(Number::to_string));
+    cells.push(step.map_or("(start)".into(), |step| step.stimulus.to_string()));
+    let outputs = |frame: &&Frame| step.map(|_| describe_outputs(frame.outputs.as_deref()));
+    cells.extend(frames.iter().map(outputs).map(Option::unwrap_or_default));
+    let wrong = |frame: &&Frame| frame.halt.is_some() || frame.outputs != frames[0].outputs;
+    Row::new(cells, frames.iter().any(wrong))
+}
