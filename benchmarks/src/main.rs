@@ -6,6 +6,7 @@ mod interface;
 mod locate;
 mod measure;
 mod programs;
+mod publish;
 mod suites;
 
 use clap::Parser;
@@ -24,6 +25,8 @@ enum Benchmark {
     Locate(locate::Args),
     /// Interface suites, beside depth-first and greedy selection
     Interface(interface::Args),
+    /// Run the other parts, and write their figures into the docs
+    Publish(publish::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -34,5 +37,6 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Programs(args) => programs::run(&args),
         Benchmark::Locate(args) => locate::run(&args),
         Benchmark::Interface(args) => interface::run(&args),
+        Benchmark::Publish(args) => publish::run(&args),
     }
 }

@@ -38,6 +38,12 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("."))
 }
 
+/// The folder of public models, if it is there.
+pub fn corpus() -> Option<PathBuf> {
+    let named = std::env::var_os("DISTINGUO_CORPUS").map(PathBuf::from);
+    named.unwrap_or(root().join("../shared/corpus")).canonicalize().ok()
+}
+
 /// The `distinguo` binary that lies beside this one.
 pub fn binary() -> Result<PathBuf> {
     let binary = std::env::current_exe()?.with_file_name("distinguo");

@@ -1,8 +1,0 @@
-//! Not built yet.
-
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(_args: &Args) -> anyhow::Result<()> {
-    anyhow::bail!("not built yet")
-}
