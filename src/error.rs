@@ -97,7 +97,7 @@ impl Diagnostic {
 
     /// The name of the file.
     pub fn file(&self) -> &str {
-        self.source.name()
+        self.source.file(self.span)
     }
 
     /// The line of the mistake, counted from 1.

@@ -44,13 +44,39 @@ struct Contents {
     name: String,
     text: String,
     line_ends: OnceLock<Vec<u32>>,
+    /// The files that were joined, each with the place where its text starts.
+    parts: Vec<(usize, Source)>,
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        let contents =
-            Contents { name: name.into(), text: text.into(), line_ends: OnceLock::new() };
-        Self(Arc::new(contents))
+        let (name, text) = (name.into(), text.into());
+        Self(Arc::new(Contents { name, text, line_ends: OnceLock::new(), parts: Vec::new() }))
+    }
+
+    /// Several files as one text, so that their spans are distinct. It has the first one's name.
+    pub fn joined(files: &[Source]) -> Self {
+        let (mut text, mut parts) = (String::new(), Vec::new());
+        for file in files {
+            parts.push((text.len(), file.clone()));
+            text.extend([file.text(), "\n"]);
+        }
+        let name = files.first().map_or("", Source::name).into();
+        Self(Arc::new(Contents { name, text, line_ends: OnceLock::new(), parts }))
+    }
+
+    /// Where each file of a joined source is; nothing for any other source.
+    pub fn parts(&self) -> impl Iterator<Item = Span> {
+        self.0.parts.iter().map(|(start, file)| (*start..start + file.text().len()).into())
+    }
+
+    fn part(&self, span: Span) -> Option<&(usize, Source)> {
+        self.0.parts.iter().rfind(|(start, _)| *start <= span.range().start)
+    }
+
+    /// The name of the file that holds the span.
+    pub fn file(&self, span: Span) -> &str {
+        self.part(span).map_or(self.name(), |(_, file)| file.name())
     }
 
     /// Reads UTF-8, or UTF-16 where a byte-order mark says so.
@@ -89,8 +115,11 @@ impl Source {
         self.text().get(span.range()).unwrap_or_default()
     }
 
-    /// The line on which the span starts, counted from 1.
+    /// The line of its file on which the span starts, counted from 1.
     pub fn line(&self, span: Span) -> usize {
+        if let Some((start, file)) = self.part(span) {
+            return file.line((span.range().start - start..span.range().end - start).into());
+        }
         let ends = || self.text().match_indices('\n').map(|(at, _)| at as u32).collect();
         self.0.line_ends.get_or_init(ends).partition_point(|end| *end < span.start) + 1
     }

@@ -1,5 +1,6 @@
 //! Suite files: JSON Lines with a header, then one test on each line.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::files::AtomicFile;
-use crate::step::{Params, Step};
+use crate::step::{Params, Step, WireTime};
 
 /// The format version that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
@@ -32,6 +33,15 @@ pub(crate) struct Header {
     /// The real length of the model's time unit, such as `10ms`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_unit: Option<String>,
+    /// How far each step keeps from every bound and deadline, in the model's time unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<WireTime>,
+    /// The `MODEL` arguments that the suite was derived from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<String>,
+    /// The `--set` values that it was derived with.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
     /// The guarantee in numbers, and whatever else the generator records.
     #[serde(flatten)]
     pub details: serde_json::Map<String, serde_json::Value>,
@@ -46,6 +56,9 @@ impl Header {
             requires: Vec::new(),
             params,
             time_unit: None,
+            tolerance: None,
+            sources: Vec::new(),
+            settings: BTreeMap::new(),
             details: serde_json::Map::new(),
         }
     }

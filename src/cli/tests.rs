@@ -1,15 +1,18 @@
 //! The `tests` command: what complete suites and coverage suites have in common.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use distinguo_solvers::Number;
 
 use super::{Context, Outcome, complete, cover};
 use crate::error::{Error, Result};
+use crate::files::write_atomically;
 use crate::formats;
+use crate::formats::graphwalker::{Origin, WalkFormat};
 use crate::model::Model;
-use crate::step::Params;
-use crate::suite::Header;
+use crate::step::{Params, WireTime};
+use crate::suite::{Header, SuiteReader};
 use crate::units::{self, TimeUnit};
 
 /// Derive a test suite with a stated guarantee
@@ -31,6 +34,12 @@ pub(super) struct Args {
     /// Keep every step this far from each bound and deadline: model units, or a duration like 20ms
     #[arg(long, value_name = "D")]
     tolerance: Option<String>,
+    /// Also write the suite of a GraphWalker model as the edges and vertices that it visits
+    #[arg(long, value_name = "FILE", requires = "output")]
+    walk: Option<PathBuf>,
+    /// The format of --walk
+    #[arg(long, value_name = "FORMAT", default_value = "graphwalker", requires = "walk")]
+    walk_format: WalkFormat,
     #[command(flatten)]
     complete: complete::Args,
     #[command(flatten)]
@@ -48,13 +57,18 @@ pub(super) struct Request {
     pub time_unit: Option<TimeUnit>,
     /// In the model's time unit; 0 for a virtual clock.
     pub tolerance: Number,
+    /// The `--set` values as given.
+    settings: BTreeMap<String, String>,
 }
 
 impl Request {
-    /// A header that records the model, the params and the time unit.
+    /// A header that records what the suite is derived from, and for which clock.
     pub fn header(&self, guarantee: String) -> Header {
         let mut header = Header::new(self.model.name(), guarantee, self.params.clone());
         header.time_unit = self.time_unit.as_ref().map(TimeUnit::to_string);
+        header.tolerance = (!self.tolerance.is_zero()).then(|| WireTime(self.tolerance.clone()));
+        header.sources.clone_from(&self.references);
+        header.settings.clone_from(&self.settings);
         header
     }
 }
@@ -63,7 +77,10 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let model = formats::load_together(&args.model, &context.settings)?;
     let params = crate::verify::pick_params(&model, &context.options)?;
     let tolerance = args.tolerance.as_deref().unwrap_or("0");
+    let settings = &context.settings;
+    let setting = |name: &str| Some((name.to_owned(), settings.get(name)?.to_string()));
     let request = Request {
+        settings: settings.names().filter_map(setting).collect(),
         references: args.model.clone(),
         model: model.with_params(&params),
         params,
@@ -72,11 +89,21 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         tolerance: units::in_model_units(tolerance, args.time_unit.as_ref())
             .map_err(|cause| Error::Usage(format!("--tolerance {tolerance}: {cause}")))?,
     };
+    let no_graph = || Error::Usage("--walk needs a GraphWalker model".into());
+    let origin = args.walk.as_ref().map(|_| Origin::of(&model).ok_or_else(no_graph)).transpose()?;
     context.catch_interrupts();
+    let before = args.output.as_deref().and_then(modified);
     let mut outcome = match args.cover.cover {
         Some(_) => cover::derive(&request, &args.cover, context)?,
         None => complete::derive(&request, &args.complete, context)?,
     };
+    if let (Some(origin), Some(walk), Some(suite)) = (origin, &args.walk, &args.output)
+        && modified(suite) != before
+    {
+        let tests: Vec<_> = SuiteReader::open(suite)?.1.collect::<Result<_>>()?;
+        write_atomically(walk, &origin.walk(&request.model, &tests, args.walk_format)?)?;
+        outcome.text += &format!("wrote {}\n", walk.display());
+    }
     if !request.params.is_empty() {
         outcome.text += &format!("for {}\n", crate::step::describe_params(&request.params));
     }
@@ -84,4 +111,9 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         fields.insert("params".into(), serde_json::json!(request.params));
     }
     Ok(outcome)
+}
+
+/// Tells a new suite from an old one, since a derivation that gives up may write none.
+fn modified(path: &Path) -> Option<std::time::SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }

@@ -72,7 +72,7 @@ impl<'m> Simulator<'m> {
         let answer = match halt {
             Halt::Fault(fault) => {
                 let source = &self.interpreter.model.components[fault.component].source;
-                let (file, line) = (source.name(), source.line(fault.span));
+                let (file, line) = (source.file(fault.span), source.line(fault.span));
                 Answer::Failed(format!("{file}:{line}: {}", fault.message))
             }
             Halt::Unspecified { .. } | Halt::Limit(_) => Answer::Outputs(None),

@@ -1,0 +1,286 @@
+//! From a graph to a machine.
+
+use distinguo_solvers::Number;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::moves::Moves;
+use super::script::{Assignment, Term, TermKind};
+use super::variables::Variables;
+use super::{EdgeId, Element, Graph, Start, VertexId, definedness};
+use crate::error::Result;
+use crate::ids::{Id, IdVec};
+use crate::model::{
+    BinaryOp, Expr, ExprKind, Field, Invariant, Machine, OutputId, Signature, State, StateId, Stmt,
+    StmtKind, Transition, TransitionId, Trigger, Type, VarId, Variable,
+};
+use crate::source::{Source, Span};
+
+/// The number of jumps grows with the square of this.
+const MOST_PEERS: usize = 500;
+
+/// What a transition stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Move {
+    Edge(EdgeId),
+    Jump(VertexId),
+}
+
+pub(super) struct Lowered {
+    pub machine: Machine,
+    pub moves: IdVec<TransitionId, Move>,
+}
+
+/// Hands out names that differ.
+#[derive(Default)]
+pub(super) struct Namer(FxHashSet<String>, FxHashMap<String, usize>);
+
+impl Namer {
+    pub fn unique(&mut self, wanted: &str) -> String {
+        let (mut name, count) = (wanted.to_owned(), self.1.entry(wanted.into()).or_insert(1));
+        while !self.0.insert(name.clone()) {
+            *count += 1;
+            name = format!("{wanted}_{count}");
+        }
+        name
+    }
+}
+
+pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Lowered> {
+    let (moves, variables) = (Moves::new(graph), Variables::infer(graph, source)?);
+    if let Some(vertex) = graph.vertices.ids().find(|id| moves.peers(*id).len() > MOST_PEERS) {
+        let message = format!("more than {MOST_PEERS} vertices share this state");
+        return Err(source.error(graph.vertices[vertex].element.span, message).into());
+    }
+    let doubtful = definedness::doubtful(graph, &moves, &variables, source)?;
+    let mut builder = Builder {
+        graph,
+        moves: &moves,
+        variables: &variables,
+        machine: Machine::new(name, source.clone()),
+        variable_names: Namer::default(),
+        flags: FxHashMap::default(),
+        jumped_from: None,
+        outputs: FxHashMap::default(),
+    };
+    builder.declare_variables(&doubtful);
+    let drafts = builder.drafts()?;
+    Ok(super::inputs::assign(builder.machine, drafts, graph))
+}
+
+/// A transition that has no input yet.
+pub(super) struct Draft {
+    pub transition: Transition,
+    pub stands_for: Move,
+}
+
+struct Builder<'g> {
+    graph: &'g Graph,
+    moves: &'g Moves<'g>,
+    variables: &'g Variables<'g>,
+    machine: Machine,
+    variable_names: Namer,
+    /// For each doubtful variable, the one that says whether it has been assigned.
+    flags: FxHashMap<VarId, VarId>,
+    /// One more than the vertex that the last step jumped from, or 0.
+    jumped_from: Option<VarId>,
+    outputs: FxHashMap<&'g str, OutputId>,
+}
+
+impl<'g> Builder<'g> {
+    fn declare(&mut self, name: &str, ty: Type, span: Span) -> VarId {
+        let initial = vec![Expr::new(ExprKind::Const(Number::ZERO), ty.clone(), span)];
+        let field = Field::scalar(self.variable_names.unique(name), ty);
+        self.machine.variables.push(Variable { field, initial, span })
+    }
+
+    fn declare_variables(&mut self, doubtful: &[VarId]) {
+        for (id, (name, span)) in self.variables.names.entries() {
+            self.declare(&name.text, self.variables.ty(id), *span);
+        }
+        for id in doubtful {
+            let (name, span) = self.variables.names[*id];
+            let flag = self.declare(&format!("{}_is_defined", name.text), Type::Bool, span);
+            self.flags.insert(*id, flag);
+        }
+    }
+
+    fn variable(&self, id: VarId, span: Span) -> Expr {
+        Expr::new(ExprKind::Var(id, vec![]), self.machine.variables[id].field.ty.clone(), span)
+    }
+
+    /// One state for each vertex, but one for all peers between which jumps are free.
+    fn states(&mut self, names: &mut Namer) -> IdVec<VertexId, StateId> {
+        let mut states: IdVec<VertexId, StateId> = IdVec::default();
+        let mut merged: FxHashMap<&str, Option<StateId>> = FxHashMap::default();
+        for (id, vertex) in self.graph.vertices.entries() {
+            let Element { span, .. } = vertex.element;
+            let mut add =
+                || self.machine.states.push(State::new(names.unique(vertex.element.label()), span));
+            let shared = vertex.shared_state.as_deref().and_then(|name| {
+                *merged.entry(name).or_insert_with(|| self.moves.jumps_are_free(id).then(&mut add))
+            });
+            states.push(shared.unwrap_or_else(add));
+        }
+        states
+    }
+
+    fn drafts(&mut self) -> Result<Vec<Draft>> {
+        let (graph, mut names, mut drafts) = (self.graph, Namer::default(), Vec::new());
+        let states = self.states(&mut names);
+        for from in graph.vertices.ids() {
+            for to in self.moves.jumps(from).filter(|to| states[*to] != states[from]) {
+                drafts.push(self.jump(from, to, &states)?);
+            }
+        }
+        let mut init = self.statements(&graph.actions)?;
+        let mut extra_state = |machine: &mut Machine, name, span| {
+            machine.states.push(State::new(names.unique(name), span))
+        };
+        match graph.start {
+            Start::Vertex(vertex) => {
+                init.extend(self.statements(&graph.vertices[vertex].element.actions)?);
+                self.machine.initial = states[vertex];
+            }
+            Start::Edge(edge) => {
+                let start = extra_state(&mut self.machine, "Start", graph.edges[edge].element.span);
+                self.machine.initial = start;
+                drafts.push(self.edge(edge, start, None, &states)?);
+            }
+        }
+        self.machine.init.statements = init;
+        let mut nowhere = None;
+        for (id, edge) in graph.edges.entries() {
+            let span = edge.element.span;
+            let source = match edge.source {
+                Some(vertex) => states[vertex],
+                None if graph.start == Start::Edge(id) => continue,
+                // The edge is still a goal, which no test can reach.
+                None => {
+                    *nowhere.get_or_insert_with(|| extra_state(&mut self.machine, "Nowhere", span))
+                }
+            };
+            drafts.push(self.edge(id, source, edge.guard.as_ref(), &states)?);
+        }
+        Ok(drafts)
+    }
+
+    fn edge(
+        &mut self,
+        id: EdgeId,
+        source: StateId,
+        guard: Option<&Term>,
+        states: &IdVec<VertexId, StateId>,
+    ) -> Result<Draft> {
+        let edge = &self.graph.edges[id];
+        let mut transition = Transition::new(source, Trigger::Otherwise, edge.element.span);
+        if let Some(guard) = guard {
+            transition.guard = Some(self.variables.condition(guard)?.into());
+            // GraphWalker evaluates the guards of a vertex whichever edge it then takes.
+            if let Some(condition) = self.is_defined(guard)? {
+                let name = "guard_reads_defined_variables".into();
+                let invariant = Invariant { name, condition, span: guard.span };
+                self.machine.states[source].invariants.push(invariant);
+            }
+        }
+        let mut body = self.statements(&edge.element.actions)?;
+        if edge.source.is_some_and(|vertex| !self.moves.peers(vertex).is_empty()) {
+            let (zero, span) = (Expr::number(Number::ZERO, edge.element.span), edge.element.span);
+            body.extend(self.jumped_from.map(|variable| store(variable, zero, span)));
+        }
+        body.extend(self.enter(edge.target)?);
+        transition.body.statements = body;
+        transition.target = Some(states[edge.target]);
+        Ok(Draft { transition, stands_for: Move::Edge(id) })
+    }
+
+    /// A walk jumps straight back only from a vertex with no enabled edge.
+    fn jump(
+        &mut self,
+        from: VertexId,
+        to: VertexId,
+        states: &IdVec<VertexId, StateId>,
+    ) -> Result<Draft> {
+        let span = self.graph.vertices[to].element.span;
+        let code = |vertex: VertexId| Expr::number((vertex.index() as i64 + 1).into(), span);
+        let ty = Type::Range(Number::ZERO, (self.graph.vertices.len() as i64).into());
+        let memory = self.jumped_from.unwrap_or_else(|| self.declare("jumped_from", ty, span));
+        self.jumped_from = Some(memory);
+
+        let mut enabled = Vec::new();
+        for edge in &self.moves.edges[from] {
+            let guard = self.graph.edges[*edge].guard.as_ref();
+            let guard = guard.map(|guard| self.variables.condition(guard)).transpose()?;
+            enabled.push(guard.unwrap_or(Expr::bool(true, span)));
+        }
+        let onward = Expr::binary(BinaryOp::Ne, self.variable(memory, span), code(to));
+        let guard = Expr::joined(BinaryOp::Or, enabled)
+            .map(|enabled| Expr::binary(BinaryOp::Or, onward, enabled.not()));
+        let mut transition = Transition::new(states[from], Trigger::Otherwise, span);
+        (transition.guard, transition.target) = (guard.map(Box::new), Some(states[to]));
+        transition.body.statements = vec![store(memory, code(from), span)];
+        transition.body.statements.extend(self.enter(to)?);
+        Ok(Draft { transition, stands_for: Move::Jump(to) })
+    }
+
+    fn enter(&mut self, vertex: VertexId) -> Result<Vec<Stmt>> {
+        let Element { name, actions, span, .. } = &self.graph.vertices[vertex].element;
+        let mut statements = self.statements(actions)?;
+        if let Some(name) = name {
+            let declare = || self.machine.outputs.push(Signature::plain(name, *span));
+            let output = *self.outputs.entry(name).or_insert_with(declare);
+            statements.push(Stmt::new(StmtKind::Emit(output, Vec::new()), *span));
+        }
+        Ok(statements)
+    }
+
+    fn statements(&self, actions: &[Assignment]) -> Result<Vec<Stmt>> {
+        let mut statements = Vec::new();
+        for action in actions {
+            let (variable, span) = (self.variables.id(&action.target), action.span);
+            let defined = self.is_defined(&action.value)?;
+            statements.extend(defined.map(|holds| Stmt::new(StmtKind::Assert(holds), span)));
+            statements.push(store(variable, self.variables.value(action)?, span));
+            let flag = self.flags.get(&variable);
+            statements.extend(flag.map(|flag| store(*flag, Expr::bool(true, span), span)));
+        }
+        Ok(statements)
+    }
+
+    /// When every variable that the term evaluates has been assigned; `None` for always.
+    fn is_defined(&self, term: &Term) -> Result<Option<Expr>> {
+        let mut conditions = Vec::new();
+        let mut operand = |operand: &Term, skipped_if: Option<(&Term, bool)>| -> Result<()> {
+            let Some(mut defined) = self.is_defined(operand)? else { return Ok(()) };
+            if let Some((test, outcome)) = skipped_if {
+                let test = self.variables.truth(test)?;
+                defined =
+                    Expr::binary(BinaryOp::Or, if outcome { test } else { test.not() }, defined);
+            }
+            conditions.push(defined);
+            Ok(())
+        };
+        match &term.kind {
+            TermKind::Variable(name) => {
+                let flag = self.flags.get(&self.variables.id(name));
+                return Ok(flag.map(|flag| self.variable(*flag, term.span)));
+            }
+            TermKind::Not(inner) => operand(inner, None)?,
+            TermKind::Binary(op, left, right) => {
+                let lazy = matches!(op, BinaryOp::And | BinaryOp::Or);
+                operand(left, None)?;
+                operand(right, lazy.then_some((left, *op == BinaryOp::Or)))?;
+            }
+            TermKind::If(condition, then, otherwise) => {
+                operand(condition, None)?;
+                operand(then, Some((condition, false)))?;
+                operand(otherwise, Some((condition, true)))?;
+            }
+            TermKind::Bool(_) | TermKind::Number(_) | TermKind::Text(_) => {}
+        }
+        Ok(Expr::joined(BinaryOp::And, conditions))
+    }
+}
+
+fn store(variable: VarId, value: Expr, span: Span) -> Stmt {
+    Stmt::new(StmtKind::Assign(variable, Vec::new(), value), span)
+}
