@@ -26,6 +26,7 @@ mod syntax;
 mod units;
 mod verify;
 
+pub use complete::{CompleteOptions, CompleteSuite, Method, StateBound, complete_suite};
 pub use distinguo_solvers::{Budget, Number};
 pub use error::{Diagnostic, Error, Result};
 pub use interpreter::FaultKind;

@@ -1,22 +1,172 @@
 //! Complete suites: `tests` without `--cover`, and `confirm`.
 
+use std::path::PathBuf;
+
+use distinguo_solvers::Budget;
+use serde_json::json;
+
 use super::tests::Request;
-use super::{Context, Outcome};
-use crate::error::{Error, Result};
+use super::{Context, Exit, Outcome, abstraction};
+use crate::complete::{self, CompleteOptions, CompleteSuite, Confirmation, Method, StateBound};
+use crate::error::Result;
+use crate::report::{Exhibit, counted, painted};
+use crate::step::Value;
+use crate::verify::Verdict;
 
 #[derive(clap::Args)]
 #[group(id = "complete")]
 #[command(next_help_heading = "Complete suites")]
-pub(super) struct Args {}
-
-pub(super) fn derive(_request: &Request, _args: &Args, _context: &Context) -> Result<Outcome> {
-    Err(Error::Internal("not built yet".into()))
+pub(super) struct Args {
+    #[command(flatten)]
+    states: States,
+    /// How to derive the suite
+    #[arg(long, value_enum, ignore_case = true, default_value_t, value_name = "NAME")]
+    method: Method,
+    #[command(flatten)]
+    grid: abstraction::Args,
+    /// Refuse a suite that is estimated at more inputs, ticks and resets than this
+    #[arg(long, value_name = "N", default_value_t = CompleteOptions::default().max_size)]
+    max_size: u64,
+    /// Search this many times as long for a smaller suite; 0 takes the first one
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = factor)]
+    effort: f64,
 }
 
-/// Not built yet
 #[derive(clap::Args)]
-pub(super) struct ConfirmArgs {}
+#[group(multiple = false)]
+struct States {
+    /// The implementation has at most K more states than the minimal specification [default: 0]
+    #[arg(long, value_name = "K")]
+    extra_states: Option<u32>,
+    /// It has at most M states in all; if it is timed, its minimal abstraction has
+    #[arg(long, value_name = "M")]
+    max_states: Option<u32>,
+}
 
-pub(super) fn confirm(_args: &ConfirmArgs, _context: &Context) -> Result<Outcome> {
-    Err(Error::Internal("not built yet".into()))
+impl States {
+    fn bound(&self) -> Option<StateBound> {
+        self.extra_states.map(StateBound::Extra).or(self.max_states.map(StateBound::Total))
+    }
+}
+
+fn factor(text: &str) -> Result<f64, &'static str> {
+    let factor = text.parse().ok().filter(|factor| (0.0..=1e6).contains(factor));
+    factor.ok_or("expected a number from 0 to 1000000")
+}
+
+/// Neither command has a time limit unless it is given one.
+fn budget(context: &Context) -> Budget {
+    let interrupt = &context.options.interrupt;
+    context.timeout.map_or(interrupt.clone(), |time| interrupt.within(time))
+}
+
+pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Result<Outcome> {
+    let timing = args.grid.timing();
+    let options = CompleteOptions {
+        states: args.states.bound().unwrap_or(StateBound::Extra(0)),
+        method: args.method,
+        time_step: timing.time_step,
+        max_bound: timing.max_bound,
+        tolerance: request.tolerance.clone(),
+        max_size: args.max_size,
+        effort: args.effort,
+        seed: context.options.seed,
+        budget: budget(context),
+    };
+    let progress = context.progress("deriving the suite");
+    let Some(suite) = complete::complete_suite(&request.model, &options)? else {
+        return Ok(stopped());
+    };
+    if let Some(path) = &request.output {
+        progress.set_message("writing the suite");
+        progress.set_length(suite.tests().len() as u64);
+        let go_on = || {
+            progress.inc(1);
+            !options.budget.is_cancelled()
+        };
+        if !suite.save(path, request.header(suite.guarantee().into()), go_on)? {
+            return Ok(stopped());
+        }
+    }
+    let mut outcome = summary(&suite, request);
+    if context.report.is_some() {
+        outcome.exhibits.push(Exhibit::Model(request.model.clone()));
+    }
+    Ok(outcome)
+}
+
+fn stopped() -> Outcome {
+    let reason = "stopped before a suite was confirmed, so nothing is written";
+    let text = format!("{}: {reason}\n", painted("unknown", Verdict::Unknown));
+    Outcome::new(Exit::Unknown, text, json!({ "verdict": Verdict::Unknown, "reason": reason }))
+}
+
+fn summary(suite: &CompleteSuite, request: &Request) -> Outcome {
+    let (tests, totals) = (suite.tests().len(), suite.totals());
+    let mut json = json!({
+        "tests": tests,
+        "steps": totals.steps,
+        "inputs": totals.inputs,
+        "method": suite.method(),
+        "guarantee": suite.guarantee(),
+        "fault_domain": suite.domain(),
+    });
+    let mut text = format!("{}, {}", counted(tests, "test"), counted(totals.inputs, "input"));
+    let mut subject = "specification";
+    if let Some(waiting) = totals.waiting {
+        text += &format!(", {} of {waiting} in all", counted(totals.steps - totals.inputs, "wait"));
+        if let Some(unit) = &request.time_unit {
+            text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
+        }
+        json["waiting_time"] = Value::Number(waiting).into();
+        subject = "abstraction";
+    }
+    let (method, states) = (suite.method(), counted(suite.states(), "state"));
+    text += &format!("\nmethod: {method}, on a minimal {subject} with {states}\n");
+    text += &format!("{}: {}\n", painted("confirmed", Verdict::Holds), suite.guarantee());
+    if let Some(path) = &request.output {
+        text += &format!("wrote {}\n", path.display());
+    }
+    Outcome::new(Exit::Success, text, json)
+}
+
+/// Check that a saved suite is complete for a model
+#[derive(clap::Args)]
+#[command(after_help = "\
+The fault domain is the one in the suite's header, unless flags give another.
+
+Example:
+  distinguo confirm server.dot suite.jsonl --extra-states 1")]
+pub(super) struct ConfirmArgs {
+    /// FILE or FILE:Name
+    model: String,
+    /// The suite, which any tool may have written
+    suite: PathBuf,
+    #[command(flatten)]
+    states: States,
+    #[command(flatten)]
+    grid: abstraction::Args,
+}
+
+pub(super) fn confirm(args: &ConfirmArgs, context: &Context) -> Result<Outcome> {
+    let model = context.model(&args.model)?;
+    let _progress = context.progress("checking the suite");
+    let (bound, timing) = (args.states.bound(), args.grid.timing());
+    let (verdict, word, reason) = match complete::confirm(
+        &model,
+        &args.suite,
+        bound,
+        timing,
+        &budget(context),
+    )? {
+        Confirmation::Confirmed { guarantee, domain } => {
+            let text = format!("{}: {guarantee}\n", painted("confirmed", Verdict::Holds));
+            let json = json!({ "verdict": Verdict::Holds, "guarantee": guarantee, "fault_domain": domain });
+            return Ok(Outcome::new(Verdict::Holds, text, json));
+        }
+        Confirmation::Wrong { reason } => (Verdict::Violated, "wrong", reason),
+        Confirmation::Unconfirmed { reason } => (Verdict::Unknown, "unconfirmed", reason),
+    };
+    let text = format!("{}: {reason}\n", painted(word, verdict));
+    Ok(Outcome::new(verdict, text, json!({ "verdict": verdict, "reason": reason })))
 }

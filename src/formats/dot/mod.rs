@@ -4,9 +4,11 @@ mod graph;
 mod label;
 mod lexer;
 mod mmlt;
+mod write;
 
 use graph::{Edge, Graph, NodeId, Parsed};
 use rustc_hash::FxHashMap;
+pub(crate) use write::write;
 
 use crate::error::Result;
 use crate::ids::{Id, IdVec};

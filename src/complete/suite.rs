@@ -1,0 +1,272 @@
+//! The entry point, and the suite that it gives.
+
+use std::path::Path;
+use std::time::Duration;
+
+use distinguo_solvers::{Budget, Number};
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::abstraction::{Abstraction, Piece};
+use super::derive::{self, Method, Request, Suite};
+use super::domain::{Domain, StateBound, WireHints};
+use super::grid::Timing;
+use super::separation::MOST_STATES;
+use super::{Halted, Progress, unless_spent};
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::report::counted;
+use crate::step::{Params, Step};
+use crate::suite::{Header, SuiteWriter};
+use crate::verify::{Options, pick_params};
+
+/// What [`complete_suite`] derives. Start from the default and set the fields that differ.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CompleteOptions {
+    /// The implementation's states; by default no more than the minimal specification's.
+    pub states: StateBound,
+    /// The method of derivation.
+    pub method: Method,
+    /// The implementation's time constants are multiples of this. By default it is 1, or the
+    /// largest fraction of 1 that divides the model's constants.
+    pub time_step: Option<Number>,
+    /// Admits timed guards to the fault domain, with constants up to this. A model that has timed
+    /// guards admits them anyway.
+    pub max_bound: Option<Number>,
+    /// How far each step stays from every bound and deadline; 0 for a virtual clock.
+    pub tolerance: Number,
+    /// A suite is refused if it is estimated at more inputs, ticks and resets than this.
+    pub max_size: u64,
+    /// Scales the search of the default method; 1 by default, and 0 for no search.
+    pub effort: f64,
+    /// Seeds the search.
+    pub seed: u64,
+    /// Unlimited by default. With a deadline, the search ends once half of the time is gone.
+    pub budget: Budget,
+}
+
+impl Default for CompleteOptions {
+    fn default() -> Self {
+        Self {
+            states: StateBound::Extra(0),
+            method: Method::default(),
+            time_step: None,
+            max_bound: None,
+            tolerance: Number::ZERO,
+            max_size: 50_000_000,
+            effort: 1.0,
+            seed: 0,
+            budget: Budget::unlimited(),
+        }
+    }
+}
+
+/// Tests that every faulty implementation in a fault domain fails. A checker has confirmed that.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct CompleteSuite {
+    abstraction: Abstraction,
+    suite: Suite,
+    method: Method,
+    domain: Domain,
+    guarantee: String,
+    params: Params,
+}
+
+/// Derives a complete suite for a model whose unfolding is finite, or whose timed abstraction is.
+/// Gives `None` if the budget runs out, and [`Error::Limit`] for a suite that would be too large.
+///
+/// ```
+/// use distinguo::{CompleteOptions, Model, Settings, StateBound, complete_suite};
+///
+/// let text = "machine Toggle {
+///     input press  output lit, dark
+///     initial state Off { on press -> On { emit lit } }
+///     state On { on press -> Off { emit dark } }
+/// }";
+/// let model = Model::parse(text, None, &Settings::new())?;
+/// let mut options = CompleteOptions::default();
+/// options.states = StateBound::Extra(1);
+/// let suite = complete_suite(&model, &options)?.expect("the budget is unlimited");
+/// assert_eq!(suite.tests().map(|steps| steps.len()).collect::<Vec<_>>(), [4]);
+/// # Ok::<(), distinguo::Error>(())
+/// ```
+pub fn complete_suite(model: &Model, options: &CompleteOptions) -> Result<Option<CompleteSuite>> {
+    unless_spent(build(model, options))
+}
+
+fn build(model: &Model, options: &CompleteOptions) -> Progress<CompleteSuite> {
+    let CompleteOptions { method, effort, seed, ref budget, .. } = *options;
+    let remaining = Some(budget.remaining()).filter(|time| *time != Duration::MAX);
+    let searching = remaining.map_or(budget.clone(), |time| budget.within(time / 2));
+    let params = pick_params(model, &Options { interrupt: budget.clone(), ..Options::default() })?;
+    let fixed = (!params.is_empty()).then(|| model.with_params(&params));
+    let model = fixed.as_ref().unwrap_or(model);
+    let timing = Timing {
+        time_step: options.time_step.clone(),
+        max_bound: options.max_bound.clone(),
+        tolerance: options.tolerance.clone(),
+    };
+    let abstraction = Abstraction::minimal(model, &timing, budget)?;
+    let domain = Domain::new(model, &abstraction, &timing, options.states)?;
+    let (extra_states, limit) = (domain.extra_states, options.max_size as f64);
+    let request =
+        Request { method, extra_states, effort, seed, limit, budget, searching: &searching };
+    let suite = derive::derive(&abstraction.mealy, &request).map_err(|halted| match halted {
+        Halted::TooLarge { estimate } => refusal(estimate, &abstraction, &request).into(),
+        other => other,
+    })?;
+    let guarantee = domain.describe(model, &abstraction);
+    Ok(CompleteSuite { abstraction, suite, method, domain, guarantee, params })
+}
+
+fn refusal(estimate: f64, of: &Abstraction, request: &Request) -> Error {
+    let amount = |size: f64| match size {
+        ..1e15 => indicatif::HumanCount(size as u64).to_string(),
+        ..1e300 => format!("{size:.1e}"),
+        _ => "over 1e300".into(),
+    };
+    let what = if of.grid.is_some() { "inputs, ticks and resets" } else { "inputs and resets" };
+    let states = of.mealy.states().len();
+    let (limit, raise) = if states > MOST_STATES {
+        (
+            format!(
+                "{} are past the limit of {}",
+                counted(states, "state"),
+                amount(MOST_STATES as f64)
+            ),
+            None,
+        )
+    } else {
+        (format!("the limit is {}", amount(request.limit)), Some("a larger --max-size".into()))
+    };
+    let remedies = [
+        (request.extra_states > 0).then(|| format!("--extra-states {}", request.extra_states - 1)),
+        of.grid.as_ref().map(|grid| of.constants.coarsening(grid)),
+        matches!(request.method, Method::W | Method::Wp).then(|| "the default --method".into()),
+        raise,
+    ];
+    let remedies: String = remedies.into_iter().flatten().map(|flag: String| flag + ", ").collect();
+    Error::Limit(format!(
+        "the suite is estimated at {} {what} or more, and {limit}\ntry {remedies}or --cover for a \
+         weaker guarantee",
+        amount(estimate)
+    ))
+}
+
+/// The size of a suite.
+#[derive(Default)]
+pub(crate) struct Totals {
+    pub steps: usize,
+    pub inputs: usize,
+    /// `None` for an untimed suite.
+    pub waiting: Option<Number>,
+}
+
+impl CompleteSuite {
+    /// The steps of each test, which starts from the initial state.
+    pub fn tests(&self) -> impl ExactSizeIterator<Item = Vec<Step>> {
+        let of = &self.abstraction;
+        self.suite
+            .tests
+            .iter()
+            .map(|word| of.pieces(word).iter().map(|piece| of.step(piece)).collect())
+    }
+
+    /// The guarantee in words.
+    pub fn guarantee(&self) -> &str {
+        &self.guarantee
+    }
+
+    /// The states of the minimal specification, or of its minimal abstraction.
+    pub fn states(&self) -> usize {
+        self.domain.states
+    }
+
+    /// The values of the params for which the guarantee holds.
+    pub fn params(&self) -> &Params {
+        &self.params
+    }
+
+    /// The method that was used, which is state counting wherever the others promise nothing.
+    pub(crate) fn method(&self) -> &'static str {
+        if self.suite.hints.separable_sets.is_empty() {
+            self.method.name()
+        } else {
+            "state counting"
+        }
+    }
+
+    pub(crate) fn totals(&self) -> Totals {
+        let (of, mut totals, mut waiting) = (&self.abstraction, Totals::default(), Number::ZERO);
+        for piece in self.suite.tests.iter().flat_map(|word| of.pieces(word)) {
+            totals.steps += 1;
+            match (piece, &of.grid) {
+                (Piece::Silence(time), _) => waiting = &waiting + &time,
+                (Piece::Transition(_, input), Some(grid)) if Some(input) == of.tick() => {
+                    waiting = &waiting + &grid.tick;
+                }
+                _ => totals.inputs += 1,
+            }
+        }
+        Totals { waiting: of.grid.as_ref().and(Some(waiting)), ..totals }
+    }
+
+    /// The guarantee in numbers.
+    pub(crate) fn domain(&self) -> serde_json::Value {
+        json!(self.domain)
+    }
+
+    /// Streams the suite to a file. `go_on` is asked after each test, and if it says no, nothing
+    /// is written and the result is `false`.
+    pub(crate) fn save(
+        &self,
+        path: &Path,
+        mut header: Header,
+        go_on: impl Fn() -> bool,
+    ) -> Result<bool> {
+        #[derive(Serialize)]
+        struct Line<'a> {
+            steps: Vec<&'a RawValue>,
+        }
+        let of = &self.abstraction;
+        header.requires.extend(of.grid.as_ref().map(|_| "wait".into()));
+        header.details.insert("method".into(), self.method().into());
+        header.details.insert("fault_domain".into(), self.domain());
+        header.details.insert("proof".into(), json!(WireHints::new(&self.suite.hints, of)));
+        let mut writer = SuiteWriter::create(path, &header)?;
+        // Millions of steps repeat a few transitions, so each is turned into JSON once.
+        let (mut transitions, mut silences) = (vec![None; of.mealy.cells()], Vec::new());
+        let spell = |piece: &Piece| {
+            to_raw_value(&of.step(piece)).map_err(|e| Error::Internal(e.to_string()))
+        };
+        for word in &self.suite.tests {
+            let pieces = of.pieces(word);
+            silences.clear();
+            for piece in &pieces {
+                match piece {
+                    Piece::Silence(_) => silences.push(spell(piece)?),
+                    Piece::Transition(state, input) => {
+                        if let slot @ None = &mut transitions[of.mealy.cell(*state, *input)] {
+                            *slot = Some(spell(piece)?);
+                        }
+                    }
+                }
+            }
+            let mut silences = silences.iter();
+            let steps = pieces.iter().filter_map(|piece| match piece {
+                Piece::Silence(_) => silences.next().map(|json| &**json),
+                Piece::Transition(state, input) => {
+                    transitions[of.mealy.cell(*state, *input)].as_deref()
+                }
+            });
+            writer.write(&Line { steps: steps.collect() })?;
+            if !go_on() {
+                return Ok(false);
+            }
+        }
+        writer.finish().map(|()| true)
+    }
+}
