@@ -3,10 +3,9 @@
 //! Each label is a box of its own that its arrow passes through. Labels of several lines then
 //! overlap nothing, and it is never in doubt which arrow one belongs to.
 
-use graphlay::{
-    Direction, Edge, Effort, GraphBuilder, LabelReservation, LayoutOptions, LoopSide, NodeId,
-    Point, Rect, Size,
-};
+use std::collections::VecDeque;
+
+use graphlay::{Direction, Effort, GraphBuilder, LayoutOptions, NodeId, Point, Rect, Size};
 
 use crate::error::{Error, Result};
 
@@ -33,21 +32,20 @@ pub(super) struct Layout {
 pub(super) fn arrange(sizes: &[Size], links: &[Link], roots: &[usize]) -> Result<Layout> {
     let mut builder = GraphBuilder::new();
     let nodes: Vec<NodeId> = sizes.iter().map(|size| builder.add_box(*size)).collect();
-    let order = breadth_first(sizes.len(), links, roots);
     let mut planned = Vec::new();
-    for link in links {
-        // Turning the upward arrows round here keeps a label between the two ends of its arrow.
-        let upward = order[link.to] < order[link.from];
-        let (top, bottom) = if upward { (link.to, link.from) } else { (link.from, link.to) };
-        let (top, bottom) = (nodes[top], nodes[bottom]);
-        let label = link.label.filter(|_| top != bottom).map(|size| builder.add_box(size));
-        let edges = match label {
-            Some(label) => vec![builder.connect(top, label), builder.connect(label, bottom)],
-            None => {
-                vec![builder.add_edge(Edge { label_size: link.label, ..Edge::new(top, bottom) })]
-            }
+    // Turning the upward arrows round here keeps a label between the two ends of its arrow.
+    for (link, upward) in links.iter().zip(upward(sizes.len(), links, roots)) {
+        let (from, to) = (nodes[link.from], nodes[link.to]);
+        let label = link.label.map(|size| builder.add_box(size));
+        let legs = match label {
+            Some(label) => vec![(from, label, upward), (label, to, upward || from == to)],
+            None => vec![(from, to, upward)],
         };
-        planned.push((upward, label, edges));
+        let connect = |(from, to, turned)| match turned {
+            true => (builder.connect(to, from), true),
+            false => (builder.connect(from, to), false),
+        };
+        planned.push((label, legs.into_iter().map(connect).collect::<Vec<_>>()));
     }
     let placed = graphlay::layout(&builder.build(), &options())
         .map_err(|cause| Error::Internal(format!("the layout failed: {cause}")))?;
@@ -55,19 +53,18 @@ pub(super) fn arrange(sizes: &[Size], links: &[Link], roots: &[usize]) -> Result
         Rect::from_center(placed.nodes[id.index()].center, placed.nodes[id.index()].size)
     };
     let mut routes = Vec::new();
-    for (link, (upward, label, edges)) in links.iter().zip(planned) {
-        let mut pieces: Vec<Vec<Point>> =
-            edges.iter().map(|edge| placed.edges[edge.index()].points.clone()).collect();
-        if upward {
-            pieces.reverse();
-            pieces.iter_mut().for_each(|piece| piece.reverse());
+    for (label, legs) in planned {
+        let mut pieces = Vec::new();
+        for (edge, turned) in legs {
+            let mut points = placed.edges[edge.index()].points.clone();
+            if turned {
+                points.reverse();
+            }
+            pieces.push(points);
         }
-        let beside = placed.edges[edges[0].index()].label_anchor.zip(link.label);
-        let beside = beside.map(|(centre, size)| Rect::from_center(centre, size));
-        routes.push(Route { pieces, label: label.map(rect).or(beside) });
+        routes.push(Route { pieces, label: label.map(rect) });
     }
-    let bounds = routes.iter().filter_map(|route| route.label).fold(placed.bounds, Rect::union);
-    Ok(Layout { boxes: nodes.into_iter().map(rect).collect(), routes, bounds })
+    Ok(Layout { boxes: nodes.into_iter().map(rect).collect(), routes, bounds: placed.bounds })
 }
 
 fn options() -> LayoutOptions {
@@ -78,26 +75,34 @@ fn options() -> LayoutOptions {
     options.spacing.node_gap = 24.0;
     options.spacing.dummy_gap = 16.0;
     options.spacing.stub = 12.0;
-    options.labels.reservation = LabelReservation::Always;
-    options.self_loops.side = LoopSide::CrossPositive;
-    options.self_loops.size = 22.0;
     options
 }
 
-/// For each box, its position in a breadth-first search from the roots and then from the rest.
-fn breadth_first(count: usize, links: &[Link], roots: &[usize]) -> Vec<usize> {
-    let (mut order, mut queue) = (vec![usize::MAX; count], Vec::new());
-    let mut starts = roots.iter().copied().chain(0..count);
-    for next in 0..count {
-        if next == queue.len() {
-            queue.extend(starts.find(|start| order[*start] == usize::MAX));
-            order[queue[next]] = next;
-        }
-        let node = queue[next];
-        for link in links.iter().filter(|link| link.from == node) {
-            if order[link.to] == usize::MAX {
-                order[link.to] = queue.len();
-                queue.push(link.to);
+/// Which links point up: those that close a cycle by leading back towards the roots.
+fn upward(count: usize, links: &[Link], roots: &[usize]) -> Vec<bool> {
+    let mut successors = vec![Vec::new(); count];
+    links.iter().for_each(|link| successors[link.from].push(link.to));
+    let order = breadth_first(&successors, roots.iter().copied().chain(0..count));
+    let is_upward = |link: &Link| {
+        order[link.to] < order[link.from]
+            && breadth_first(&successors, [link.to])[link.from].is_some()
+    };
+    links.iter().map(is_upward).collect()
+}
+
+/// For each box, its position in a search that goes on from each start in turn.
+fn breadth_first(
+    successors: &[Vec<usize>],
+    starts: impl IntoIterator<Item = usize>,
+) -> Vec<Option<usize>> {
+    let (mut order, mut found) = (vec![None; successors.len()], 0);
+    for start in starts {
+        let mut queue = VecDeque::from([start]);
+        while let Some(node) = queue.pop_front() {
+            if order[node].is_none() {
+                order[node] = Some(found);
+                found += 1;
+                queue.extend(&successors[node]);
             }
         }
     }

@@ -3,8 +3,8 @@
 /// The advance of common monospaced fonts at 12 px, with a little to spare.
 const COLUMN: f64 = 7.3;
 pub(super) const LINE: f64 = 16.0;
-const MOST_COLUMNS: usize = 56;
-const MOST_LINES: usize = 6;
+const MOST_COLUMNS: usize = 46;
+const MOST_LINES: usize = 8;
 /// No-break spaces, since SVG drops ordinary ones at the start of a line.
 const HANGING_INDENT: &str = "\u{a0}\u{a0}";
 
