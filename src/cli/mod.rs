@@ -53,7 +53,7 @@ enum Command {
     Convert(convert::Args),
     Schema(schema::Args),
     /// Print a completion script for a shell
-    #[command(after_help = "Example:\n  distinguo completions bash > ~/.bash_completion")]
+    #[command(after_help = "Example, for ~/.bashrc:\n  source <(distinguo completions bash)")]
     Completions {
         /// The shell that will read the script
         shell: clap_complete::Shell,

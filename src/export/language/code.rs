@@ -2,6 +2,7 @@
 
 use distinguo_solvers::Number;
 
+use super::Arm;
 use super::scope::{Locals, Scope, quoted};
 use crate::model::{BinaryOp, Bound, Expr, ExprKind, OutputId, Stmt, StmtKind, Type};
 use crate::step::listed;
@@ -144,20 +145,28 @@ impl Printer<'_> {
             }
             StmtKind::Emit(output, cells) => format!("emit {}", self.message(*output, cells)),
             StmtKind::If(condition, then, otherwise) => {
-                let head = format!("if {}", self.operand(condition, 0));
-                let text = super::braced(&head, &self.statements(then));
-                match otherwise.as_slice() {
-                    [] => text,
-                    [only] if matches!(only.kind, StmtKind::If(..)) => {
-                        format!("{text} else {}", self.statement(only))
-                    }
-                    _ => super::braced(&format!("{text} else"), &self.statements(otherwise)),
-                }
+                super::chained(&self.arms(condition, then, otherwise))
             }
             StmtKind::Assert(condition) => format!("assert {}", self.expr(condition)),
             StmtKind::Start(id, time) => format!("start {} = {}", timers[*id], self.time(time)),
             StmtKind::Stop(id) => format!("stop {}", timers[*id]),
         }
+    }
+
+    /// The head and the statements of each arm of an `if`, with `else if` flattened.
+    fn arms(&self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) -> Vec<Arm> {
+        let mut rest = match otherwise {
+            [] => Vec::new(),
+            [only] if let StmtKind::If(next, then, otherwise) = &only.kind => {
+                self.arms(next, then, otherwise)
+            }
+            _ => vec![("else".into(), self.statements(otherwise))],
+        };
+        if let Some((head, _)) = rest.first_mut().filter(|(head, _)| head != "else") {
+            head.insert_str(0, "else ");
+        }
+        rest.insert(0, (format!("if {}", self.operand(condition, 0)), self.statements(then)));
+        rest
     }
 
     fn assignment(&self, place: &str, value: &Expr) -> String {

@@ -44,14 +44,27 @@ fn indented(items: &[String]) -> String {
     lines.flat_map(|line| [if line.is_empty() { "" } else { "    " }, line, "\n"]).collect()
 }
 
-/// `head { statements }`, on one line if that fits.
+/// A head and the statements in its braces.
+type Arm = (String, Vec<String>);
+
 fn braced(head: &str, statements: &[String]) -> String {
-    let line = format!("{head} {{ {} }}", statements.join("; "));
-    match statements {
-        [] => format!("{head} {{ }}"),
-        _ if line.len() <= WIDTH && !line.contains('\n') => line,
-        _ => format!("{head} {{\n{}}}", indented(statements)),
+    chained(&[(head.into(), statements.into())])
+}
+
+/// `head { statements } head { statements }`, on one line if that fits.
+fn chained(arms: &[Arm]) -> String {
+    let printed = |body: fn(&[String]) -> String| {
+        let arm = |(head, statements): &Arm| match statements.is_empty() {
+            true => format!("{head} {{ }}"),
+            false => format!("{head} {{{}}}", body(statements)),
+        };
+        arms.iter().map(arm).collect::<Vec<_>>().join(" ")
+    };
+    let line = printed(|statements| format!(" {} ", statements.join("; ")));
+    if line.len() <= WIDTH && !line.contains('\n') {
+        return line;
     }
+    printed(|statements| format!("\n{}", indented(statements)))
 }
 
 impl Scope<'_> {
