@@ -30,6 +30,8 @@ pub use complete::{CompleteOptions, CompleteSuite, Method, StateBound, complete_
 pub use distinguo_solvers::{Budget, Number};
 pub use error::{Diagnostic, Error, Result};
 pub use interpreter::FaultKind;
+pub use model::program::Program;
 pub use model::{Model, Settings};
+pub use programs::Conformance;
 pub use step::{Message, Params, Step, Stimulus, Value};
 pub use verify::*;

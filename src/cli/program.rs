@@ -1,30 +1,77 @@
 //! `check` and `convert` for programs and nets.
 
 mod net;
+mod trace;
 
 use std::fmt::Display;
 
-use distinguo_solvers::{Budget, Term};
+use distinguo_solvers::{Budget, Script, Term};
 use serde_json::{Value, json};
 
 pub(super) use net::check_net;
 
 use super::{Context, Outcome};
-use crate::error::{Error, Result};
-use crate::model::program::Program;
-use crate::report::{Table, counted, painted};
+use crate::error::Result;
+use crate::files::write_atomically;
+use crate::model::program::{Program, System};
+use crate::report::{Exhibit, Table, counted, painted};
+use crate::step::listed;
 use crate::verify::Verdict;
 
 /// A longer table keeps this many rows at its start, and as many at its end.
 const ROWS_AT_EACH_END: usize = 100;
 
-pub(super) fn check(_program: &Program, _context: &Context) -> Result<Outcome> {
-    Err(Error::Internal("not built yet".into()))
+pub(super) fn check(program: &Program, context: &Context) -> Result<Outcome> {
+    let (system, budget) = (program.system()?, context.options.budget());
+    let progress = context.progress(format!("checking {}", program.name));
+    let found = program.check(&context.options)?;
+    drop(progress);
+    let mut outcome = match &found.counterexample {
+        Some(run) => {
+            let mut outcome = trace::Trace { program, system, run }.outcome();
+            if context.json {
+                set(&mut outcome, "calls", found.calls.into());
+            }
+            outcome
+        }
+        None => {
+            let reason = excuse(&budget, "the searches reached their limits on size");
+            let mut outcome = match found.verdict {
+                Verdict::Holds => answer(Verdict::Holds, promise(program, system)),
+                _ => answer(Verdict::Unknown, reason),
+            };
+            outcome.text.extend(found.doubts.iter().map(|doubt| format!("  open    {doubt}\n")));
+            outcome.text.extend(found.proofs.iter().map(|proof| format!("  proved  {proof}\n")));
+            set(&mut outcome, "proofs", found.proofs.into());
+            if found.verdict == Verdict::Holds {
+                certify(&mut outcome, context, || found.obligations)?;
+            } else {
+                set(&mut outcome, "reason", reason.into());
+                set(&mut outcome, "open", found.doubts.into());
+            }
+            outcome
+        }
+    };
+    outcome.exhibits.extend(program.graphs().into_iter().map(Exhibit::Graph));
+    Ok(outcome)
+}
+
+fn promise(program: &Program, system: &System) -> String {
+    let obeyed = match &*program.protocols {
+        [] => "has no protocol to obey".into(),
+        all => format!("obeys {}", listed(all.iter().map(|protocol| &protocol.name))),
+    };
+    let endings = match (system.compiled, system.may_fail()) {
+        (true, _) => ", and no exception leaves main",
+        (false, true) => ", and reaches no error term",
+        (false, false) => "",
+    };
+    format!("{} {obeyed}{endings}", program.name)
 }
 
 /// The program as `prs` text: its rewrite system, or that system's Combined Abstraction.
-pub(super) fn convert(_program: &Program, _abstraction: bool) -> Result<String> {
-    Err(Error::Internal("not built yet".into()))
+pub(super) fn convert(program: &Program, abstraction: bool) -> Result<String> {
+    crate::programs::to_prs(program, abstraction)
 }
 
 fn answer(verdict: Verdict, headline: impl Display) -> Outcome {
@@ -53,14 +100,21 @@ fn shortened(table: &mut Table, index: usize, count: usize, row: impl FnOnce() -
     if hidden < 2 || !(ROWS_AT_EACH_END..ROWS_AT_EACH_END + hidden).contains(&index) {
         table.row(row());
     } else if index == ROWS_AT_EACH_END {
-        table.row([format!("... {}, which --json lists", counted(hidden, "more step"))]);
+        table.row([format!("... {}", counted(hidden, "more line"))]);
     }
 }
 
+/// Writes the obligations, if `--certificate` asks for them.
 fn certify(
-    _outcome: &mut Outcome,
-    _context: &Context,
-    _obligations: impl FnOnce() -> Vec<(String, Vec<Term>)>,
+    outcome: &mut Outcome,
+    context: &Context,
+    obligations: impl FnOnce() -> Vec<(String, Vec<Term>)>,
 ) -> Result<()> {
+    let Some(path) = &context.certificate else { return Ok(()) };
+    let (mut script, obligations) = (Script::new(), obligations());
+    obligations.iter().for_each(|(claim, formulas)| script.obligation(claim, formulas));
+    write_atomically(path, &script.to_string())?;
+    let count = counted(obligations.len(), "obligation");
+    outcome.text += &format!("  wrote {count} to {}\n", path.display());
     Ok(())
 }

@@ -1,1 +1,183 @@
-//! Not built yet.
+//! Checks programs and process rewrite systems against call protocols.
+
+mod analysis;
+mod combined;
+mod region;
+mod replay;
+mod rules;
+mod run;
+mod saturation;
+mod text;
+mod view;
+
+use analysis::{Analysis, Finding, Proof};
+use distinguo_solvers::{Term, with_deep_stack};
+use region::{Leaps, Method};
+pub(crate) use replay::{Counterexample, Event, Violation};
+use rules::Rules;
+use saturation::Point;
+pub(crate) use text::to_prs;
+use view::View;
+
+use crate::error::{Error, Result};
+use crate::formats::{self, Subject};
+use crate::model::Settings;
+use crate::model::program::{Program, Protocol, System};
+use crate::source::Source;
+use crate::step::listed;
+use crate::syntax::{self, Chosen};
+use crate::verify::{Options, Verdict};
+
+/// What [`Program::check`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Conformance {
+    /// Whether every run obeys the protocols.
+    pub verdict: Verdict,
+    /// The operations of the violating run, such as `File.open`, ending with the forbidden one if
+    /// there is one.
+    pub calls: Vec<String>,
+    /// A sentence for each part of the question that was proved.
+    pub proofs: Vec<String>,
+    /// A sentence for each part that is left open.
+    pub doubts: Vec<String>,
+    pub(crate) counterexample: Option<Counterexample>,
+    pub(crate) obligations: Vec<(String, Vec<Term>)>,
+}
+
+impl Program {
+    /// Reads `FILE` or `FILE:Name`, which must name a `program` or a `prs` item.
+    pub fn load(reference: &str) -> Result<Self> {
+        match with_deep_stack(|| formats::load_all([reference], &Settings::new()))? {
+            [Subject::Program(program)] => Ok(program),
+            _ => Err(Error::Usage(format!("{reference} is not a program"))),
+        }
+    }
+
+    /// Reads text in the modelling language. Without a name, the program is the text's last one.
+    pub fn parse(text: &str, name: Option<&str>) -> Result<Self> {
+        with_deep_stack(|| {
+            let file = syntax::parse(&Source::new("<text>", text))?;
+            match file.choose(name)? {
+                Chosen::Program(item) => file.check_program(item),
+                Chosen::Model(name) => Err(Error::Usage(format!("`{name}` is not a program"))),
+            }
+        })
+    }
+
+    /// Can any run, at any depth of recursion and with any number of threads, break a protocol or
+    /// end in an exception?
+    ///
+    /// ```
+    /// use distinguo::{Options, Program, Verdict};
+    ///
+    /// let text = "
+    ///     protocol Lock {
+    ///         initial final state Free { acquire -> Held }
+    ///         state Held { release -> Free }
+    ///     }
+    ///     program Race { proc main { loop { spawn { Lock.acquire; Lock.release } } } }";
+    /// let found = Program::parse(text, None)?.check(&Options::default())?;
+    /// assert_eq!(found.verdict, Verdict::Violated);
+    /// assert_eq!(found.calls, ["Lock.acquire", "Lock.acquire"]);
+    /// # Ok::<(), distinguo::Error>(())
+    /// ```
+    pub fn check(&self, options: &Options) -> Result<Conformance> {
+        let system = self.system()?;
+        with_deep_stack(|| self.decide(system, options))
+    }
+
+    pub(crate) fn system(&self) -> Result<&System> {
+        let name = &self.name;
+        let alone = || Error::Usage(format!("`{name}` is a protocol; name a program that uses it"));
+        self.system.as_ref().ok_or_else(alone)
+    }
+
+    /// The protocols take turns, so that a hard one cannot hide an easy violation of another.
+    fn decide(&self, system: &System, options: &Options) -> Result<Conformance> {
+        let (budget, rules, trivial) = (options.budget(), Rules::new(system), Protocol::trivial());
+        let blind = View::new(&rules, &trivial, None);
+        let views = self.protocols.entries().take_while(|_| !budget.is_spent());
+        let views: Vec<_> = views.map(|(id, each)| View::new(&rules, each, Some(id))).collect();
+        let mut leaps = Leaps::new(&blind, &budget);
+        let views = views.iter().chain(system.may_fail().then_some(&blind));
+        let mut open: Vec<_> = views.map(|view| Analysis::new(view, options, &budget)).collect();
+
+        let (calls, proofs, doubts, counterexample, obligations) = Default::default();
+        let verdict = Verdict::Holds;
+        let mut found = Conformance { verdict, calls, proofs, doubts, counterexample, obligations };
+        let unseen =
+            self.protocols.iter().skip(open.iter().filter(|a| a.view.id.is_some()).count());
+        found.doubts.extend(unseen.map(|protocol| format!("{}: not checked", protocol.name)));
+        while !open.is_empty() {
+            for mut analysis in std::mem::take(&mut open) {
+                let subject = subject(analysis.view);
+                match analysis.round(&mut leaps)? {
+                    Finding::Refined => open.push(analysis),
+                    Finding::Holds(proof) => {
+                        found.proofs.push(format!("{subject}: {}", describe(&proof)));
+                        found.obligations.extend(proof.obligations);
+                    }
+                    Finding::Stuck => {
+                        found.doubts.push(format!("{subject}: {}", self.doubt(&analysis)))
+                    }
+                    Finding::TooLong => found.doubts.push(format!(
+                        "{subject}: a violating run was derived, but it is longer than the {} \
+                         steps that can be replayed",
+                        indicatif::HumanCount(run::MOST_FIRINGS.into())
+                    )),
+                    Finding::Violated(run) => {
+                        let refused =
+                            || Error::Internal("a program's run failed its replay".into());
+                        let replayed = replay::replay(self, system, &run).ok_or_else(refused)?;
+                        let rules = replayed.events.iter().map(|event| system.rules[event.rule]);
+                        let operations = rules.filter_map(|rule| rule.shape.operation());
+                        found.calls = operations.map(|each| self.operation_name(each)).collect();
+                        (found.verdict, found.counterexample) = (Verdict::Violated, Some(replayed));
+                        return Ok(found);
+                    }
+                }
+            }
+        }
+        if !found.doubts.is_empty() {
+            found.verdict = Verdict::Unknown;
+        }
+        Ok(found)
+    }
+
+    fn doubt(&self, analysis: &Analysis) -> String {
+        let Some((fork, end)) = analysis.doubt else { return "saturation did not finish".into() };
+        let what = match end {
+            Point::At(_, phase) if analysis.view.id.is_some() => {
+                format!("end in state {}", analysis.view.protocol.states[phase].name)
+            }
+            Point::Forbidden => "perform a forbidden operation".into(),
+            _ => "lead to an error term".into(),
+        };
+        let rule = analysis.view.rules.system.rules[fork];
+        let at = self.line(&rule).map(|line| format!(" from line {line}")).unwrap_or_default();
+        format!("neither shown nor ruled out that the threads{at} {what}")
+    }
+}
+
+fn subject<'v>(view: &'v View) -> &'v str {
+    match view.id {
+        Some(_) => &view.protocol.name,
+        None if view.rules.system.compiled => "exceptions",
+        None => "error terms",
+    }
+}
+
+fn describe(proof: &Proof) -> String {
+    let saturation = format!("saturation (facts: {})", proof.facts);
+    if proof.regions == 0 {
+        return saturation;
+    }
+    let methods = proof.methods.iter().map(|method| match method {
+        Method::Unfolding => "unfolding",
+        Method::Counting => "counting constraints",
+        Method::Coverability => "coverability",
+    });
+    let methods = listed(["the restricted abstraction"].into_iter().chain(methods));
+    format!("{saturation}; parallel regions ({}) by {methods}", proof.regions)
+}

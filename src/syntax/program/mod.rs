@@ -1,8 +1,19 @@
 //! The `protocol`, `program` and `prs` items.
 
-use super::cursor::{Cursor, Name, Parsed};
-use crate::error::{Error, Result};
-use crate::model::program::Program;
+mod ast;
+mod compile;
+mod names;
+mod parser;
+mod prs;
+
+use ast::Body;
+use names::Names;
+pub(super) use parser::item;
+
+use super::cursor::Name;
+use crate::error::Result;
+use crate::ids::{Id, IdVec};
+use crate::model::program::{Program, ProtocolId, Shape, System};
 use crate::source::Source;
 
 pub(crate) const KEYWORDS: [&str; 3] = ["protocol", "program", "prs"];
@@ -10,21 +21,55 @@ pub(crate) const KEYWORDS: [&str; 3] = ["protocol", "program", "prs"];
 #[derive(Debug)]
 pub(crate) struct Item {
     pub name: Name,
+    body: Body,
 }
 
 impl Item {
     /// A protocol can be named, for drawing, but is not what a file stands for by default.
     pub fn is_protocol(&self) -> bool {
-        false
+        matches!(self.body, Body::Protocol(_))
     }
 }
 
-/// Parses one item. The cursor is at one of the [`KEYWORDS`].
-pub(crate) fn item(cursor: &mut Cursor) -> Parsed<Item> {
-    Err(cursor.unexpected("nothing"))
+/// Checks the names of all items, and returns the chosen one.
+pub(crate) fn check(source: &Source, items: &[&Item], chosen: &Item) -> Result<Program> {
+    let mut names = Names::of(source, items);
+    let mut used_by_others = vec![false; names.protocols.len()];
+    let mut system = None;
+    for &item in items {
+        let built = match &item.body {
+            Body::Protocol(_) => continue,
+            Body::Program(procedures) => compile::program(&item.name, procedures, &mut names),
+            Body::Prs(clauses) => prs::system(&item.name, clauses, &mut names),
+        };
+        if std::ptr::eq(item, chosen) {
+            system = Some(built);
+        } else {
+            used(&built).for_each(|protocol| used_by_others[protocol.index()] = true);
+        }
+    }
+    let all = names.finish()?;
+
+    // A protocol that only other programs of the file use is none of this one's business.
+    let mut applies: Vec<bool> = match system {
+        Some(_) => used_by_others.iter().map(|used| !used).collect(),
+        None => all.iter().map(|protocol| protocol.name == chosen.name.text).collect(),
+    };
+    system.iter().flat_map(used).for_each(|protocol| applies[protocol.index()] = true);
+    let mut protocols = IdVec::default();
+    let renumbered: IdVec<ProtocolId, Option<ProtocolId>> = all
+        .iter()
+        .zip(applies)
+        .map(|(each, kept)| kept.then(|| protocols.push(each.clone())))
+        .collect();
+    for rule in system.iter_mut().flat_map(|system| system.rules.iter_mut()) {
+        if let Shape::Step { operation: Some(operation), .. } = &mut rule.shape {
+            operation.protocol = renumbered[operation.protocol].unwrap_or_default();
+        }
+    }
+    Ok(Program { name: chosen.name.text.clone(), source: source.clone(), protocols, system })
 }
 
-/// Checks the names of all items, and returns the chosen one.
-pub(crate) fn check(_source: &Source, _items: &[&Item], _chosen: &Item) -> Result<Program> {
-    Err(Error::Internal("not built yet".into()))
+fn used(system: &System) -> impl Iterator<Item = ProtocolId> {
+    system.rules.iter().filter_map(|rule| Some(rule.shape.operation()?.protocol))
 }

@@ -1,0 +1,127 @@
+//! The check of one protocol: saturate, and refine the claims that a violation rests on.
+
+use distinguo_solvers::{Budget, Term};
+
+use super::region::{Leaps, Method, Regions};
+use super::run::{MOST_FIRINGS, Run, ThreadId};
+use super::saturation::{ClaimId, Fact, FactId, Mode, Point, Saturation};
+use super::view::View;
+use crate::error::{Error, Result};
+use crate::model::program::RuleId;
+use crate::verify::Options;
+
+pub(super) enum Finding {
+    Holds(Proof),
+    Violated(Run),
+    /// There is a violation, but the shortest one found has too many firings to replay.
+    TooLong,
+    /// Some claims were refined, so another round may decide.
+    Refined,
+    /// A limit was reached.
+    Stuck,
+}
+
+pub(super) struct Proof {
+    pub facts: usize,
+    pub regions: usize,
+    pub methods: Vec<Method>,
+    pub obligations: Vec<(String, Vec<Term>)>,
+}
+
+pub(super) struct Analysis<'s> {
+    pub view: &'s View<'s>,
+    regions: Regions<'s>,
+    budget: &'s Budget,
+    /// The fork and the end of a claim that the last abstract violation needed.
+    pub doubt: Option<(RuleId, Point)>,
+}
+
+impl<'s> Analysis<'s> {
+    pub fn new(view: &'s View<'s>, options: &Options, budget: &'s Budget) -> Self {
+        let regions = Regions::new(view, options.engine, options.certificate, budget);
+        Self { view, regions, budget, doubt: None }
+    }
+
+    pub fn round(&mut self, leaps: &mut Leaps<'s>) -> Result<Finding> {
+        let mut saturation = Saturation::new(self.view, Mode::Outermost);
+        let root = saturation.enter(self.view.rules.system.start, self.view.protocol.initial);
+        while let Some(id) = saturation.settle() {
+            let Fact { context, point, .. } = saturation.facts[id];
+            let is_bad = || match point {
+                Point::At(atom, phase) => self.view.is_bad_ending(atom, phase),
+                _ => true,
+            };
+            if context == root && is_bad() {
+                return self.examine(&saturation, id, leaps);
+            }
+            while let Some((start, fork, phase)) = saturation.regions.pop() {
+                let entered = self.regions.enter(fork, phase);
+                let Some(claims) = entered.and_then(|()| self.regions.standing(fork, phase)) else {
+                    return Ok(Finding::Stuck);
+                };
+                for (claim, end) in claims {
+                    saturation.leave_region(start, claim, end, self.regions.cost(claim, leaps));
+                }
+            }
+            if saturation.must_stop(id, self.budget) {
+                return Ok(Finding::Stuck);
+            }
+        }
+        let ends = |fork, phase| {
+            Some(self.regions.standing(fork, phase)?.into_iter().map(|claim| claim.1).collect())
+        };
+        if !saturation.is_closed(ends) || !self.regions.is_closed() {
+            return Err(Error::Internal("the invariant of a program failed its check".into()));
+        }
+        Ok(Finding::Holds(Proof {
+            facts: saturation.facts.len(),
+            regions: self.regions.count(),
+            methods: self.regions.methods.iter().copied().collect(),
+            obligations: self.regions.obligations.take().unwrap_or_default(),
+        }))
+    }
+
+    fn examine(
+        &mut self,
+        saturation: &Saturation,
+        violation: FactId,
+        leaps: &mut Leaps<'s>,
+    ) -> Result<Finding> {
+        let cost = saturation.facts[violation].cost;
+        if cost.doubt > 0 {
+            let claims = saturation.claims(violation);
+            self.doubt = claims.iter().find_map(|&claim| self.regions.doubt(claim));
+            return self.refine(&claims, saturation.work, leaps);
+        }
+        if cost.firings > MOST_FIRINGS {
+            return Ok(Finding::TooLong);
+        }
+        let mut run = Run::default();
+        let region = |claim, thread, run: &mut Run| self.regions.derive(claim, thread, run, leaps);
+        saturation.derive(violation, ThreadId::default(), &mut run, region);
+        Ok(Finding::Violated(run))
+    }
+
+    /// Refines the needed claims that have had the fewest rounds. As much work as the saturation
+    /// took may go into further ones, so that a program with many regions is not saturated once
+    /// for each.
+    fn refine(&mut self, needed: &[ClaimId], spare: u64, leaps: &mut Leaps<'s>) -> Result<Finding> {
+        let refinable = needed.iter().filter(|&&claim| self.regions.is_refinable(claim));
+        let Some(least) = refinable.map(|&claim| self.regions.rounds(claim)).min() else {
+            return Ok(Finding::Stuck);
+        };
+        let (others, mut spent) = (self.regions.refinable(), 0);
+        for (index, &claim) in needed.iter().chain(&others).enumerate() {
+            if self.budget.is_spent() {
+                return Ok(Finding::Stuck);
+            }
+            if index >= needed.len() && spent > 20 * spare {
+                break;
+            }
+            if self.regions.is_refinable(claim) && self.regions.rounds(claim) <= least {
+                spent += self.regions.refine(claim, leaps)?;
+            }
+        }
+        Ok(Finding::Refined)
+    }
+}

@@ -1,0 +1,213 @@
+//! Outermost parallel regions: from a fork in some phase until one thread is left.
+//!
+//! A region's summary is a set of *claims*, each a way in which it may end. The restricted Combined
+//! Abstraction gives the first set. Claims that a violation needs are then attacked from both
+//! sides with growing effort, until a run confirms them or a proof refutes them.
+
+mod flat;
+mod leaps;
+mod refinement;
+mod schedule;
+mod terms;
+mod unfolding;
+
+use std::collections::BTreeSet;
+
+use distinguo_solvers::{Budget, Term};
+pub(super) use leaps::Leaps;
+use rustc_hash::FxHashMap;
+use schedule::Schedule;
+
+use super::run::{Run, ThreadId};
+use super::saturation::{ClaimId, ContextId, Cost, FactId, Mode, Point, Saturation};
+use super::view::View;
+use crate::ids::{Id, IdVec, ids};
+use crate::model::program::{AtomId, OperationId, PhaseId, RuleId, Shape};
+use crate::verify::Engine;
+
+/// The rounds of refinement that a claim gets. Each has four times the effort of the last.
+const ROUNDS: u32 = 9;
+
+ids! { RegionId }
+
+/// An argument that refutes claims.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Method {
+    Unfolding,
+    Counting,
+    Coverability,
+}
+
+enum Standing {
+    Open,
+    Refuted,
+    Serial(FactId),
+    Scheduled(Schedule),
+}
+
+struct Claim {
+    region: RegionId,
+    end: Point,
+    standing: Standing,
+    /// The rounds of refinement so far.
+    rounds: u32,
+    /// The methods that are known not to refute it.
+    survived: Vec<Method>,
+}
+
+struct Region {
+    start: (RuleId, PhaseId),
+    /// Sorted by their ends.
+    claims: Vec<ClaimId>,
+    serial: Option<ContextId>,
+}
+
+pub(super) struct Regions<'s> {
+    view: &'s View<'s>,
+    engine: Engine,
+    budget: Budget,
+    regions: IdVec<RegionId, Region>,
+    region_ids: FxHashMap<(RuleId, PhaseId), RegionId>,
+    claims: IdVec<ClaimId, Claim>,
+    abstraction: Saturation<'s>,
+    serial: Saturation<'s>,
+    /// The methods that have refuted something.
+    pub methods: BTreeSet<Method>,
+    /// The formulas that were refuted on the way, if they are wanted.
+    pub obligations: Option<Vec<(String, Vec<Term>)>>,
+}
+
+impl<'s> Regions<'s> {
+    pub fn new(view: &'s View<'s>, engine: Engine, certify: bool, budget: &Budget) -> Self {
+        Self {
+            view,
+            engine,
+            budget: budget.clone(),
+            regions: IdVec::default(),
+            region_ids: FxHashMap::default(),
+            claims: IdVec::default(),
+            abstraction: Saturation::new(view, Mode::Abstract),
+            serial: Saturation::new(view, Mode::Serial),
+            methods: BTreeSet::new(),
+            obligations: certify.then(Vec::new),
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.regions.len()
+    }
+
+    /// Gives a region its first claims, unless it has them. `None` if a limit was reached.
+    pub fn enter(&mut self, fork: RuleId, phase: PhaseId) -> Option<()> {
+        if self.region_ids.contains_key(&(fork, phase)) {
+            return Some(());
+        }
+        let mut ends: Vec<Point> = if self.view.rules.nested {
+            let context = self.abstraction.enter_region(fork, phase);
+            self.abstraction.finish(u64::MAX, &self.budget).then_some(())?;
+            self.abstraction.outcomes(context).map(|outcome| outcome.1).collect()
+        } else {
+            self.conceivable_ends(fork, phase)
+        };
+        ends.sort_unstable();
+        let region = RegionId::new(self.regions.len());
+        let open =
+            |end| Claim { region, end, standing: Standing::Open, rounds: 0, survived: vec![] };
+        let claims = ends.into_iter().map(|end| self.claims.push(open(end))).collect();
+        self.regions.push(Region { start: (fork, phase), claims, serial: None });
+        self.region_ids.insert((fork, phase), region);
+        Some(())
+    }
+
+    /// Where any threads may join, all of them must be taken to run at the same time: the result
+    /// of each join that may occur, in each phase that the operations may lead to.
+    fn conceivable_ends(&self, fork: RuleId, phase: PhaseId) -> Vec<Point> {
+        let (view, rules) = (self.view, self.view.rules);
+        let Shape::Fork { from, left, right } = rules.shape(fork) else { return Vec::new() };
+        let (mut pending, mut seen) = (vec![left, right], BTreeSet::new());
+        let (mut joinable, mut joined) = (Vec::new(), BTreeSet::<AtomId>::new());
+        while let Some(atom) = pending.pop() {
+            if !seen.insert(atom) {
+                continue;
+            }
+            for &rule in rules.of(atom) {
+                match rules.shape(rule) {
+                    Shape::Step { to, .. } => pending.push(to),
+                    Shape::Call { below, .. } => pending.extend(rules.continuations(below)),
+                    fork => pending.extend(fork.sides()),
+                }
+            }
+            if rules.joinable[atom] {
+                joinable.push(atom);
+                let joins = joinable.iter().flat_map(|&other| rules.joins(atom, other));
+                pending.extend(joins.map(|join| join.1).filter(|&to| joined.insert(to)));
+            }
+        }
+        let phases = view.phases(from, phase);
+        let forbids = |&phase: &PhaseId| {
+            let mut used = view.future(from).iter_ones().map(OperationId::new);
+            used.any(|operation| view.protocol.next(phase, operation).is_none())
+        };
+        let ends = joined.iter().flat_map(|&atom| phases.iter().map(move |&p| Point::At(atom, p)));
+        ends.chain(phases.iter().any(forbids).then_some(Point::Forbidden)).collect()
+    }
+
+    /// The claims of a region that are not refuted, with their ends.
+    pub fn standing(&self, fork: RuleId, phase: PhaseId) -> Option<Vec<(ClaimId, Point)>> {
+        let claims = self.regions[*self.region_ids.get(&(fork, phase))?].claims.iter();
+        let kept = claims.filter(|&&id| !matches!(self.claims[id].standing, Standing::Refuted));
+        Some(kept.map(|&id| (id, self.claims[id].end)).collect())
+    }
+
+    /// An open claim grows dearer with each round, so that violations which avoid it get a turn.
+    pub fn cost(&self, claim: ClaimId, leaps: &Leaps) -> Cost {
+        let Claim { standing, rounds, .. } = &self.claims[claim];
+        match standing {
+            Standing::Serial(fact) => self.serial.facts[*fact].cost,
+            Standing::Scheduled(schedule) => Cost { doubt: 0, firings: schedule.firings(leaps) },
+            _ => Cost { doubt: 1 << if *rounds < ROUNDS { 2 * rounds } else { 40 }, firings: 0 },
+        }
+    }
+
+    /// Whether the claim is open and has rounds left.
+    pub fn is_refinable(&self, claim: ClaimId) -> bool {
+        self.claims[claim].is_open() && self.claims[claim].rounds < ROUNDS
+    }
+
+    /// The refinable claims, those with the fewest rounds first.
+    pub fn refinable(&self) -> Vec<ClaimId> {
+        let mut claims: Vec<_> = self.claims.ids().filter(|&id| self.is_refinable(id)).collect();
+        claims.sort_by_key(|&id| self.claims[id].rounds);
+        claims
+    }
+
+    pub fn rounds(&self, claim: ClaimId) -> u32 {
+        self.claims[claim].rounds
+    }
+
+    /// The fork of an open claim, and its end.
+    pub fn doubt(&self, claim: ClaimId) -> Option<(RuleId, Point)> {
+        let claim = &self.claims[claim];
+        claim.is_open().then(|| (self.regions[claim.region].start.0, claim.end))
+    }
+
+    /// Whether the facts of the abstraction are an inductive invariant.
+    pub fn is_closed(&self) -> bool {
+        self.abstraction.is_closed(|_, _| None)
+    }
+
+    /// Adds the firings of a confirmed claim to a run.
+    pub fn derive(&self, claim: ClaimId, thread: ThreadId, run: &mut Run, leaps: &Leaps) {
+        match &self.claims[claim].standing {
+            Standing::Serial(fact) => self.serial.derive(*fact, thread, run, |_, _, _| {}),
+            Standing::Scheduled(schedule) => schedule.derive(thread, run, self.view.rules, leaps),
+            Standing::Open | Standing::Refuted => {}
+        }
+    }
+}
+
+impl Claim {
+    fn is_open(&self) -> bool {
+        matches!(self.standing, Standing::Open)
+    }
+}
