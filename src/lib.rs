@@ -33,5 +33,6 @@ pub use interpreter::FaultKind;
 pub use model::program::Program;
 pub use model::{Model, Settings};
 pub use programs::Conformance;
+pub use run::{RunReport, run_suite};
 pub use step::{Message, Params, Step, Stimulus, Value};
 pub use verify::*;

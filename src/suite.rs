@@ -117,7 +117,12 @@ pub(crate) struct SuiteReader {
 
 impl SuiteReader {
     pub fn open(path: &Path) -> Result<(Header, Self)> {
-        let file = File::open(path).map_err(Error::reading(path))?;
+        Self::open_as(path, path)
+    }
+
+    /// Reads a copy of the file that errors name.
+    pub fn open_as(copy: &Path, path: &Path) -> Result<(Header, Self)> {
+        let file = File::open(copy).map_err(Error::reading(path))?;
         let mut reader = Self { path: path.to_owned(), lines: BufReader::new(file), line: 0 };
         let header: Header =
             reader.read("a suite's header")?.ok_or_else(|| reader.error("the file is empty"))?;

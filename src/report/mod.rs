@@ -1,7 +1,9 @@
 //! Results as text and as a page.
 
 mod exhibit;
+pub(crate) mod junit;
 pub(crate) mod page;
+mod run;
 mod table;
 
 pub(crate) use exhibit::{Exhibit, Standing};

@@ -5,11 +5,15 @@ use std::time::Duration;
 
 use distinguo_solvers::{Budget, Number};
 
+use super::Implementation;
 use super::link::{Link, Silence};
 use super::protocol::{Answer, Request};
 use crate::error::Error;
 use crate::step::{Params, Stimulus};
+use crate::suite::Header;
 use crate::units::TimeUnit;
+
+const NO_ADAPTER: &str = "name an adapter: `-- COMMAND...` or `--connect HOST:PORT`";
 
 /// How to reach the implementation.
 #[derive(Clone, Debug, clap::Args)]
@@ -38,6 +42,16 @@ impl AdapterArgs {
     /// Whether the user named an adapter.
     pub fn is_given(&self) -> bool {
         self.connect.is_some() || !self.command.is_empty()
+    }
+
+    /// These arguments with the suite's time unit as the default. They must name an adapter.
+    pub fn for_suite(&self, header: &Header) -> Result<Self, Error> {
+        if !self.is_given() {
+            return Err(Error::Usage(NO_ADAPTER.into()));
+        }
+        let recorded = header.time_unit.as_deref().map(str::parse).transpose();
+        let recorded = recorded.map_err(|why| Error::Usage(format!("the suite's time unit: {why}")));
+        Ok(Self { time_unit: self.time_unit.clone().or(recorded?), ..self.clone() })
     }
 
     /// The address or the command, for people.
@@ -93,36 +107,6 @@ impl Adapter {
         self
     }
 
-    /// Brings the implementation to its initial state. The answer is empty or `Failed`.
-    pub fn reset(&mut self) -> Result<Answer, Trouble> {
-        let (fresh, shaken) = (self.link.is_none(), self.shaken);
-        if fresh {
-            self.link = Some(self.open()?);
-        }
-        match self.ask(self.reset_line.clone(), Duration::ZERO) {
-            Ok(Answer::Failed(_)) | Err(Trouble::Adapter(_)) if shaken && !fresh => {
-                self.close(true);
-                self.reset()
-            }
-            Ok(answer @ Answer::Outputs(_)) if !answer.satisfies(Some(&[])) => {
-                let what = format!("answered with {answer} instead of an empty list of outputs");
-                Err(self.give_up(&what, &self.reset_line.clone()))
-            }
-            answer => {
-                self.link.iter_mut().filter(|_| fresh).for_each(Link::note_descendants);
-                answer
-            }
-        }
-    }
-
-    pub fn step(&mut self, stimulus: &Stimulus) -> Result<Answer, Trouble> {
-        let sleep = match (stimulus, &self.args.time_unit) {
-            (Stimulus::Wait(time), Some(unit)) => unit.duration(time),
-            _ => Duration::ZERO,
-        };
-        self.ask(Request::step_line(stimulus), sleep)
-    }
-
     fn open(&self) -> Result<Link, Trouble> {
         let (link, verb) = match (&self.args.connect, self.args.command.split_first()) {
             _ if self.budget.is_spent() => return Err(Trouble::Interrupted),
@@ -130,10 +114,7 @@ impl Adapter {
                 (Link::connect(address, &self.budget.within(self.args.step_timeout)), "connect to")
             }
             (None, Some((program, args))) => (Link::spawn(program, args, self.job), "start"),
-            (None, None) => {
-                let message = "name an adapter: `-- COMMAND...` or `--connect HOST:PORT`";
-                return Err(Trouble::Adapter(message.into()));
-            }
+            (None, None) => return Err(Trouble::Adapter(NO_ADAPTER.into())),
         };
         let adapter = self.args.describe();
         link.map_err(|cause| Trouble::Adapter(format!("cannot {verb} `{adapter}`: {cause}")))
@@ -178,6 +159,37 @@ impl Adapter {
 
     fn close(&mut self, idle: bool) -> Vec<String> {
         self.link.take().map(|link| link.close(idle)).unwrap_or_default()
+    }
+}
+
+impl Implementation for Adapter {
+    fn reset(&mut self) -> Result<Answer, Trouble> {
+        let (fresh, shaken) = (self.link.is_none(), self.shaken);
+        if fresh {
+            self.link = Some(self.open()?);
+        }
+        match self.ask(self.reset_line.clone(), Duration::ZERO) {
+            Ok(Answer::Failed(_)) | Err(Trouble::Adapter(_)) if shaken && !fresh => {
+                self.close(true);
+                self.reset()
+            }
+            Ok(answer @ Answer::Outputs(_)) if !answer.satisfies(Some(&[])) => {
+                let what = format!("answered with {answer} instead of an empty list of outputs");
+                Err(self.give_up(&what, &self.reset_line.clone()))
+            }
+            answer => {
+                self.link.iter_mut().filter(|_| fresh).for_each(Link::note_descendants);
+                answer
+            }
+        }
+    }
+
+    fn step(&mut self, stimulus: &Stimulus) -> Result<Answer, Trouble> {
+        let sleep = match (stimulus, &self.args.time_unit) {
+            (Stimulus::Wait(time), Some(unit)) => unit.duration(time),
+            _ => Duration::ZERO,
+        };
+        self.ask(Request::step_line(stimulus), sleep)
     }
 }
 

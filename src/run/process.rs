@@ -8,6 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use super::orphans;
+
 const LAST_LINES: usize = 20;
 const LONGEST_LINE: u64 = 1000;
 /// The time to clean up after the end of the input, and again after SIGTERM.
@@ -30,7 +32,7 @@ impl Process {
         command.args(args).env("DISTINGUO_JOB", job.to_string());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let family = family::Family::found(&mut command)?;
-        let mut child = command.spawn()?;
+        let mut child = orphans::spawn(&mut command)?;
         let (Some(answers), Some(requests), Some(log)) =
             (child.stdout.take(), child.stdin.take(), child.stderr.take())
         else {
@@ -67,6 +69,7 @@ impl Process {
         drop(self.family);
         // These fail only if the process has ended already.
         let _ = self.child.kill().and_then(|()| self.child.wait());
+        orphans::release(&self.child);
         wait_until(GRACE / 10, || self.listener.is_finished());
         self.last_lines.lock().unwrap_or_else(PoisonError::into_inner).drain(..).collect()
     }
@@ -118,7 +121,7 @@ mod family {
             let mut shell = Command::new("/bin/sh");
             shell.args(["-c", GUARDIAN]).process_group(0);
             shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-            let guardian = shell.spawn()?;
+            let guardian = super::orphans::spawn(&mut shell)?;
             command.process_group(guardian.id().cast_signed());
             Ok(Self { guardian, descendants: BTreeSet::new() })
         }
@@ -158,6 +161,7 @@ mod family {
         fn drop(&mut self) {
             self.signal(Signal::KILL);
             let _ = self.guardian.wait();
+            super::orphans::release(&self.guardian);
         }
     }
 

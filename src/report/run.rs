@@ -1,0 +1,174 @@
+//! The result of a run, for people and for scripts.
+
+use std::fmt;
+
+use serde_json::json;
+
+use super::{Exhibit, Table, counted, painted};
+use crate::run::{Answer, Failure, Finding, RunReport, Status};
+use crate::step::{describe_outputs, describe_params, listed};
+use crate::verify::Verdict;
+
+/// A longer failure is shown by its first and last steps.
+const SHOWN_STEPS: (usize, usize) = (5, 25);
+const MOST_LISTED: usize = 8;
+
+impl Failure {
+    /// `get: expected value(1), got nil`.
+    pub(crate) fn headline(&self) -> String {
+        let Some(step) = self.steps.last() else { return format!("reset: got {}", self.actual) };
+        let expected = describe_outputs(step.outputs.as_deref());
+        format!("{}: expected {expected}, got {}", step.stimulus, self.actual)
+    }
+
+    /// What the implementation said in each step.
+    fn answers(&self) -> Vec<Answer> {
+        let earlier = &self.steps[..self.steps.len().saturating_sub(1)];
+        let earlier = earlier.iter().map(|step| Answer::Outputs(step.outputs.clone()));
+        earlier.chain([self.actual.clone()]).collect()
+    }
+}
+
+/// Expected beside actual, step by step.
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut table, last) = (Table::new(["", "step", "expected", "actual"]), self.steps.len());
+        let wrong = painted(&self.actual, Verdict::Violated);
+        let hidden = SHOWN_STEPS.0 + 1..(last + 1).saturating_sub(SHOWN_STEPS.1);
+        for (number, step) in (1..).zip(&self.steps) {
+            if !hidden.contains(&number) {
+                let expected = describe_outputs(step.outputs.as_deref());
+                let actual = if number == last { wrong.clone() } else { expected.clone() };
+                table.row([number.to_string(), step.stimulus.to_string(), expected, actual]);
+            } else if number == hidden.start {
+                table.row([format!("... {}", counted(hidden.len(), "step"))]);
+            }
+        }
+        if self.steps.is_empty() {
+            table.row(["0", "reset", &describe_outputs(Some(&[])), &wrong]);
+        }
+        write!(f, "{table}")?;
+        self.lag.iter().try_for_each(|lag| {
+            writeln!(f, "  these steps ran up to {lag:.0?} late, which is past the tolerance")
+        })
+    }
+}
+
+impl Finding {
+    pub(crate) fn title(&self) -> String {
+        let (test, step) = self.origin;
+        let mut title = match self.flaky {
+            true => format!("test {test} is flaky: it failed at step {step}, and then passed"),
+            false => format!("test {test} fails at step {step}"),
+        };
+        if self.shrunk {
+            title += &format!("; shrunk to {}", counted(self.failure.steps.len(), "step"));
+        }
+        let others = self.tests.iter().filter(|other| **other != test);
+        match self.tests.len() - 1 {
+            0 => title,
+            count @ ..=MOST_LISTED => format!("{title} ({count} more like it: {})", listed(others)),
+            count => format!("{title} ({count} more like it)"),
+        }
+    }
+}
+
+impl RunReport {
+    /// The tests that passed, failed, were flaky, met an adapter error, and did not run.
+    fn counts(&self) -> [usize; 5] {
+        let mut counts = [0, 0, 0, 0, self.not_run.len()];
+        for record in &self.records {
+            counts[match record.status {
+                Status::Passed => 0,
+                Status::Failed(_) => 1,
+                Status::Flaky(_) => 2,
+                Status::Error(_) => 3,
+            }] += 1;
+        }
+        counts
+    }
+
+    fn steps(&self) -> usize {
+        self.records.iter().map(|record| record.steps).sum()
+    }
+
+    /// With colour.
+    pub(crate) fn text(&self) -> String {
+        let (verdict, counts) = (self.verdict(), self.counts());
+        let total = counts.iter().sum::<usize>();
+        let word = match verdict {
+            Verdict::Holds => "passed",
+            Verdict::Violated => "failed",
+            Verdict::Unknown => "unfinished",
+        };
+        let mut text = format!("{}: {} of {}", painted(word, verdict), counted(total, "test"), self.model);
+        if counts[0] == total {
+            text += &format!(", {}\n", counted(self.steps(), "step"));
+            text.extend(self.guarantee.iter().map(|promise| format!("guarantee: {promise}\n")));
+        } else {
+            let labels = ["passed", "failed", "flaky", "with an adapter error", "not run"];
+            let parts = counts.iter().zip(labels).filter(|(count, _)| **count > 0);
+            text += &format!(": {}\n", listed(parts.map(|(n, label)| format!("{n} {label}"))));
+        }
+        if !self.params.is_empty() {
+            text += &format!("for {}\n", describe_params(&self.params));
+        }
+        for finding in self.detailed() {
+            text += &format!("\n{}\n{}", finding.title(), finding.failure);
+        }
+        let rest = &self.findings[self.detailed().len()..];
+        if !rest.is_empty() {
+            let count = counted(rest.iter().map(|finding| finding.tests.len()).sum::<usize>(), "test");
+            text += &format!("\nnot shown: {count} with other symptoms, listed by --json\n");
+        }
+        if !self.findings.is_empty() && !self.notes.is_empty() {
+            text.push('\n');
+        }
+        text.extend(self.notes.iter().map(|note| format!("note: {note}\n")));
+        text
+    }
+
+    pub(crate) fn json(&self) -> serde_json::Value {
+        let counts @ [passed, failed, flaky, errors, not_run] = self.counts();
+        let finding = |finding: &Finding| {
+            let Finding { tests, flaky, origin: (test, step), failure, shrunk } = finding;
+            json!({
+                "tests": tests, "flaky": flaky, "test": test, "step": step, "shrunk": shrunk,
+                "trace": failure.steps, "actual": failure.actual, "late": failure.lag.is_some(),
+            })
+        };
+        let error = |(test, message)| json!({ "test": test, "message": message });
+        let mut result = json!({
+            "verdict": self.verdict(), "tests": counts.iter().sum::<usize>(), "steps": self.steps(),
+            "passed": passed, "failed": failed, "flaky": flaky, "errors": errors, "not_run": not_run,
+            "params": self.params,
+            "failures": self.findings.iter().map(finding).collect::<Vec<_>>(),
+            "adapter_errors": self.errors().map(error).collect::<Vec<_>>(),
+            "notes": self.notes,
+        });
+        if let Some(first) = self.findings.first().filter(|_| self.verdict() == Verdict::Violated) {
+            result["trace"] = json!(first.failure.steps);
+            result["actual"] = json!(first.failure.actual);
+            result["shortest"] = false.into();
+        }
+        result
+    }
+
+    pub(crate) fn exhibits(&self) -> Vec<Exhibit> {
+        let comparison = |finding: &Finding| Exhibit::Comparison {
+            title: finding.title(),
+            expected: finding.failure.steps.clone(),
+            actual: finding.failure.answers(),
+        };
+        let mut table = Table::new(["test", "error"]);
+        self.errors().for_each(|(test, message)| table.row([&test.to_string(), message]));
+        let errors = (!table.rows.is_empty()).then(|| Exhibit::Table { title: "Adapter errors".into(), table });
+        errors.into_iter().chain(self.findings.iter().map(comparison)).collect()
+    }
+}
+
+impl fmt::Display for RunReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        anstream::adapter::strip_str(&self.text()).fmt(f)
+    }
+}

@@ -1,0 +1,69 @@
+//! Suites against Rust code in the same process.
+
+use std::path::Path;
+
+use distinguo_solvers::Budget;
+
+use super::{Answer, Implementation, RunOptions, RunReport, Runner, Suite, Trouble};
+use crate::error::Result;
+use crate::step::{Message, Params, Stimulus};
+
+/// Runs a suite file, or a saved counterexample, against Rust code on a virtual clock.
+///
+/// `start` is called with the suite's params before each test. It returns a fresh implementation:
+/// a function from an input or a wait to the outputs that it causes. Failed tests are retried and
+/// shrunk as by `distinguo run`, and a panic is passed on.
+///
+/// ```
+/// use distinguo::{Message, Stimulus, Value, Verdict, run_suite};
+///
+/// let suite = tempfile::NamedTempFile::new()?;
+/// std::fs::write(&suite, concat!(
+///     r#"{"version": 1, "model": "Counter", "guarantee": "it counts to one"}"#, "\n",
+///     r#"{"steps": [{"input": "up", "outputs": [{"output": "count", "args": [1]}]}]}"#,
+/// ))?;
+///
+/// let report = run_suite(suite.path(), |_params| {
+///     let mut count = 0;
+///     move |_: &Stimulus| {
+///         count += 1;
+///         vec![Message::new("count", vec![Value::Number(count.into())])]
+///     }
+/// })?;
+/// assert_eq!(report.verdict(), Verdict::Holds, "{report}");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn run_suite<I>(suite: impl AsRef<Path>, start: impl Fn(&Params) -> I + Sync) -> Result<RunReport>
+where
+    I: FnMut(&Stimulus) -> Vec<Message>,
+{
+    let suite = Suite::open(suite.as_ref())?;
+    let runner = Runner {
+        suite: &suite,
+        options: &RunOptions::default(),
+        time_unit: None,
+        model: None,
+        identity: String::new(),
+        budget: Budget::unlimited(),
+        progress: &|_, _| {},
+    };
+    runner.run(|_| Embedded { start: || start(&suite.header.params), running: None })
+}
+
+struct Embedded<S, I> {
+    start: S,
+    running: Option<I>,
+}
+
+impl<S: Fn() -> I, I: FnMut(&Stimulus) -> Vec<Message>> Implementation for Embedded<S, I> {
+    fn reset(&mut self) -> Result<Answer, Trouble> {
+        // The old one goes first, since it may hold a port or a file that the new one needs.
+        self.running = None;
+        self.running = Some((self.start)());
+        Ok(Answer::Outputs(Some(Vec::new())))
+    }
+
+    fn step(&mut self, stimulus: &Stimulus) -> Result<Answer, Trouble> {
+        Ok(Answer::Outputs(Some(self.running.get_or_insert_with(&self.start)(stimulus))))
+    }
+}

@@ -1,0 +1,75 @@
+//! Failures that look alike, each kind with its shortest example.
+
+use std::collections::BTreeMap;
+
+use distinguo_solvers::Budget;
+
+use super::attempt::attempt;
+use super::oracle::Oracle;
+use super::shrink::{Shrinker, name};
+use super::{Answer, Clock, Failure, Implementation, Record, Status};
+use crate::step::Message;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    /// The tests that went wrong in this way, in order.
+    pub tests: Vec<usize>,
+    pub flaky: bool,
+    /// The test that `failure` comes from, and the step at which it failed.
+    pub origin: (usize, usize),
+    pub failure: Failure,
+    pub shrunk: bool,
+}
+
+/// Failures are alike if they agree on the names of the input and of both sides' outputs.
+pub(super) fn group(records: &[Record]) -> Vec<Finding> {
+    let names = |outputs: &Option<Vec<Message>>| -> Option<Vec<String>> {
+        outputs.as_ref().map(|all| all.iter().map(|output| output.name.clone()).collect())
+    };
+    let mut kinds: BTreeMap<_, Vec<(usize, &Failure)>> = BTreeMap::new();
+    for Record { test, status, .. } in records {
+        let (Status::Failed(failure) | Status::Flaky(failure)) = status else { continue };
+        let expected = failure.steps.last().map(|step| (name(step), names(&step.outputs)));
+        let actual = match &failure.actual {
+            Answer::Outputs(outputs) => Some(names(outputs)),
+            Answer::Failed(_) => None,
+        };
+        let flaky = matches!(status, Status::Flaky(_));
+        kinds.entry((flaky, expected, actual)).or_default().push((*test, failure));
+    }
+    let finding = |((flaky, ..), all): ((bool, _, _), Vec<(usize, &Failure)>)| {
+        let &(test, failure) = all.iter().min_by_key(|(_, f)| (f.lag.is_some(), f.steps.len()))?;
+        let (tests, origin) = (all.iter().map(|(test, _)| *test).collect(), (test, failure.steps.len()));
+        Some(Finding { tests, flaky, origin, failure: failure.clone(), shrunk: false })
+    };
+    let mut findings: Vec<Finding> = kinds.into_iter().filter_map(finding).collect();
+    sort(&mut findings);
+    findings
+}
+
+pub(super) fn sort(findings: &mut [Finding]) {
+    findings.sort_by_key(|finding| (finding.flaky, finding.failure.steps.len(), finding.origin));
+}
+
+impl Finding {
+    /// The error says why the failure was left as it is.
+    pub(super) fn shrink(
+        &mut self,
+        implementation: &mut impl Implementation,
+        oracle: &Oracle,
+        clock: &Clock,
+        budget: Budget,
+    ) -> Result<(), String> {
+        let (test, steps) = (self.origin.0, &self.failure.steps);
+        if oracle.replay(steps).is_none() {
+            return Err(format!("the model has changed: it no longer agrees with test {test}"));
+        }
+        if let Ok(None) = attempt(implementation, steps, clock) {
+            return Err(format!("test {test} passes by itself. Does a reset clear all state?"));
+        }
+        let best = Shrinker::new(implementation, oracle, clock, budget, self.failure.clone()).shrink();
+        self.shrunk = best.steps != *steps;
+        self.failure = best;
+        Ok(())
+    }
+}

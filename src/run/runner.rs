@@ -1,0 +1,286 @@
+//! A run of a whole suite.
+
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use distinguo_solvers::{Budget, with_deep_stack};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::adapter::patience;
+use super::attempt::judge;
+use super::journal::Journal;
+use super::oracle::Oracle;
+use super::selection::Selection;
+use super::{Clock, Finding, Implementation, Record, Status, Suite, findings};
+use crate::error::{Error, Result};
+use crate::formats;
+use crate::model::{Model, Settings};
+use crate::step::Params;
+use crate::suite::Test;
+use crate::units::TimeUnit;
+use crate::verify::Verdict;
+
+const RETRIES: usize = 2;
+const SHRINK_SECONDS: u64 = 30;
+/// This many kinds of failure are shrunk and shown step by step.
+const MOST_DETAILED: usize = 5;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub(crate) struct RunOptions {
+    /// Run this many adapters side by side; each is told its number in DISTINGUO_JOB [default: 1]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: Option<u16>,
+    #[command(flatten)]
+    selection: Selection,
+    /// Repeat a failed test this often; one that then passes is flaky [default: 2]
+    #[arg(long, value_name = "N")]
+    retries: Option<usize>,
+    /// Count flaky tests as passed in the exit code
+    #[arg(long)]
+    allow_flaky: bool,
+    /// Start no more tests after one has failed
+    #[arg(long)]
+    fail_fast: bool,
+    /// Go on with the next test after an adapter error
+    #[arg(long)]
+    keep_going: bool,
+    /// Keep the verdicts in this file until the run is complete, and skip the tests that it holds
+    #[arg(long, value_name = "FILE")]
+    resume: Option<PathBuf>,
+    /// The time for shrinking failures [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = patience)]
+    shrink_time: Option<Duration>,
+    /// Report failures as they stand in the suite
+    #[arg(long, conflicts_with = "shrink_time")]
+    no_shrink: bool,
+}
+
+/// What became of each test of a suite. Its [`Display`](std::fmt::Display) is the command's text.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunReport {
+    pub(crate) model: String,
+    pub(crate) params: Params,
+    /// The suite's guarantee, unless some of its tests were left out.
+    pub(crate) guarantee: Option<String>,
+    /// In the order of the suite.
+    pub(crate) records: Vec<Record>,
+    /// The chosen tests that have no record.
+    pub(crate) not_run: Vec<usize>,
+    /// Failures before flaky tests, and short ones first.
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) allow_flaky: bool,
+}
+
+impl RunReport {
+    /// `Holds` if every test passed, `Violated` if one failed or was flaky, and otherwise `Unknown`.
+    pub fn verdict(&self) -> Verdict {
+        if self.findings.iter().any(|finding| !(finding.flaky && self.allow_flaky)) {
+            Verdict::Violated
+        } else if self.not_run.is_empty() && self.errors().next().is_none() {
+            Verdict::Holds
+        } else {
+            Verdict::Unknown
+        }
+    }
+
+    /// Each test in which the adapter gave no answer, with the reason.
+    pub(crate) fn errors(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.records.iter().filter_map(|record| match &record.status {
+            Status::Error(message) => Some((record.test, message.as_str())),
+            _ => None,
+        })
+    }
+
+    /// The findings that are shown step by step.
+    pub(crate) fn detailed(&self) -> &[Finding] {
+        &self.findings[..self.findings.len().min(MOST_DETAILED)]
+    }
+}
+
+pub(crate) struct Runner<'a> {
+    pub suite: &'a Suite,
+    pub options: &'a RunOptions,
+    /// `None` for a virtual clock.
+    pub time_unit: Option<TimeUnit>,
+    /// The model to shrink with, in place of the one that the suite names.
+    pub model: Option<Model>,
+    /// Tells this implementation from others in a journal.
+    pub identity: String,
+    pub budget: Budget,
+    /// Is told how many tests are done, and of how many.
+    pub progress: &'a (dyn Fn(usize, usize) + Sync),
+}
+
+/// What the jobs share.
+struct Desk<Tests> {
+    pending: Tests,
+    records: Vec<Record>,
+    journal: Option<Journal>,
+    stopped: bool,
+}
+
+impl Runner<'_> {
+    /// `open` gives each job an implementation of its own.
+    pub fn run<I: Implementation>(&self, open: impl Fn(usize) -> I + Sync) -> Result<RunReport> {
+        let Self { suite, options, .. } = self;
+        let chosen = options.selection.among(suite.count)?;
+        let unit = self.time_unit.as_ref().map(TimeUnit::seconds);
+        let run = (suite.fingerprint, &options.selection, &self.identity, unit);
+        let resume = |path: &Path| Journal::open(path, FxBuildHasher.hash_one(run));
+        let (journal, records) = options.resume.as_deref().map(resume).transpose()?.unzip();
+        let records = records.unwrap_or_default();
+        let mut notes = Vec::new();
+        if !records.is_empty() {
+            notes.push(format!("the earlier run gave {} of these verdicts", records.len()));
+        }
+
+        let left = without(&chosen, &records);
+        let is_left = |(test, _): &(usize, _)| left.binary_search(test).is_ok();
+        let pending = (1..).zip(suite.tests()?).filter(is_left).take(left.len());
+        let desk = Mutex::new(Desk { pending, records, journal, stopped: false });
+        let work = |job| self.work(&mut open(job), &desk, chosen.len());
+        std::thread::scope(|scope| {
+            let jobs = 0..left.len().min(options.jobs.map_or(1, usize::from));
+            let jobs: Vec<_> = jobs.map(|job| scope.spawn(move || work(job))).collect();
+            let mut ends = jobs.into_iter().map(|job| job.join());
+            ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        let Desk { mut records, journal, .. } =
+            desk.into_inner().unwrap_or_else(PoisonError::into_inner);
+        records.sort_by_key(|record| record.test);
+
+        let mut report = RunReport {
+            model: suite.header.model.clone(),
+            params: suite.header.params.clone(),
+            guarantee: (chosen.len() == suite.count).then(|| suite.header.guarantee.clone()),
+            not_run: without(&chosen, &records),
+            findings: findings::group(&records),
+            records,
+            notes,
+            allow_flaky: options.allow_flaky,
+        };
+        self.shrink(&mut report, || open(0));
+        self.annotate(&mut report);
+        if report.not_run.is_empty() && report.errors().next().is_none() {
+            journal.map(Journal::remove).transpose()?;
+        }
+        Ok(report)
+    }
+
+    fn clock(&self) -> Clock {
+        let tolerance = self.suite.header.tolerance.clone().map(|time| time.0);
+        Clock { unit: self.time_unit.clone(), tolerance: tolerance.unwrap_or_default() }
+    }
+
+    fn work(
+        &self,
+        implementation: &mut impl Implementation,
+        desk: &Mutex<Desk<impl Iterator<Item = (usize, Result<Test>)>>>,
+        total: usize,
+    ) -> Result<()> {
+        let lock = || desk.lock().unwrap_or_else(PoisonError::into_inner);
+        let next = |mut desk: MutexGuard<Desk<_>>| {
+            if desk.stopped { None } else { Iterator::next(&mut desk.pending) }
+        };
+        let (clock, retries) = (self.clock(), self.options.retries.unwrap_or(RETRIES));
+        while let Some((number, test)) = next(lock()) {
+            let test: Result<Test> = test;
+            let Some(record) = judge(implementation, number, &test?.steps, &clock, retries) else {
+                break;
+            };
+            let mut desk = lock();
+            desk.stopped |= match record.status {
+                Status::Passed => false,
+                Status::Flaky(_) => self.options.fail_fast && !self.options.allow_flaky,
+                Status::Failed(_) => self.options.fail_fast,
+                Status::Error(_) => !self.options.keep_going,
+            };
+            // After an interruption, a failure may not have had its retries.
+            let settled = !matches!(record.status, Status::Error(_)) && !self.budget.is_spent();
+            if let Some(journal) = desk.journal.as_mut().filter(|_| settled) {
+                journal.add(&record)?;
+            }
+            desk.records.push(record);
+            (self.progress)(desk.records.len(), total);
+        }
+        Ok(())
+    }
+
+    /// Shrinks the first findings, on an implementation that has run no test yet.
+    fn shrink<I: Implementation>(&self, report: &mut RunReport, open: impl FnOnce() -> I) {
+        let first = report.findings.iter_mut().take(MOST_DETAILED);
+        let mut pending: Vec<_> = first.filter(|f| !f.flaky && f.failure.steps.len() > 1).collect();
+        if pending.is_empty() || self.options.no_shrink || self.budget.is_spent() {
+            return;
+        }
+        let time = self.options.shrink_time.unwrap_or(Duration::from_secs(SHRINK_SECONDS));
+        let (budget, clock) = (self.budget.within(time), self.clock());
+        let shrink_with = |model: Model| {
+            let oracle = Oracle::new(&model, &self.suite.header.params, &clock.tolerance)?;
+            let (mut implementation, count) = (open(), pending.len());
+            let shrink = |(done, finding): (usize, &mut &mut Finding)| {
+                let share = budget.within(budget.remaining() / (count - done) as u32);
+                finding.shrink(&mut implementation, &oracle, &clock, share).err()
+            };
+            Ok(pending.iter_mut().enumerate().filter_map(shrink).collect())
+        };
+        let model = self.model.clone().map_or_else(|| self.named_model(), Ok);
+        let obstacles: Vec<String> = model.and_then(shrink_with).unwrap_or_else(|cause| {
+            let cause = cause.to_string();
+            vec![format!("{}; --model names the model", cause.lines().next().unwrap_or_default())]
+        });
+        report.notes.extend(obstacles.into_iter().map(|why| format!("not shrunk: {why}")));
+        findings::sort(&mut report.findings);
+    }
+
+    /// The model in the suite's header, looked for from here and then from the suite's folder.
+    fn named_model(&self) -> Result<Model> {
+        let header = &self.suite.header;
+        if header.sources.is_empty() {
+            return Err(Error::Usage("the file does not say which model it comes from".into()));
+        }
+        let settings = header.settings.iter().fold(Settings::new(), |all, (k, v)| all.set(k, v));
+        let beside = |file: &String| self.suite.path.with_file_name("").join(file);
+        let nearby: Vec<_> = header.sources.iter().map(|f| beside(f).display().to_string()).collect();
+        let load = |files| with_deep_stack(|| formats::load_together(files, &settings));
+        load(&header.sources).or_else(|cause| load(&nearby).map_err(|_| cause))
+    }
+
+    fn annotate(&self, report: &mut RunReport) {
+        let (suite, clock) = (self.suite, self.clock());
+        let promised = suite.header.details.get("tests").and_then(serde_json::Value::as_u64);
+        if let Some(promised) = promised.filter(|promised| *promised > suite.count as u64) {
+            report.guarantee = None;
+            report.notes.push(format!("the suite had {promised} tests, so its guarantee is lost"));
+        }
+        let excused: usize = report.records.iter().map(|record| record.excused).sum();
+        if excused > 0 {
+            report.notes.push(format!(
+                "attempts that failed behind schedule and were repeated: {excused}. \
+                 A larger `tests --tolerance` avoids that"
+            ));
+        }
+        let exact = suite.has_waits && clock.unit.is_some() && clock.tolerance.is_zero();
+        if exact && !report.findings.is_empty() {
+            let advice = "these steps may lie on a deadline, which a real clock cannot hit: \
+                          derive the suite with `tests --tolerance`";
+            report.notes.push(advice.into());
+        }
+        if let Some(next) = report.not_run.first() {
+            report.notes.push(match &self.options.resume {
+                Some(_) => "the same command goes on from here".into(),
+                None => format!("--only {next}- goes on from here; --resume FILE does so by itself"),
+            });
+        }
+    }
+}
+
+/// The tests that have no record.
+fn without(tests: &[usize], records: &[Record]) -> Vec<usize> {
+    let done: FxHashSet<usize> = records.iter().map(|record| record.test).collect();
+    tests.iter().copied().filter(|test| !done.contains(test)).collect()
+}
