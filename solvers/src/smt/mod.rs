@@ -1,5 +1,6 @@
 //! Z3, behind terms and budgets.
 
+mod horn;
 mod script;
 mod translate;
 mod watchdog;
@@ -7,6 +8,7 @@ mod watchdog;
 use z3::ast::Ast;
 
 pub use script::Script;
+pub(crate) use horn::{Horn, solve_horn};
 pub(crate) use script::{sort_name, universal};
 use translate::Translator;
 
@@ -68,6 +70,20 @@ impl Smt {
         let mut params = z3::Params::new();
         params.set_u32("rlimit", units);
         self.solver.set_params(&params);
+    }
+
+    /// Ends later queries with another budget.
+    pub(crate) fn set_budget(&mut self, budget: &Budget) {
+        self.budget = budget.clone();
+    }
+
+    /// The resource units that this thread's solvers have used.
+    pub(crate) fn effort_spent(&self) -> u64 {
+        match self.solver.get_statistics().value("rlimit count") {
+            Some(z3::StatisticsValue::UInt(units)) => units.into(),
+            Some(z3::StatisticsValue::Double(units)) => units as u64,
+            None => 0,
+        }
     }
 
     /// Adds a formula.

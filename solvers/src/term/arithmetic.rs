@@ -181,8 +181,8 @@ impl Term {
             (_, op) => (op, bound),
         };
         let bound = Self::number(bound, self.sort());
-        if self.0.leaves <= MOST_LIFTED_LEAVES {
-            return self.lift(&|leaf| leaf.compare(op.clone(), &bound));
+        if self.is_choice(MOST_LIFTED_LEAVES) {
+            return self.lift(&mut |leaf| leaf.compare(op.clone(), &bound));
         }
         Self::intern(op, vec![self.clone(), bound], Sort::Bool)
     }

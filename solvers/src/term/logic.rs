@@ -138,14 +138,19 @@ impl Term {
         }
     }
 
-    /// Applies `test` to each number of a small tree of choices among numbers.
-    pub(super) fn lift(&self, test: &dyn Fn(&Self) -> Self) -> Self {
+    /// Whether this is a tree of choices among at most this many numbers.
+    pub(crate) fn is_choice(&self, most: u32) -> bool {
+        self.0.leaves <= most
+    }
+
+    /// Applies `test` to each number of a tree of choices among numbers.
+    pub(crate) fn lift(&self, test: &mut dyn FnMut(&Self) -> Self) -> Self {
         let args = self.args();
         match self.op() {
             Op::Ite => args[0].ite(&args[1].lift(test), &args[2].lift(test)),
             Op::Case(keys) => {
                 let arms = keys.iter().zip(&args[2..]).map(|(key, arm)| (*key, arm.lift(test)));
-                args[0].case(arms, &args[1].lift(test))
+                args[0].case_of(arms.collect(), &args[1].lift(test))
             }
             _ => test(self),
         }

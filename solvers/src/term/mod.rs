@@ -5,11 +5,12 @@
 //! built a term first.
 
 mod arithmetic;
+mod evaluation;
 mod logic;
 mod substitution;
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -113,7 +114,10 @@ impl Term {
 
     /// `true` or `false`.
     pub fn bool(value: bool) -> Self {
-        Self::intern(Op::Bool(value), Vec::new(), Sort::Bool)
+        static BOTH: LazyLock<[Term; 2]> = LazyLock::new(|| {
+            [false, true].map(|value| Term::intern(Op::Bool(value), Vec::new(), Sort::Bool))
+        });
+        BOTH[usize::from(value)].clone()
     }
 
     /// An integer constant.
@@ -164,6 +168,11 @@ impl Term {
 
     pub(crate) fn args(&self) -> &[Term] {
         &self.0.args
+    }
+
+    /// The parts of a conjunction. Any other formula is its own only part.
+    pub(crate) fn conjuncts(&self) -> &[Term] {
+        if *self.op() == Op::And { self.args() } else { std::slice::from_ref(self) }
     }
 
     /// Every distinct subterm of the roots, each after its arguments.

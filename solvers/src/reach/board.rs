@@ -1,0 +1,150 @@
+//! Where the engines of one search post what they find.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use bitvec::bitvec;
+use bitvec::vec::BitVec;
+use rustc_hash::FxHashSet;
+
+use super::symbolic::{Invariant, Proof};
+use super::{Method, Outcome, Search, Solution, System, TargetId, Witness};
+use crate::{Budget, Script};
+
+pub(super) struct Findings {
+    pub solution: Solution,
+    pub open: usize,
+    pub open_required: usize,
+    /// The quick searches have had their chance.
+    pub warmed_up: bool,
+    /// Unfolding is under way, and sure to end.
+    pub unfolding: bool,
+    pub refuter_ended: bool,
+    pub induction_ended: bool,
+    pub provers: usize,
+    invariant: Option<Invariant>,
+}
+
+pub(super) struct Board {
+    findings: Mutex<Findings>,
+    changed: Condvar,
+    required: BitVec,
+}
+
+impl Board {
+    pub fn new(system: &System, search: &Search) -> Self {
+        let solution = Solution {
+            outcomes: vec![Outcome::Unknown; system.targets],
+            first_reached: None,
+            depth: 0,
+            states: 0,
+            certificate: search.certificate.then(Script::new),
+        };
+        let mut required = bitvec![1; system.targets];
+        search.optional.iter().for_each(|target| required.set(target.0, false));
+        let findings = Findings {
+            solution,
+            open: system.targets,
+            open_required: required.count_ones(),
+            warmed_up: false,
+            unfolding: false,
+            refuter_ended: false,
+            induction_ended: false,
+            provers: 0,
+            invariant: None,
+        };
+        Self { findings: Mutex::new(findings), changed: Condvar::new(), required }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Findings> {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn into_solution(self) -> Solution {
+        self.findings.into_inner().unwrap_or_else(PoisonError::into_inner).solution
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut Findings)) {
+        change(&mut self.lock());
+        self.changed.notify_all();
+    }
+
+    /// Waits until the condition holds or the budget is spent, and says whether it holds.
+    pub fn wait(&self, budget: &Budget, condition: impl Fn(&Findings) -> bool) -> bool {
+        const LOOK_AT_BUDGET: Duration = Duration::from_millis(10);
+        let mut findings = self.lock();
+        while !condition(&findings) && !budget.is_spent() {
+            let waited = self.changed.wait_timeout(findings, LOOK_AT_BUDGET);
+            findings = waited.unwrap_or_else(PoisonError::into_inner).0;
+        }
+        condition(&findings)
+    }
+
+    pub fn open_targets(&self) -> FxHashSet<TargetId> {
+        let findings = self.lock();
+        let outcomes = findings.solution.outcomes.iter().enumerate();
+        outcomes.filter(|(_, outcome)| matches!(outcome, Outcome::Unknown)).map(|(at, _)| TargetId(at)).collect()
+    }
+
+    /// The open targets that are required, or all open ones if there are none.
+    pub fn pressing_targets(&self) -> FxHashSet<TargetId> {
+        let mut open = self.open_targets();
+        if open.iter().any(|target| self.required[target.0]) {
+            open.retain(|target| self.required[target.0]);
+        }
+        open
+    }
+
+    /// A witness overrules a proof, since the caller can replay it.
+    fn settle(&self, findings: &mut Findings, target: TargetId, outcome: Outcome) {
+        let old = &mut findings.solution.outcomes[target.0];
+        if matches!(old, Outcome::Unknown) {
+            findings.open -= 1;
+            findings.open_required -= usize::from(self.required[target.0]);
+        } else if !matches!(outcome, Outcome::Reached(_)) {
+            return;
+        }
+        *old = outcome;
+    }
+
+    pub fn reach(&self, found: Vec<(TargetId, Witness)>) {
+        self.update(|findings| {
+            for (target, witness) in found {
+                if self.required[target.0] {
+                    findings.solution.first_reached.get_or_insert(target);
+                }
+                self.settle(findings, target, Outcome::Reached(witness));
+            }
+        });
+    }
+
+    /// Accepts a proof if it passes the recheck, and says whether it did.
+    pub fn prove(&self, system: &System, method: Method, proof: &Proof, budget: &Budget) -> bool {
+        let accepted = !proof.targets.is_empty() && proof.recheck(system, budget);
+        if accepted {
+            self.exclude(&proof.targets, method, |script| proof.certify(system, script));
+        } else if !proof.targets.is_empty() && !budget.is_spent() {
+            tracing::warn!("a proof by {method} did not pass the recheck, and is dropped");
+        }
+        accepted
+    }
+
+    /// Marks targets as unreachable. `certify` is called if a certificate is wanted for them.
+    pub fn exclude(&self, targets: &FxHashSet<TargetId>, method: Method, certify: impl FnOnce(&mut Script)) {
+        tracing::info!("{method} excludes {} targets", targets.len());
+        self.update(|findings| {
+            let open = findings.open_required;
+            targets.iter().for_each(|target| self.settle(findings, *target, Outcome::Unreachable(method)));
+            findings.solution.certificate.as_mut().filter(|_| findings.open_required < open).map(certify);
+        });
+    }
+
+    /// Offers an inductive invariant to the other provers.
+    pub fn share(&self, invariant: &Invariant) {
+        self.lock().invariant = Some(invariant.clone());
+    }
+
+    pub fn invariant(&self) -> Option<Invariant> {
+        self.lock().invariant.clone()
+    }
+}

@@ -1,0 +1,122 @@
+//! Loop acceleration, for faults behind long counters and chains of timeouts.
+//!
+//! Any recent stretch of the run may be a loop. It is repeated twice, with each input following
+//! the boundary that it was drawn from, so inputs track the variables that their guards name. If
+//! that brings some comparison steadily closer to turning, the distance gives the number of rounds,
+//! and the loop is taken that often. The stretch may itself hold an accelerated loop, which nests.
+
+use std::ops::Range;
+
+use super::Walk;
+use super::walk::Mark;
+use crate::reach::MOST_MOVES;
+
+/// Chance finds what is fewer rounds away than this.
+const FEWEST_ROUNDS: u64 = 6;
+const TRIES_IN_A_RUN: usize = 40;
+
+/// Looks for loops and takes them until the walk's work is spent. `reached` counts how often each
+/// gauge has been run down, so that others get their turn.
+pub(crate) fn accelerate(walk: &mut Walk, reached: &mut Vec<u32>) {
+    reached.resize(walk.runner.program.gauges.writes.len(), 0);
+    while walk.may_go_on() {
+        if !walk.restart() {
+            continue;
+        }
+        let mut starts = vec![walk.len()];
+        let mut tries = 0;
+        while tries < TRIES_IN_A_RUN && walk.may_go_on() {
+            tries += 1;
+            let before = walk.mark();
+            let length = 1 + walk.rng.u32(..).trailing_zeros() as usize * walk.rng.usize(1..=2);
+            for _ in 0..8 * length {
+                if walk.len() < before.moves + length {
+                    walk.wander();
+                }
+            }
+            let nested = walk.rng.u8(..3) == 0;
+            let first = if nested { starts[walk.rng.usize(..starts.len())] } else { before.moves };
+            if pump(walk, first..walk.len(), reached) {
+                starts.push(before.moves);
+                look_around(walk);
+                tries /= 2;
+            } else if walk.rng.u8(..3) > 0 {
+                walk.rewind(&before);
+            } else if starts.len() < 4 {
+                starts.push(walk.len());
+            }
+        }
+    }
+}
+
+fn repeat(walk: &mut Walk, body: &Range<usize>, rounds: u64) -> bool {
+    (0..rounds).all(|_| body.clone().all(|earlier| walk.may_go_on() && walk.repeat(earlier)))
+}
+
+/// How many rounds take a gauge from `after` to 0, if one round took it there from `before`.
+fn rounds_left(before: i64, after: i64) -> Option<u64> {
+    let gain = before.unsigned_abs().checked_sub(after.unsigned_abs())?;
+    after.unsigned_abs().checked_div(gain).filter(|_| (before < 0) == (after < 0))
+}
+
+/// Repeats the body until a gauge is about to turn. Otherwise it leaves the run as it was.
+fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32]) -> bool {
+    let entry: Mark = walk.mark();
+    let mut readings = vec![walk.runner.gauges()];
+    while !body.is_empty() && readings.len() < 3 && repeat(walk, &body, 1) {
+        readings.push(walk.runner.gauges());
+    }
+    let room = (MOST_MOVES.saturating_sub(walk.len()) / body.len().max(1)) as u64;
+    let candidates = (0..reached.len()).filter(|_| readings.len() == 3).filter_map(|gauge| {
+        rounds_left(readings[0][gauge], readings[1][gauge])?;
+        let rounds = rounds_left(readings[1][gauge], readings[2][gauge])?;
+        let worthwhile = rounds.saturating_mul(body.len() as u64) >= FEWEST_ROUNDS && rounds <= room;
+        worthwhile.then_some((gauge, rounds))
+    });
+    let chosen = candidates.min_by_key(|(gauge, rounds)| (u64::from(reached[*gauge]) + 1).saturating_pow(2).saturating_mul(*rounds + 50));
+    let Some((gauge, mut rounds)) = chosen else {
+        walk.rewind(&entry);
+        return false;
+    };
+    // A loop that is under way may overdraw the work, or no long one would ever be finished.
+    let until = walk.until;
+    walk.until = until.saturating_mul(OVERDRAFT);
+    let mut distance = readings[2][gauge];
+    // Halving and measuring again allows for gains that vary from round to round.
+    while rounds > 1 && repeat(walk, &body, rounds / 2) {
+        let now = walk.runner.gauges()[gauge];
+        let gained = distance.unsigned_abs().saturating_sub(now.unsigned_abs());
+        let left = u128::from(now.unsigned_abs()) * u128::from(rounds / 2) / u128::from(gained.max(1));
+        if gained == 0 || (now < 0) != (distance < 0) || left > u128::from(room) {
+            break;
+        }
+        (distance, rounds) = (now, left as u64);
+    }
+    let last = walk.rng.usize(..=2 * body.len());
+    for (taken, earlier) in body.clone().cycle().take(last).enumerate() {
+        if taken < LONGEST_APPROACH {
+            look_around(walk);
+        }
+        walk.repeat(earlier);
+    }
+    reached[gauge] += u32::from(walk.may_go_on());
+    walk.until = walk.until.min(until);
+    true
+}
+
+const OVERDRAFT: u64 = 16;
+const LONGEST_APPROACH: usize = 8;
+
+/// Takes short random excursions, each from here, since one wrong step may undo the whole loop.
+fn look_around(walk: &mut Walk) {
+    let here = walk.mark();
+    let excursions = (here.moves / 8).clamp(2, 200);
+    for _ in 0..excursions {
+        for _ in 0..walk.rng.usize(1..12) {
+            if walk.may_go_on() {
+                walk.wander();
+            }
+        }
+        walk.rewind(&here);
+    }
+}

@@ -1,0 +1,20 @@
+//! Running a system on 64-bit numbers: the ground for simulation and for explicit unfolding.
+//!
+//! Reals are fixed-point numbers. A step whose exact result does not fit is reported as such and
+//! never rounded.
+
+mod acceleration;
+mod boundaries;
+mod compiler;
+mod runner;
+mod shrink;
+mod simulation;
+mod walk;
+
+pub(super) use acceleration::accelerate;
+pub(super) use boundaries::samples;
+pub(super) use compiler::{Program, Slot};
+pub(super) use runner::{Runner, Stepped};
+pub(super) use shrink::shrink;
+pub(super) use simulation::{explore_from, simulate};
+pub(super) use walk::Walk;

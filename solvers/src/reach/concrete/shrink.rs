@@ -1,0 +1,106 @@
+//! Making a witness shorter and its values smaller by trial.
+
+use super::{Program, Runner, Stepped};
+use crate::reach::{TargetId, Witness};
+
+const MOST_WORK: u64 = 6_000_000;
+/// In a longer witness, the repetition that lets it be shown folded is worth more than a few steps.
+const MOST_MOVES: usize = 600;
+
+type Moves = Vec<(usize, Vec<i64>)>;
+
+struct Shrinker<'p> {
+    runner: Runner<'p>,
+    targets: &'p [TargetId],
+    moves: Moves,
+}
+
+/// A witness for one of the targets that has no more moves than the given one.
+pub(crate) fn shrink(program: &Program, targets: &[TargetId], witness: &Witness) -> Witness {
+    let fixed = witness.moves().iter().map(|step| {
+        let values = program.inputs[step.action].iter().zip(&step.inputs);
+        Some((step.action, values.map(|(slot, number)| slot.fixed(number)).collect::<Option<_>>()?))
+    });
+    let moves = (witness.moves().len() <= MOST_MOVES).then(|| fixed.collect()).flatten();
+    let Some(moves) = moves else { return witness.clone() };
+    let mut shrinker = Shrinker { runner: Runner::new(program), targets, moves };
+    loop {
+        let before = shrinker.moves.clone();
+        shrinker.drop_moves();
+        shrinker.lower_values();
+        if shrinker.moves == before {
+            break;
+        }
+    }
+    let moves = shrinker.moves.iter().map(|(action, inputs)| program.to_move(*action, inputs));
+    Witness::new(moves.collect(), witness.shortest)
+}
+
+impl Shrinker<'_> {
+    /// Adopts the moves, up to the first that reaches a target, if one does.
+    fn adopt(&mut self, mut moves: Moves) -> bool {
+        for (position, (action, inputs)) in moves.iter().enumerate() {
+            let stepped = self.runner.step(*action, inputs);
+            if self.runner.hits.iter().any(|hit| self.targets.contains(hit)) {
+                moves.truncate(position + 1);
+                self.moves = moves;
+                return true;
+            }
+            if stepped != Stepped::Proceeded {
+                break;
+            }
+            self.runner.commit();
+        }
+        false
+    }
+
+    fn drop_moves(&mut self) {
+        let mut width = self.moves.len() / 2;
+        while width > 0 {
+            let mut first = 1;
+            while first + width < self.moves.len() && self.runner.work < MOST_WORK {
+                if !self.adopt([&self.moves[..first], &self.moves[first + width..]].concat()) {
+                    first += if width > 4 { width } else { 1 };
+                }
+            }
+            width = if width > 4 { width / 2 } else { width - 1 };
+        }
+    }
+
+    fn lower_values(&mut self) {
+        for position in 0..self.moves.len() {
+            let inputs = self.moves.get(position).map_or(0, |step| step.1.len());
+            (0..inputs).for_each(|which| self.lower(position, which));
+        }
+    }
+
+    /// Tries smaller values for one input: alone, and together with all that equal it.
+    fn lower(&mut self, position: usize, which: usize) {
+        let Some((action, inputs)) = self.moves.get(position) else { return };
+        let (slots, old) = (&self.runner.program.inputs, inputs[which]);
+        let slot = slots[*action][which];
+        let small = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, -1].map(|count| slot.smallest().saturating_add(count * slot.unit));
+        let rounded = [old / 2, old.saturating_sub(old.signum() * slot.unit), old].map(|v| v / slot.unit * slot.unit);
+        let weight = |value: i64| (value % slot.unit != 0, value.unsigned_abs(), value < 0);
+        let lower = |new: &i64| weight(*new) < weight(old) && (slot.low..=slot.high).contains(new);
+        for new in small.into_iter().chain(rounded).filter(lower) {
+            if self.runner.work >= 2 * MOST_WORK {
+                return;
+            }
+            let (mut alone, mut together) = (self.moves.clone(), self.moves.clone());
+            self.runner.work += 20 * alone.len() as u64;
+            alone[position].1[which] = new;
+            for (action, inputs) in &mut together[position..] {
+                for (value, other) in inputs.iter_mut().zip(&slots[*action]) {
+                    if *value == old && other.unit == slot.unit && (other.low..=other.high).contains(&new) {
+                        *value = new;
+                    }
+                }
+            }
+            let differ = alone != together;
+            if self.adopt(alone) || differ && self.adopt(together) {
+                return;
+            }
+        }
+    }
+}

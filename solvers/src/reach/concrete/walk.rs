@@ -1,0 +1,233 @@
+//! One concrete run, which can be extended at random, repeated in part, and cut back.
+
+use bitvec::vec::BitVec;
+use fastrand::Rng;
+
+use super::boundaries::{beside, boundaries};
+use super::compiler::{Program, Register, Slot};
+use super::{Runner, Stepped};
+use crate::Budget;
+use crate::reach::{MOST_MOVES, TargetId, Witness};
+
+/// Why an input got its value, so that a repetition can choose likewise in another state.
+#[derive(Clone, Copy, Debug)]
+enum Rule {
+    Constant,
+    /// On the boundary of this comparison (0), or just below (-1) or above it (1).
+    Boundary(Register, i64),
+}
+
+/// A point of the run to come back to.
+#[derive(Clone)]
+pub(super) struct Mark {
+    pub moves: usize,
+    pub state: Vec<i64>,
+}
+
+pub(crate) struct Walk<'p> {
+    pub runner: Runner<'p>,
+    pub rng: Rng,
+    budget: Budget,
+    /// Each move's action, and where its inputs start in `values` and `rules`.
+    moves: Vec<(u32, u32)>,
+    values: Vec<i64>,
+    rules: Vec<Rule>,
+    inputs: Vec<i64>,
+    chosen: Vec<Rule>,
+    /// The targets that have not been reached yet.
+    pub open: BitVec,
+    /// Targets reached on the current run, each with the number of moves up to it.
+    pending: Vec<(TargetId, usize)>,
+    found: Vec<(TargetId, Witness)>,
+    /// The value of the runner's clock at which to stop.
+    pub until: u64,
+    next_look_at_budget: u64,
+    /// The odds of each action, summed up.
+    odds: Vec<u32>,
+}
+
+impl<'p> Walk<'p> {
+    pub fn new(program: &'p Program, open: BitVec, seed: u64, budget: &Budget) -> Self {
+        Self {
+            runner: Runner::new(program),
+            rng: Rng::with_seed(seed),
+            budget: budget.clone(),
+            moves: Vec::new(),
+            values: Vec::new(),
+            rules: Vec::new(),
+            inputs: Vec::new(),
+            chosen: Vec::new(),
+            open,
+            pending: Vec::new(),
+            found: Vec::new(),
+            until: 0,
+            next_look_at_budget: 0,
+            odds: (1..program.inputs.len() as u32).collect(),
+        }
+    }
+
+    /// Whether there is work left to spend.
+    pub fn may_go_on(&mut self) -> bool {
+        const WORK_BETWEEN_LOOKS: u64 = 100_000;
+        self.runner.work += 1;
+        if self.runner.work >= self.next_look_at_budget {
+            self.next_look_at_budget = self.runner.work + WORK_BETWEEN_LOOKS;
+            if self.budget.is_spent() {
+                self.until = 0;
+            }
+        }
+        self.runner.work < self.until
+    }
+
+    pub fn len(&self) -> usize {
+        self.moves.len()
+    }
+
+    /// The witnesses found since the last call.
+    pub fn take_witnesses(&mut self) -> Vec<(TargetId, Witness)> {
+        self.record_witnesses();
+        std::mem::take(&mut self.found)
+    }
+
+    fn record_witnesses(&mut self) {
+        let Some((_, longest)) = self.pending.last() else { return };
+        let to_move = |(action, first): &(u32, u32)| {
+            self.runner.program.to_move(*action as usize, &self.values[*first as usize..])
+        };
+        let run = Witness::new(self.moves[..*longest].iter().map(to_move).collect(), false);
+        self.found.extend(self.pending.drain(..).map(|(target, length)| (target, run.prefix(length))));
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark { moves: self.moves.len(), state: self.runner.state().to_vec() }
+    }
+
+    pub(super) fn rewind(&mut self, mark: &Mark) {
+        self.cut(mark.moves);
+        self.runner.state_mut().copy_from_slice(&mark.state);
+    }
+
+    fn cut(&mut self, moves: usize) {
+        if self.pending.last().is_some_and(|(_, length)| *length > moves) {
+            self.record_witnesses();
+        }
+        if let Some((_, first)) = self.moves.get(moves) {
+            self.values.truncate(*first as usize);
+            self.rules.truncate(*first as usize);
+            self.moves.truncate(moves);
+        }
+    }
+
+    /// Starts a new run with new parameters. Like a swarm test it favours a few actions, since a
+    /// buffer fills only on a run that seldom drains it.
+    pub fn restart(&mut self) -> bool {
+        const TRIES: usize = 20;
+        self.cut(0);
+        let (actions, skewed) = (self.odds.len(), self.rng.u8(..3) > 0);
+        let mut total = 0;
+        for odds in &mut self.odds {
+            total += if skewed && self.rng.usize(..actions.min(4)) == 0 { 60 } else { 1 };
+            *odds = total;
+        }
+        self.runner.work += actions as u64;
+        (0..TRIES).any(|_| self.random_move(0))
+    }
+
+    /// Tries a random step, and says whether the run grew. Steps that change nothing are dropped.
+    pub fn wander(&mut self) -> bool {
+        let Some(total) = self.odds.last() else { return false };
+        let drawn = self.rng.u32(..*total);
+        self.random_move(1 + self.odds.partition_point(|odds| *odds <= drawn))
+    }
+
+    fn random_move(&mut self, action: usize) -> bool {
+        let slots = &self.runner.program.inputs[action];
+        self.inputs.clear();
+        self.chosen.clear();
+        for slot in slots {
+            let value = self.plain_value(*slot);
+            self.inputs.push(value);
+            self.chosen.push(Rule::Constant);
+        }
+        let aimed = self.rng.u8(..5) > 0;
+        let shift = self.rng.usize(..slots.len().max(1));
+        for which in (0..slots.len()).map(|which| (which + shift) % slots.len()) {
+            if aimed && slots[which].used && self.rng.u8(..8) > 0 {
+                self.aim(action, which, None);
+            }
+        }
+        self.take(action)
+    }
+
+    fn plain_value(&mut self, slot: Slot) -> i64 {
+        let state = self.runner.program.state.as_slice();
+        let near = |count: i64| slot.smallest().saturating_add(count * slot.unit);
+        let value = match self.rng.u8(..16) {
+            _ if !slot.used => slot.smallest(),
+            0 if slot.bounded => slot.high,
+            1 if slot.bounded => slot.low,
+            2..=5 if slot.bounded => self.rng.i64(slot.low..=slot.high),
+            0 | 2 => near(self.rng.i64(0..1000)),
+            1 => near(-self.rng.i64(1..4)),
+            6 if !state.is_empty() => {
+                let at = self.rng.usize(..state.len());
+                (self.runner.state()[at] / state[at].unit).saturating_mul(slot.unit)
+            }
+            3..=9 => near(self.rng.i64(0..16)),
+            _ => near(self.rng.i64(0..4)),
+        };
+        value.clamp(slot.low, slot.high)
+    }
+
+    /// Moves an input to the given boundary, or to any.
+    fn aim(&mut self, action: usize, which: usize, wanted: Option<(Register, i64)>) {
+        let slot = self.runner.program.inputs[action][which];
+        let found = boundaries(&mut self.runner, action, &mut self.inputs, which);
+        let (boundary, side) = match wanted {
+            Some((comparison, side)) => (found.iter().find(|other| other.0 == comparison), side),
+            None => (self.rng.choice(&found), [-1, 0, 0, 1][self.rng.usize(..4)]),
+        };
+        if let Some((comparison, root)) = boundary {
+            let value = if side == 0 { *root } else { beside(slot, *root, side, &found) };
+            if (slot.low..=slot.high).contains(&value) {
+                (self.inputs[which], self.chosen[which]) = (value, Rule::Boundary(*comparison, side));
+            }
+        }
+    }
+
+    /// Takes the action of an earlier move again, with its inputs chosen by the same rules.
+    pub(super) fn repeat(&mut self, earlier: usize) -> bool {
+        let (action, first) = (self.moves[earlier].0 as usize, self.moves[earlier].1 as usize);
+        let inputs = first..first + self.runner.program.inputs[action].len();
+        self.values[inputs.clone()].clone_into(&mut self.inputs);
+        self.rules[inputs].clone_into(&mut self.chosen);
+        for which in 0..self.inputs.len() {
+            if let Rule::Boundary(comparison, side) = self.chosen[which] {
+                self.aim(action, which, Some((comparison, side)));
+            }
+        }
+        self.take(action)
+    }
+
+    fn take(&mut self, action: usize) -> bool {
+        let length = self.moves.len();
+        if length >= MOST_MOVES {
+            return false;
+        }
+        let stepped = self.runner.step(action, &self.inputs);
+        self.moves.push((action as u32, self.values.len() as u32));
+        self.values.extend(&self.inputs);
+        self.rules.extend(&self.chosen);
+        for target in &self.runner.hits {
+            if self.open.replace(target.0, false) {
+                self.pending.push((*target, length + 1));
+                if self.open.not_any() {
+                    self.until = 0;
+                }
+            }
+        }
+        let grew = stepped == Stepped::Proceeded && (action == 0 || self.runner.changes_state());
+        if grew { self.runner.commit() } else { self.cut(length) }
+        grew
+    }
+}

@@ -1,0 +1,234 @@
+//! Breadth-first unfolding of the states.
+//!
+//! Threads expand slices of the queue against a table that they only read, and the new states are
+//! then added in the order of the queue. The result is the same with any number of threads.
+
+mod store;
+mod successors;
+mod symmetry;
+
+use std::ops::Range;
+
+use bitvec::vec::BitVec;
+use rayon::prelude::*;
+use store::{Store, same};
+use successors::{Choices, Expander};
+use symmetry::Symmetry;
+
+use super::concrete::{Program, Runner};
+use super::{MOST_MOVES, Move, System, TargetId, Witness};
+use crate::{Budget, Term};
+
+const MOST_BYTES: usize = 1500 << 20;
+/// The parent of the states that the start gives.
+const ROOT: u32 = u32::MAX;
+const STEPS_IN_A_SLICE: u64 = 4096;
+const SLICES_IN_A_BATCH: usize = 32;
+/// What a look at the table costs, in instructions.
+const LOOKUP_WORK: u64 = 20;
+
+pub(super) struct Unfolding<'p> {
+    system: &'p System,
+    program: &'p Program,
+    choices: Choices,
+    store: Store,
+    /// The states before this one have been expanded; `None` before the start has been.
+    expanded: Option<usize>,
+    /// The first state that is one step further from the start than the one being expanded.
+    next_level: usize,
+    /// All runs of up to this many steps have been seen.
+    depth: usize,
+    /// No step has been left out so far.
+    exact: bool,
+    /// Work granted but not done yet. It is negative after an overdraft.
+    credit: i64,
+}
+
+#[derive(Default)]
+struct Harvest {
+    packed: Vec<u64>,
+    parents: Vec<u32>,
+    hits: Vec<(TargetId, u32)>,
+    missed: bool,
+    work: u64,
+}
+
+impl<'p> Unfolding<'p> {
+    pub fn new(system: &'p System, program: &'p Program) -> Self {
+        let choices = Choices::new(program, Symmetry::find(system, program));
+        let (store, exact) = (Store::new(&program.state), choices.are_exhaustive());
+        Self { system, program, choices, store, expanded: None, next_level: 0, depth: 0, exact, credit: 0 }
+    }
+
+    /// Whether running out of states would be a proof.
+    pub fn is_exact(&self) -> bool {
+        self.exact
+    }
+
+    /// Whether the states are sure to run out, given the time and the memory.
+    pub fn is_finite(&self) -> bool {
+        let finite = |at: usize| self.program.state[at].bounded || self.choices.symmetry.covers(at);
+        self.exact && (0..self.program.state.len()).all(finite)
+    }
+
+    pub fn branching(&self) -> u64 {
+        self.choices.branching
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.expanded == Some(self.store.len())
+    }
+
+    /// Whether more work would change nothing.
+    pub fn has_ended(&self) -> bool {
+        self.is_exhausted() || self.store.bytes() > MOST_BYTES || self.depth >= MOST_MOVES
+    }
+
+    pub fn states(&self) -> usize {
+        self.store.len()
+    }
+
+    /// The number of steps within which every run has been seen.
+    pub fn depth(&self) -> usize {
+        if self.exact { self.depth } else { 0 }
+    }
+
+    /// Grants more work, and goes on until it is done or targets are reached, which it closes.
+    pub fn advance(&mut self, work: u64, open: &mut BitVec, budget: &Budget) -> Vec<(TargetId, Witness)> {
+        self.credit = self.credit.saturating_add_unsigned(work);
+        let price = self.choices.branching.max(1).saturating_mul(3 * LOOKUP_WORK) as i64;
+        let stored = self.store.len();
+        let slice = (STEPS_IN_A_SLICE / self.choices.branching.max(1)).max(1) as usize;
+        let mut hits = Vec::new();
+        let mut idle: Vec<Runner> = Vec::new();
+        while self.credit >= price && hits.is_empty() && !self.has_ended() && !budget.is_spent() {
+            let first = self.expanded.unwrap_or(0);
+            let last = self.next_level.min(first + (slice * SLICES_IN_A_BATCH).min((self.credit / price) as usize));
+            let slices: Vec<Range<usize>> = match self.expanded {
+                None => std::iter::once(ROOT as usize..ROOT as usize + 1).collect(),
+                Some(_) => (first..last).step_by(slice).map(|from| from..last.min(from + slice)).collect(),
+            };
+            idle.resize_with(idle.len().max(slices.len()), || Runner::new(self.program));
+            let harvest = |(states, runner): (&Range<usize>, &mut Runner<'p>)| self.harvest(states.clone(), runner, open);
+            let harvests: Vec<Harvest> = match slices.len() {
+                ..=2 => slices.iter().zip(&mut idle).map(harvest).collect(),
+                _ => slices.par_iter().zip(&mut idle).map(harvest).collect(),
+            };
+            for harvest in harvests {
+                self.absorb(&harvest);
+                hits.extend(harvest.hits);
+            }
+            if last == self.next_level {
+                self.depth += usize::from(self.expanded.is_some());
+                self.next_level = self.store.len();
+            }
+            self.expanded = Some(last);
+        }
+        crate::statistics::count_states(self.store.len() - stored);
+        let mut found = Vec::new();
+        let mut expander = Runner::new(self.program);
+        for (target, parent) in hits {
+            if open[target.0] {
+                let witness = self.witness(&mut expander, parent, target);
+                self.exact &= witness.is_some();
+                open.set(target.0, witness.is_none());
+                found.extend(witness.map(|witness| (target, witness)));
+            }
+        }
+        found
+    }
+
+    fn absorb(&mut self, harvest: &Harvest) {
+        for (packed, parent) in harvest.packed.chunks(self.store.width).zip(&harvest.parents) {
+            self.store.insert(packed, *parent);
+        }
+        self.exact &= !harvest.missed;
+        self.credit -= harvest.work as i64;
+    }
+
+    fn harvest(&self, states: Range<usize>, runner: &mut Runner<'p>, open: &BitVec) -> Harvest {
+        let (mut harvest, blank) = (Harvest::default(), vec![0; self.store.width]);
+        let (mut packed, mut scratch, mut seen) = (blank.clone(), Vec::new(), rustc_hash::FxHashSet::default());
+        let before = runner.work;
+        let mut expander = Expander::new(runner, &self.choices);
+        for id in states {
+            let starting = id == ROOT as usize;
+            let own = if starting { &blank } else { self.store.get(id) };
+            if !starting {
+                self.store.unpack(id, expander.runner.state_mut());
+            }
+            expander.expand(starting, &mut |runner, _, _, proceeds| {
+                for target in runner.hits.iter().filter(|target| open[target.0]) {
+                    if seen.insert(*target) {
+                        harvest.hits.push((*target, id as u32));
+                    }
+                }
+                if !proceeds {
+                    return;
+                }
+                packed.copy_from_slice(own);
+                harvest.missed |= self.pack_successor(runner, &mut packed, &mut scratch).is_none();
+                harvest.work += LOOKUP_WORK + 4 * scratch.len() as u64;
+                if (starting || !same(&packed, own)) && !self.store.contains(&packed) {
+                    harvest.packed.extend_from_slice(&packed);
+                    harvest.parents.push(id as u32);
+                }
+            });
+        }
+        harvest.missed |= expander.missed;
+        harvest.work += runner.work - before;
+        harvest
+    }
+
+    /// Turns `packed`, the runner's state, into the canonical form of its successor.
+    #[inline]
+    fn pack_successor(&self, runner: &Runner, packed: &mut [u64], scratch: &mut Vec<i64>) -> Option<()> {
+        if self.choices.symmetry.classes.is_empty() {
+            runner.writes.iter().for_each(|(at, value)| self.store.set(packed, *at, *value));
+            return Some(());
+        }
+        runner.state().clone_into(scratch);
+        runner.writes.iter().for_each(|(at, value)| scratch[*at] = *value);
+        self.choices.symmetry.canonicalise(scratch)?;
+        scratch.iter().enumerate().for_each(|(at, value)| self.store.set(packed, at, *value));
+        Some(())
+    }
+
+    /// Finds the steps along the parents again. Under a symmetry the run goes through other members
+    /// of the stored states' families.
+    fn witness(&self, runner: &mut Runner<'p>, last: u32, target: TargetId) -> Option<Witness> {
+        let ancestors = std::iter::successors(Some(last), |id| self.store.parents.get(*id as usize).copied());
+        let path: Vec<u32> = ancestors.take_while(|id| *id != ROOT).collect();
+        let (mut moves, mut scratch) = (Vec::<Move>::new(), Vec::new());
+        let (mut own, mut packed) = (vec![0; self.store.width], Vec::new());
+        let mut expander = Expander::new(runner, &self.choices);
+        for next in path.into_iter().rev().map(|id| Some(self.store.get(id as usize))).chain([None]) {
+            let mut taken = None;
+            expander.expand(moves.is_empty(), &mut |runner, action, inputs, proceeds| {
+                packed.clone_from(&own);
+                let leads_to = |next: &[u64]| {
+                    proceeds && self.pack_successor(runner, &mut packed, &mut scratch).is_some() && same(&packed, next)
+                };
+                if taken.is_none() && next.map_or(runner.hits.contains(&target), leads_to) {
+                    taken = Some((action, inputs.to_vec()));
+                }
+            });
+            let (action, inputs) = taken?;
+            expander.runner.step(action, &inputs);
+            expander.runner.commit();
+            own = next.unwrap_or_default().to_vec();
+            moves.push(self.program.to_move(action, &inputs));
+        }
+        let shortest = self.exact && self.system.counts_every_step();
+        Some(Witness::new(moves, shortest))
+    }
+
+    /// A formula for the states seen, which is inductive once they are exhausted.
+    pub fn invariant(&self) -> Term {
+        let mut state = vec![0; self.program.state.len()];
+        Term::any((0..self.store.len()).map(|id| {
+            self.store.unpack(id, &mut state);
+            self.choices.symmetry.family(self.system, self.program, &state)
+        }))
+    }
+}

@@ -1,0 +1,127 @@
+//! The steps that leave one state.
+
+use super::symmetry::Symmetry;
+use crate::reach::concrete::{Program, Runner, Slot, Stepped, samples};
+
+/// An action with more combinations of input values than this is sampled.
+const MOST_COMBINATIONS: u64 = 1 << 20;
+const MOST_SAMPLED_COMBINATIONS: u64 = 1 << 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Choice {
+    /// Nothing reads the input.
+    Any,
+    Every,
+    Class(usize),
+    /// Boundary values only, which can find a target but prove nothing.
+    Sampled,
+}
+
+/// How the values of each input are chosen.
+#[derive(Debug)]
+pub(super) struct Choices {
+    pub symmetry: Symmetry,
+    by_action: Vec<Vec<Choice>>,
+    /// About how many steps leave a state.
+    pub branching: u64,
+}
+
+impl Choices {
+    pub fn new(program: &Program, symmetry: Symmetry) -> Self {
+        let mut branching = 0u64;
+        let action = |(slots, classes): (&Vec<Slot>, &Vec<Option<usize>>)| {
+            let mut combinations = 1u64;
+            let input = |(slot, class): (&Slot, &Option<usize>)| {
+                let all = combinations.saturating_mul(slot.high.abs_diff(slot.low).saturating_add(1));
+                match class {
+                    _ if !slot.used => Choice::Any,
+                    Some(class) => Choice::Class(*class),
+                    None if slot.unit > 1 || all > MOST_COMBINATIONS => Choice::Sampled,
+                    None => {
+                        combinations = all;
+                        Choice::Every
+                    }
+                }
+            };
+            let choices = slots.iter().zip(classes).map(input).collect();
+            branching += combinations;
+            choices
+        };
+        let by_action = program.inputs.iter().zip(&symmetry.inputs).map(action).collect();
+        Self { symmetry, by_action, branching }
+    }
+
+    /// Whether the choices stand for all values of all inputs.
+    pub fn are_exhaustive(&self) -> bool {
+        !self.by_action.iter().flatten().any(|choice| *choice == Choice::Sampled)
+    }
+}
+
+pub(super) struct Expander<'a, 'p> {
+    pub runner: &'a mut Runner<'p>,
+    choices: &'a Choices,
+    inputs: Vec<i64>,
+    /// Steps tried for the current action.
+    tried: u64,
+    /// Some step was left out.
+    pub missed: bool,
+}
+
+impl<'a, 'p> Expander<'a, 'p> {
+    pub fn new(runner: &'a mut Runner<'p>, choices: &'a Choices) -> Self {
+        Self { runner, choices, inputs: Vec::new(), tried: 0, missed: false }
+    }
+
+    /// Shows `visit` each step from the runner's state, or each start: the runner after the step,
+    /// the action, its inputs, and whether it proceeds.
+    pub fn expand(&mut self, starting: bool, visit: &mut impl FnMut(&Runner, usize, &[i64], bool)) {
+        let program = self.runner.program;
+        for action in if starting { 0..1 } else { 1..program.inputs.len() } {
+            self.inputs.clear();
+            self.inputs.extend(program.inputs[action].iter().map(|slot| slot.smallest()));
+            self.tried = 0;
+            self.choose(action, 0, visit);
+        }
+    }
+
+    fn choose(&mut self, action: usize, which: usize, visit: &mut impl FnMut(&Runner, usize, &[i64], bool)) {
+        let choices = &self.choices.by_action[action];
+        let (values, limit) = match choices.get(which) {
+            None => {
+                self.tried += 1;
+                return match self.runner.step(action, &self.inputs) {
+                    Stepped::Refused => {}
+                    Stepped::Inexact => self.missed = true,
+                    stepped => visit(self.runner, action, &self.inputs, stepped == Stepped::Proceeded),
+                };
+            }
+            Some(Choice::Any) => return self.choose(action, which + 1, visit),
+            Some(Choice::Every) => {
+                let slot = self.runner.program.inputs[action][which];
+                for value in slot.low..=slot.high {
+                    self.inputs[which] = value;
+                    self.choose(action, which + 1, visit);
+                }
+                return;
+            }
+            Some(own @ Choice::Class(class)) => {
+                let earlier = (0..which).filter(|other| choices[*other] == *own).map(|other| self.inputs[other]);
+                let state = self.runner.state();
+                let values = self.choices.symmetry.classes[*class].choices(state, earlier);
+                self.missed |= values.is_none();
+                (values.unwrap_or_default(), MOST_COMBINATIONS)
+            }
+            Some(Choice::Sampled) => {
+                (samples(self.runner, action, &mut self.inputs, which), MOST_SAMPLED_COMBINATIONS)
+            }
+        };
+        for value in values {
+            if self.tried > limit {
+                self.missed = true;
+                return;
+            }
+            self.inputs[which] = value;
+            self.choose(action, which + 1, visit);
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! Data that is only copied and compared.
+//!
+//! If values of a class meet only in `==`, any renaming that fixes the class's constants maps runs
+//! to runs. If they also meet in `<` and are reals, so does any renaming that keeps their order.
+//! One state of each such family, and one input value for each way to relate to that state, then
+//! stand for all.
+
+use rustc_hash::FxHashMap;
+
+use crate::reach::concrete::{Program, Slot};
+use crate::reach::{Action, System};
+use crate::term::Op;
+use crate::{Number, Sort, Term};
+
+#[derive(Debug)]
+pub(super) struct Class {
+    /// The state variables, by position.
+    variables: Vec<usize>,
+    /// Sorted.
+    constants: Vec<i64>,
+    ordered: bool,
+    /// What all inputs of the class share.
+    slot: Slot,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Symmetry {
+    pub classes: Vec<Class>,
+    /// The class of each input, by action and position.
+    pub inputs: Vec<Vec<Option<usize>>>,
+}
+
+/// Which numeric terms can pass a value to each other, as a union-find structure.
+#[derive(Default)]
+struct Flows<'t> {
+    nodes: FxHashMap<&'t Term, usize>,
+    parents: Vec<usize>,
+    constants: Vec<(usize, &'t Number)>,
+    ordered: Vec<usize>,
+    /// Values that arithmetic reads or makes.
+    computed: Vec<usize>,
+}
+
+impl<'t> Flows<'t> {
+    fn root(&mut self, mut node: usize) -> usize {
+        while self.parents[node] != node {
+            self.parents[node] = self.parents[self.parents[node]];
+            node = self.parents[node];
+        }
+        node
+    }
+
+    /// The node for the value of a term. Each mention of a number is a node of its own.
+    fn value(&mut self, term: &'t Term) -> usize {
+        if let Some(node) = self.nodes.get(term) {
+            return *node;
+        }
+        let node = self.parents.len();
+        self.parents.push(node);
+        match term.op() {
+            Op::Number(value) => {
+                self.constants.push((node, value));
+                return node;
+            }
+            Op::Var(_) => {}
+            Op::Ite | Op::Case(_) => term.args()[1..].iter().for_each(|arm| self.join(node, arm)),
+            _ => {
+                self.computed.push(node);
+                term.args().iter().for_each(|arg| self.join(node, arg));
+            }
+        }
+        self.nodes.insert(term, node);
+        node
+    }
+
+    fn join(&mut self, node: usize, term: &'t Term) {
+        let other = self.value(term);
+        let (node, other) = (self.root(node), self.root(other));
+        self.parents[other] = node;
+    }
+
+    fn observe(&mut self, term: &'t Term) {
+        if let Some(selector) = term.selector() {
+            let node = self.value(selector);
+            self.computed.push(node);
+        }
+        let (Op::Eq | Op::Le | Op::Lt, [left, right]) = (term.op(), term.args()) else { return };
+        let (a, b) = match (left.op(), left.args()) {
+            (Op::Sum(_, signs), [a, b])
+                if (&signs[0] + &signs[1]).is_zero() && right.as_number().is_some_and(Number::is_zero) =>
+            {
+                (a, b)
+            }
+            _ => (left, right),
+        };
+        let node = self.value(a);
+        self.join(node, b);
+        if *term.op() != Op::Eq {
+            self.ordered.push(node);
+        }
+    }
+
+    fn marked(&mut self, nodes: Vec<usize>) -> rustc_hash::FxHashSet<usize> {
+        nodes.into_iter().map(|node| self.root(node)).collect()
+    }
+
+    fn class_of(&mut self, term: &'t Term) -> usize {
+        let node = self.value(term);
+        self.root(node)
+    }
+}
+
+impl Symmetry {
+    pub fn find(system: &System, program: &Program) -> Self {
+        let none = || system.all_actions().map(|action| vec![None; action.inputs.len()]).collect();
+        let mut symmetry = Self { classes: Vec::new(), inputs: none() };
+        let inputs = system.all_actions().enumerate().flat_map(|(action, own)| {
+            own.inputs.iter().enumerate().map(move |(which, input)| (action, which, input))
+        });
+        let inputs: Vec<_> = inputs.filter(|(action, which, _)| program.inputs[*action][*which].used).collect();
+        if inputs.iter().all(|(.., input)| input.values().is_some_and(|count| count <= 2)) {
+            return symmetry;
+        }
+        let mut flows = Flows::default();
+        Term::subterms(system.all_actions().flat_map(Action::terms)).into_iter().for_each(|term| flows.observe(term));
+        for (at, value) in system.all_actions().flat_map(|action| &action.updates) {
+            let node = flows.value(&system.variables[*at].term);
+            flows.join(node, value);
+        }
+        let (computed, ordered) = (flows.marked(flows.computed.clone()), flows.marked(flows.ordered.clone()));
+        let roots: Vec<usize> = inputs.iter().map(|(.., input)| flows.class_of(&input.term)).collect();
+        for (first, root) in roots.iter().enumerate() {
+            if computed.contains(root) || roots[..first].contains(root) {
+                continue;
+            }
+            let members = || inputs.iter().zip(&roots).filter(|(_, other)| *other == root).map(|pair| pair.0);
+            let (action, which, model) = inputs[first];
+            let (slot, sort, ordered) = (program.inputs[action][which], model.term.sort(), ordered.contains(root));
+            let in_class = |at: &usize| flows.class_of(&system.variables[*at].term) == *root;
+            let variables: Vec<usize> = (0..system.variables.len()).filter(in_class).collect();
+            let own = flows.constants.clone().into_iter().filter(|(node, _)| flows.root(*node) == *root);
+            let constants: Option<Vec<i64>> = own.map(|(_, value)| slot.fixed(value)).collect();
+            let alike = members().all(|(.., input)| input.range == model.range && input.term.sort() == sort)
+                && variables.iter().map(|at| program.state[*at]).all(|held| {
+                    held.unit == slot.unit && held.low <= slot.low && slot.high <= held.high
+                });
+            let dense = sort == Sort::Real && model.range.is_none();
+            if let Some(mut constants) = constants.filter(|_| alike && (dense || !ordered)) {
+                constants.sort_unstable();
+                constants.dedup();
+                members().for_each(|(action, which, _)| symmetry.inputs[*action][*which] = Some(symmetry.classes.len()));
+                symmetry.classes.push(Class { variables, constants, ordered, slot });
+            }
+        }
+        symmetry
+    }
+
+    /// Replaces the state by the one that stands for its family. `None` if the numbers ran out.
+    pub fn canonicalise(&self, state: &mut [i64]) -> Option<()> {
+        self.classes.iter().try_for_each(|class| class.canonicalise(state))
+    }
+
+    pub fn covers(&self, variable: usize) -> bool {
+        self.classes.iter().any(|class| class.variables.contains(&variable))
+    }
+
+    /// A formula for the family of a state.
+    pub fn family(&self, system: &System, program: &Program, state: &[i64]) -> Term {
+        let variable = |at: &usize| (system.variables[*at].term.clone(), state[*at]);
+        let constant = |slot: Slot, value: i64| (Term::number(slot.number(value), Sort::Int), value);
+        let mut facts = Vec::new();
+        for at in (0..state.len()).filter(|at| !self.covers(*at)) {
+            facts.push(variable(&at).0.equals(&constant(program.state[at], state[at]).0));
+        }
+        for class in &self.classes {
+            let mut seen: Vec<_> = class.constants.iter().map(|value| constant(class.slot, *value)).collect();
+            for (term, value) in class.variables.iter().map(variable) {
+                facts.extend(seen.iter().map(|(other, known)| match value.cmp(known) {
+                    std::cmp::Ordering::Equal => term.equals(other),
+                    _ if !class.ordered => term.equals(other).not(),
+                    std::cmp::Ordering::Less => term.lt(other),
+                    std::cmp::Ordering::Greater => term.gt(other),
+                }));
+                if !class.constants.contains(&value) && class.slot.bounded {
+                    let [low, high] = [class.slot.low, class.slot.high].map(|end| constant(class.slot, end).0);
+                    facts.extend([term.ge(&low), term.le(&high)]);
+                }
+                seen.push((term, value));
+            }
+        }
+        Term::all(facts)
+    }
+}
+
+impl Class {
+    /// The allowed whole values that are no constants, small ones first.
+    fn names(&self) -> impl Iterator<Item = i64> {
+        let (slot, start) = (self.slot, self.slot.smallest());
+        let walk = |first: Option<i64>, step: i64| {
+            let values = std::iter::successors(first, move |value| value.checked_add(step));
+            values.take_while(move |value| (slot.low..=slot.high).contains(value))
+        };
+        let values = walk(Some(start), slot.unit).chain(walk(start.checked_sub(slot.unit), -slot.unit));
+        values.filter(|value| self.constants.binary_search(value).is_err())
+    }
+
+    fn canonicalise(&self, state: &mut [i64]) -> Option<()> {
+        let mut free: Vec<i64> = Vec::new();
+        for value in self.variables.iter().map(|at| state[*at]) {
+            if !free.contains(&value) && self.constants.binary_search(&value).is_err() {
+                free.push(value);
+            }
+        }
+        let names: Vec<i64> = if self.ordered {
+            free.sort_unstable();
+            self.spread(&free)?
+        } else {
+            self.names().take(free.len()).collect()
+        };
+        for at in &self.variables {
+            if let Some(position) = free.iter().position(|value| *value == state[*at]) {
+                state[*at] = *names.get(position)?;
+            }
+        }
+        Some(())
+    }
+
+    /// New places for sorted values, evenly spaced within the gaps between the constants.
+    fn spread(&self, values: &[i64]) -> Option<Vec<i64>> {
+        let gap = |value: &i64| self.constants.partition_point(|constant| constant < value);
+        let mut places = Vec::new();
+        for group in values.chunk_by(|a, b| gap(a) == gap(b)) {
+            let (index, count) = (gap(&group[0]), group.len() as i64);
+            let below = index.checked_sub(1).map(|index| self.constants[index]);
+            let (base, step) = match (below, self.constants.get(index)) {
+                (Some(low), Some(high)) => (low, high.checked_sub(low)? / (count + 1)),
+                (None, Some(high)) => (high.checked_sub((count + 1) * self.slot.unit)?, self.slot.unit),
+                (low, None) => (low.unwrap_or(0), self.slot.unit),
+            };
+            for rank in 1..=count {
+                places.push(base.checked_add(rank * step).filter(|_| step > 0)?);
+            }
+        }
+        Some(places)
+    }
+
+    /// One value for each way in which an input can relate to the state, to the constants and to
+    /// the inputs chosen before it. `None` if the numbers ran out.
+    pub fn choices(&self, state: &[i64], earlier: impl Iterator<Item = i64>) -> Option<Vec<i64>> {
+        let held = self.variables.iter().map(|at| state[*at]);
+        let mut known: Vec<i64> = held.chain(earlier).chain(self.constants.iter().copied()).collect();
+        known.retain(|value| (self.slot.low..=self.slot.high).contains(value));
+        known.sort_unstable();
+        known.dedup();
+        let mut fresh = Vec::new();
+        if let (true, Some(least), Some(most)) = (self.ordered, known.first(), known.last()) {
+            fresh.extend([most.checked_add(self.slot.unit)?, least.checked_sub(self.slot.unit)?]);
+            for pair in known.windows(2) {
+                fresh.push(Some(pair[0].midpoint(pair[1])).filter(|middle| !pair.contains(middle))?);
+            }
+        } else {
+            fresh.extend(self.names().find(|value| known.binary_search(value).is_err()));
+        }
+        Some([fresh, known].concat())
+    }
+}

@@ -1,0 +1,137 @@
+//! The searches that find witnesses.
+//!
+//! They take turns on one thread, in rounds of doubling work. Work is counted in instructions and
+//! in Z3's resource units, never in time, and nothing that the provers find is read here. So the
+//! same system always gives the same witnesses.
+
+use bitvec::bitvec;
+use bitvec::vec::BitVec;
+
+use super::board::Board;
+use super::concrete::{Program, Walk, accelerate, simulate};
+use super::explicit::Unfolding;
+use super::symbolic::{Bmc, Invariant, Proof};
+use super::{Method, Search, Side, System, TargetId};
+use crate::Budget;
+
+/// Instructions for each search in round 0: a fraction of a millisecond.
+const FIRST_WORK: u64 = 50_000;
+/// One of Z3's resource units takes about as long as this many instructions.
+const WORK_PER_UNIT: u64 = 60;
+/// Unfolding comes first where fewer steps than this leave a state.
+const SMALL_BRANCHING: u64 = 2_000;
+/// After this round the work stays the same, so that no search waits long for its turn.
+const LAST_DOUBLING: u32 = 16;
+
+pub(super) struct Refuter<'a> {
+    system: &'a System,
+    search: &'a Search,
+    board: &'a Board,
+    budget: &'a Budget,
+    open: BitVec,
+    unfolding: Option<Unfolding<'a>>,
+    walk: Option<Walk<'a>>,
+    gauges_run_down: Vec<u32>,
+    bmc: Option<Bmc<'a>>,
+}
+
+impl<'a> Refuter<'a> {
+    pub fn new(system: &'a System, program: Option<&'a Program>, search: &'a Search, board: &'a Board, budget: &'a Budget) -> Self {
+        let side = |excluded: Side| program.filter(|_| search.side != excluded);
+        Self {
+            unfolding: side(Side::Symbolic).map(|program| Unfolding::new(system, program)),
+            walk: side(Side::Explicit).map(|program| Walk::new(program, BitVec::new(), search.seed, budget)),
+            open: bitvec![1; system.targets],
+            gauges_run_down: Vec::new(),
+            bmc: None,
+            system,
+            search,
+            board,
+            budget,
+        }
+    }
+
+    pub fn run(mut self) {
+        for round in 0..self.search.rounds {
+            let work = FIRST_WORK << round.min(LAST_DOUBLING);
+            let unfolding = self.unfolding.as_ref().filter(|unfolding| !unfolding.has_ended());
+            let narrow = unfolding.filter(|u| u.is_exact() && u.branching() < SMALL_BRANCHING);
+            let finite = narrow.is_some_and(Unfolding::is_finite);
+            let (narrow, unfolds) = (narrow.is_some(), unfolding.is_some());
+            self.board.update(|findings| {
+                findings.warmed_up = round >= if finite { 3 } else { 1 };
+                findings.unfolding = finite;
+            });
+            if self.open.not_any() || self.budget.is_spent() || !unfolds && self.search.side == Side::Explicit {
+                return;
+            }
+            self.unfold(if finite { 24 * work } else if narrow { 3 * work } else { work / 2 });
+            self.wander(work);
+            if self.search.side != Side::Explicit && round >= if finite { 7 } else { 3 } {
+                self.unroll(3 * work / WORK_PER_UNIT);
+            }
+            self.conclude();
+        }
+    }
+
+    fn goes_on(&self) -> bool {
+        self.open.any() && !self.budget.is_spent()
+    }
+
+    fn unfold(&mut self, mut work: u64) {
+        while self.goes_on() && let Some(unfolding) = &mut self.unfolding {
+            let found = unfolding.advance(std::mem::take(&mut work), &mut self.open, self.budget);
+            if found.is_empty() {
+                break;
+            }
+            self.board.reach(found);
+        }
+        self.conclude();
+    }
+
+    fn wander(&mut self, work: u64) {
+        for accelerated in [false, true] {
+            if self.goes_on() && let Some(walk) = &mut self.walk {
+                walk.open.clone_from(&self.open);
+                walk.until = walk.runner.work + work;
+                if accelerated { accelerate(walk, &mut self.gauges_run_down) } else { simulate(walk, |_| true) }
+                self.open.clone_from(&walk.open);
+                self.board.reach(walk.take_witnesses());
+            }
+        }
+    }
+
+    fn unroll(&mut self, mut effort: u64) {
+        while self.goes_on() {
+            let bmc = self.bmc.get_or_insert_with(|| Bmc::new(self.system, self.budget));
+            let found = bmc.advance(&mut effort, self.search.horizon, &mut self.open);
+            if found.is_empty() {
+                break;
+            }
+            self.board.reach(found);
+        }
+    }
+
+    /// Posts how far the searches have got, and closes all targets if nothing is left to see.
+    fn conclude(&mut self) {
+        let unfolded = self.unfolding.as_ref().map_or(0, Unfolding::depth);
+        let unrolled = self.bmc.as_ref().and_then(Bmc::depth);
+        self.board.update(|findings| {
+            findings.solution.depth = findings.solution.depth.max(unfolded).max(unrolled.unwrap_or(0));
+            findings.solution.states = self.unfolding.as_ref().map_or(0, Unfolding::states);
+        });
+        let exhausted = self.unfolding.as_ref().filter(|u| u.is_exact() && u.is_exhausted());
+        if self.open.not_any() || exhausted.is_none() && unrolled.is_none_or(|depth| depth < self.search.horizon) {
+            return;
+        }
+        let targets = self.open.iter_ones().map(TargetId).collect();
+        let method = if exhausted.is_some() { Method::Unfolding } else { Method::Unrolling };
+        self.board.exclude(&targets, method, |script| {
+            if let Some(unfolding) = exhausted {
+                let invariant = &Invariant::flat(self.system, unfolding.invariant());
+                Proof { invariant, depth: 0, targets: targets.clone() }.certify(self.system, script);
+            }
+        });
+        self.open.fill(false);
+    }
+}

@@ -1,0 +1,54 @@
+//! Making a witness as short as can be shown.
+
+use std::time::Duration;
+
+use super::concrete::{Program, shrink};
+use super::{Outcome, Search, System, TargetId, Witness, solve};
+
+const MOST_ATTEMPTS: usize = 40;
+
+/// Takes out needless moves and makes the values small, by trial alone. Each result reaches the
+/// same target as before.
+pub fn tidy(system: &System, witnesses: &mut [(TargetId, Witness)]) {
+    let Some(program) = Program::compile(&system.reduced()) else { return };
+    for (target, witness) in witnesses {
+        *witness = shrink(&program, &[*target], witness);
+    }
+}
+
+/// A witness for any of the targets, marked `shortest` if none has fewer moves that count.
+///
+/// It asks the portfolio for a run with one move less until there is none. The longer the
+/// witness, the less likely is an answer, and the less effort the question gets.
+pub fn shorten(system: &System, targets: &[TargetId], witness: &Witness, search: &Search) -> Witness {
+    let system = system.aimed_at(targets).reduced();
+    let program = Program::compile(&system);
+    let tidied = |witness: &Witness| program.as_ref().map_or(witness.clone(), |p| shrink(p, &[TargetId(0)], witness));
+    let mut best = tidied(witness);
+    best.shortest &= targets.len() == 1;
+    for _ in 0..MOST_ATTEMPTS {
+        let Some(limit) = best.cost(&system).checked_sub(1).filter(|_| !best.shortest) else {
+            best.shortest = true;
+            break;
+        };
+        let (rounds, grace) = match limit {
+            0..32 => (13, 3_000),
+            32..128 => (9, 300),
+            _ => (3, 30),
+        };
+        let attempt = Search {
+            rounds,
+            grace: Duration::from_millis(grace),
+            horizon: if system.counts_every_step() { limit } else { usize::MAX },
+            optional: Vec::new(),
+            certificate: false,
+            ..search.clone()
+        };
+        match solve(&system.bounded(limit), &attempt).outcomes.remove(0) {
+            Outcome::Reached(shorter) => best = tidied(&shorter),
+            Outcome::Unreachable(_) => best.shortest = true,
+            Outcome::Unknown => break,
+        }
+    }
+    best
+}

@@ -1,0 +1,184 @@
+//! Finding an inductive invariant.
+//!
+//! It starts as the strongest facts about simulated states. While Z3 finds a step that leads out of
+//! it, it takes in that step's state and some that follow. This is Houdini's loop, over families of
+//! candidates too large to list.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashSet;
+
+use super::facts::Facts;
+use super::invariant::{Conjunction, Hits, Invariant, Location, View};
+use super::templates::Templates;
+use crate::reach::concrete::{Walk, explore_from};
+use crate::reach::{Action, System, TargetId};
+use crate::{Answer, Number, Smt, Substitution, Term};
+
+/// What kind of invariant to look for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Shape {
+    pub keys: Vec<usize>,
+    /// All locations share one set of facts.
+    pub shared: bool,
+    pub rich: bool,
+    pub most_locations: usize,
+}
+
+#[derive(Default)]
+struct Knowledge {
+    facts: Option<Facts>,
+    hints: Vec<Term>,
+}
+
+pub(super) struct Discovery<'s> {
+    system: &'s System,
+    shape: &'s Shape,
+    templates: Templates,
+    shared: Option<Facts>,
+    local: BTreeMap<Location, Knowledge>,
+    /// What was weakened since it was last written into `invariant`; `None` is the shared facts.
+    weakened: BTreeSet<Option<Location>>,
+    /// The locations from which a step may still lead out.
+    unsettled: BTreeSet<Location>,
+    invariant: Invariant,
+}
+
+impl<'s> Discovery<'s> {
+    pub fn new(system: &'s System, shape: &'s Shape) -> Self {
+        Self {
+            system,
+            shape,
+            templates: Templates::new(system, &shape.keys, shape.rich),
+            shared: None,
+            local: BTreeMap::new(),
+            weakened: [None].into(),
+            unsettled: BTreeSet::new(),
+            invariant: Invariant { keys: shape.keys.clone(), common: Conjunction::default(), locations: BTreeMap::new() },
+        }
+    }
+
+    /// Weakens the invariant until it holds of the state, and says whether that changed it.
+    pub fn admit(&mut self, state: &[Number]) -> bool {
+        let location = self.shape.keys.iter().map(|at| state[*at].to_i64()).collect::<Option<Location>>();
+        let Some(location) = location else { return false };
+        let (system, templates) = (self.system, &self.templates);
+        let mut changed = false;
+        let known = self.local.entry(location.clone()).or_insert_with(|| {
+            changed = true;
+            let values = self.shape.keys.iter().zip(&location);
+            let mut here: Substitution = values.map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value))).collect();
+            let hints = system.hints.iter().flat_map(|hint| here.apply(hint).conjuncts().to_vec());
+            Knowledge { facts: None, hints: hints.filter(|hint| !hint.is_true()).collect() }
+        });
+        let hints = known.hints.len();
+        known.hints.retain(|hint| !templates.value(hint, state).is_zero());
+        changed |= known.hints.len() < hints;
+        let facts = if self.shape.shared { &mut self.shared } else { &mut known.facts };
+        let weakened = facts.as_mut().is_none_or(|facts| facts.join(state, templates));
+        facts.get_or_insert_with(|| Facts::of(state, templates));
+        if weakened && self.shape.shared {
+            self.weakened.insert(None);
+        }
+        if changed || weakened && !self.shape.shared {
+            self.weakened.insert(Some(location));
+        }
+        changed || weakened
+    }
+
+    fn write_invariant(&mut self) {
+        let written = |facts: &Option<Facts>| facts.as_ref().map(|facts| facts.conjunction(&self.templates)).unwrap_or_default();
+        for place in std::mem::take(&mut self.weakened) {
+            let Some(location) = place else {
+                self.invariant.common = written(&self.shared);
+                self.invariant.common.facts.extend_from_slice(self.system.in_range().conjuncts());
+                self.unsettled.extend(self.local.keys().cloned());
+                continue;
+            };
+            let mut own = written(&self.local[&location].facts);
+            own.facts.extend_from_slice(&self.local[&location].hints);
+            self.invariant.locations.insert(location.clone(), own);
+            self.unsettled.insert(location);
+        }
+    }
+
+    /// `None` if Z3 gave no answer, or there are too many locations.
+    pub fn settle(mut self, smt: &mut Smt, mut walk: Option<&mut Walk>) -> Option<Invariant> {
+        let system = self.system;
+        self.write_invariant();
+        while self.follow(smt, View::default(), std::slice::from_ref(&system.start), &mut walk)? {}
+        // Locations take turns, so that one that keeps changing does not hold up the others.
+        let mut last = Location::new();
+        loop {
+            let next = self.unsettled.range(last..).next().or(self.unsettled.first());
+            let Some(location) = next.cloned() else { return Some(self.invariant) };
+            let view = self.invariant.view(system, &location);
+            self.unsettled.remove(&location);
+            if self.follow(smt, view, &system.actions, &mut walk)? {
+                self.unsettled.insert(location.clone());
+            }
+            last = location;
+        }
+    }
+
+    /// Admits a state that one of the actions leads to, if there is one outside the invariant.
+    fn follow(&mut self, smt: &mut Smt, mut view: View, actions: &[Action], walk: &mut Option<&mut Walk>) -> Option<bool> {
+        let escapes: Vec<Term> = actions.iter().map(|action| self.invariant.escape(self.system, &mut view, action)).collect();
+        let query = Term::all(view.assumed.iter().cloned().chain([Term::any(escapes.clone())]));
+        let model = match smt.check_with(&query) {
+            Answer::Sat(model) => model,
+            Answer::Unsat => return Some(false),
+            Answer::Unknown => return None,
+        };
+        let action = &actions[escapes.iter().position(|escape| smt.holds(&model, escape))?];
+        let mut after = view.after(self.system, action);
+        let values = self.system.variables.iter().map(|variable| smt.value(&model, &after.apply(&variable.term)));
+        let state: Vec<Number> = values.collect::<Option<_>>()?;
+        if !self.admit(&state) {
+            return None;
+        }
+        if let Some(walk) = walk {
+            let slots = &walk.runner.program.state;
+            let fixed = slots.iter().zip(&state).map(|(slot, value)| slot.fixed(value));
+            if let Some(fixed) = fixed.collect::<Option<Vec<i64>>>() {
+                let program = walk.runner.program;
+                explore_from(walk, &fixed, |state| self.admit(&program.numbers(state)));
+            }
+        }
+        self.write_invariant();
+        (self.local.len() <= self.shape.most_locations).then_some(true)
+    }
+}
+
+/// Those of the targets that no step from within the invariant reaches.
+pub(super) fn excluded(system: &System, invariant: &Invariant, mut targets: FxHashSet<TargetId>, smt: &mut Smt) -> FxHashSet<TargetId> {
+    let start = &system.start;
+    let at_start = start.hits.iter().map(|(target, hit)| (*target, start.enabled().and(hit)));
+    strike_reached(&[], at_start.collect(), &mut targets, smt);
+    let hits = Hits::new(system, &invariant.keys, &targets);
+    for location in invariant.locations.keys() {
+        if targets.is_empty() {
+            break;
+        }
+        let mut view = invariant.view(system, location);
+        let hits = hits.at(location, &mut view);
+        strike_reached(&view.assumed, hits, &mut targets, smt);
+    }
+    targets
+}
+
+/// Removes each target whose condition may hold together with the assumptions.
+pub(super) fn strike_reached(assumed: &[Term], mut hits: Vec<(TargetId, Term)>, targets: &mut FxHashSet<TargetId>, smt: &mut Smt) {
+    loop {
+        hits.retain(|hit| targets.contains(&hit.0));
+        let any = Term::any(hits.iter().map(|hit| hit.1.clone()));
+        let reached: Vec<_> = match smt.check_with(&Term::all(assumed.iter().cloned().chain([any]))) {
+            Answer::Unsat => return,
+            Answer::Sat(model) => hits.iter().filter(|hit| smt.holds(&model, &hit.1)).collect(),
+            Answer::Unknown => Vec::new(),
+        };
+        for (target, _) in if reached.is_empty() { hits.iter().collect() } else { reached } {
+            targets.remove(target);
+        }
+    }
+}

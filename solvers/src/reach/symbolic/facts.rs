@@ -1,0 +1,145 @@
+//! The strongest facts, among the templates, that hold of all states seen so far.
+//!
+//! Taking in a state only ever weakens them, and can do so only finitely often.
+
+use rustc_hash::FxHashMap;
+
+use super::hull::Hull;
+use super::invariant::Conjunction;
+use super::templates::Templates;
+use crate::term::Op;
+use crate::{Number, Sort, Substitution, Term};
+
+/// Variables that are equal, and their value if it has never varied.
+struct Class {
+    members: Vec<usize>,
+    value: Option<Number>,
+}
+
+pub(super) struct Facts {
+    classes: Vec<Class>,
+    hull: Hull,
+    /// A ladder, and the lowest rung that holds.
+    bounds: Vec<(usize, usize)>,
+    /// A strided variable, its first value, and what divides all its distances from that.
+    strides: Vec<(usize, Number, Number)>,
+    predicates: Vec<usize>,
+}
+
+impl Facts {
+    pub fn of(state: &[Number], templates: &Templates) -> Self {
+        let value = |term: &Term| templates.value(term, state);
+        let members = |sort| (0..templates.variables.len()).filter(|at| templates.variables[*at].sort() == sort).collect();
+        let mut facts = Self {
+            classes: [Sort::Int, Sort::Real].map(|sort| Class { members: members(sort), value: None }).into(),
+            hull: Hull::of(&templates.dimensions.iter().map(value).collect::<Vec<_>>()),
+            bounds: (0..templates.ladders.len()).map(|ladder| (ladder, 0)).collect(),
+            strides: templates.strided.iter().enumerate().map(|(at, term)| (at, value(term), Number::ZERO)).collect(),
+            predicates: (0..templates.predicates.len()).collect(),
+        };
+        facts.classes = facts.classes.iter().flat_map(|class| split(class, state, templates)).collect();
+        facts.join(state, templates);
+        facts
+    }
+
+    /// Takes a state in, and says whether that weakened the facts.
+    pub fn join(&mut self, state: &[Number], templates: &Templates) -> bool {
+        let value = |term: &Term| templates.value(term, state);
+        let mut weakened = false;
+        for class in std::mem::take(&mut self.classes) {
+            let mut values = class.members.iter().map(|member| value(&templates.variables[*member]));
+            let first = class.value.clone().or_else(|| values.next());
+            if values.all(|other| Some(other) == first) {
+                self.classes.push(class);
+                continue;
+            }
+            weakened = true;
+            let parts = split(&class, state, templates).into_iter();
+            let parts = parts.map(|part| Class { value: part.value.filter(|own| Some(own) == class.value.as_ref()), ..part });
+            self.classes.extend(parts.filter(|part| part.value.is_some() || part.members.len() > 1));
+        }
+        weakened |= self.hull.join(&templates.dimensions.iter().map(value).collect::<Vec<_>>(), &templates.dimensions);
+        self.bounds.retain_mut(|(ladder, rung)| {
+            let (ladder, old) = (&templates.ladders[*ladder], *rung);
+            let needed = (value(&ladder.form), true);
+            *rung += ladder.rungs[old..].iter().take_while(|rung| **rung < needed).count();
+            weakened |= *rung != old;
+            *rung < ladder.rungs.len()
+        });
+        self.strides.retain_mut(|(at, first, stride)| {
+            let divisor = stride.gcd(&(&value(&templates.strided[*at]) - first));
+            weakened |= divisor != std::mem::replace(stride, divisor.clone());
+            divisor != Number::ONE
+        });
+        let before = self.predicates.len();
+        self.predicates.retain(|at| !value(&templates.predicates[*at]).is_zero());
+        weakened || self.predicates.len() < before
+    }
+
+    /// The facts as formulas, without those that the equalities or a tighter bound imply.
+    pub fn conjunction(&self, templates: &Templates) -> Conjunction {
+        let mut equalities: Vec<(Term, Term)> = self.hull.equalities(&templates.dimensions).collect();
+        let defines = |(left, right): &&(Term, Term)| left.name().is_some() && right.sort() <= left.sort();
+        let mut solved: Substitution = equalities.iter().filter(defines).cloned().collect();
+        for Class { members, value } in &self.classes {
+            let first = solved.apply(&templates.variables[members[0]]);
+            let shared = value.clone().map_or(first, |value| Term::number(value, Sort::Int));
+            let members = members.iter().map(|member| &templates.variables[*member]);
+            let others = members.filter(|member| **member != shared && !templates.dimensions.contains(member));
+            equalities.extend(others.map(|member| (member.clone(), shared.clone())));
+        }
+        let definitions: Vec<(Term, Term)> = equalities.iter().filter(defines).cloned().collect();
+        let mut solved: Substitution = definitions.iter().cloned().collect();
+
+        let number = |value: &Number| Term::number(value.clone(), Sort::Int);
+        let bounds = self.bounds.iter().map(|(ladder, rung)| {
+            let ladder = &templates.ladders[*ladder];
+            let (form, (end, included)) = (solved.apply(&ladder.form), &ladder.rungs[*rung]);
+            if *included { form.le(&number(end)) } else { form.lt(&number(end)) }
+        });
+        let mut facts: Vec<Term> = equalities.iter().map(|(left, right)| left.equals(right)).collect();
+        facts.extend(tightest(bounds));
+        let strides = self.strides.iter().filter(|stride| !stride.2.is_zero()).map(|(at, first, stride)| {
+            let remainder = |value: &Term| value.modulo(&number(stride));
+            remainder(&templates.strided[*at]).equals(&remainder(&number(first)))
+        });
+        let predicates = self.predicates.iter().map(|at| templates.predicates[*at].clone());
+        facts.extend(strides.chain(predicates).map(|fact| solved.apply(&fact)));
+        facts.retain(|fact| !fact.is_true());
+        Conjunction { facts, definitions }
+    }
+}
+
+/// The members of a class, grouped by their values in the state.
+fn split(class: &Class, state: &[Number], templates: &Templates) -> Vec<Class> {
+    let (mut parts, mut places) = (Vec::<Class>::new(), FxHashMap::default());
+    for member in &class.members {
+        let value = templates.value(&templates.variables[*member], state);
+        let place = *places.entry(value.clone()).or_insert(parts.len());
+        if place == parts.len() {
+            parts.push(Class { members: Vec::new(), value: Some(value) });
+        }
+        parts[place].members.push(*member);
+    }
+    parts
+}
+
+/// For each form, its tightest bound on either side.
+fn tightest(bounds: impl Iterator<Item = Term>) -> Vec<Term> {
+    let (mut kept, mut places) = (Vec::<((Option<Number>, bool), Term)>::new(), FxHashMap::default());
+    for bound in bounds.filter(|bound| !bound.is_true()) {
+        let upper = *bound.op() != Op::Not;
+        let atom = if upper { &bound } else { &bound.args()[0] };
+        let (form, end) = match atom.args() {
+            [form, end] => (form.clone(), (end.as_number().cloned(), *atom.op() == Op::Le)),
+            _ => (atom.clone(), (None, false)),
+        };
+        let place = *places.entry((form, upper)).or_insert(kept.len());
+        if place == kept.len() {
+            kept.push((end, bound));
+        } else if (end < kept[place].0) == upper {
+            kept[place] = (end, bound);
+        }
+    }
+    kept.into_iter().map(|(_, bound)| bound).collect()
+}

@@ -1,0 +1,50 @@
+//! k-induction within an invariant.
+
+use rustc_hash::FxHashSet;
+
+use super::unrolling::Unrolling;
+use super::{Invariant, Proof};
+use crate::reach::board::Board;
+use crate::reach::{Method, System, TargetId};
+use crate::{Answer, Budget, Smt, Term};
+
+const GREATEST_DEPTH: usize = 200;
+
+pub(crate) fn k_induction(system: &System, invariant: &Invariant, board: &Board, budget: &Budget) {
+    let formula = invariant.formula(system);
+    let mut base = (Unrolling::from_start(system), Smt::new(budget));
+    let mut step = (Unrolling::from_anywhere(system), Smt::new(budget));
+    let mut unreached = board.open_targets();
+    step.1.assert(&step.0.now(&formula));
+    keep_unreached(&mut base, &mut unreached, |_, _| Term::bool(true));
+    for depth in 1..=GREATEST_DEPTH {
+        unreached = &unreached & &board.open_targets();
+        if unreached.is_empty() || budget.is_spent() {
+            return;
+        }
+        for (unrolling, smt) in [&mut base, &mut step] {
+            smt.assert(&unrolling.extend());
+            smt.assert(&unrolling.now(&formula));
+        }
+        keep_unreached(&mut base, &mut unreached, |_, _| Term::bool(true));
+        let mut targets = unreached.clone();
+        keep_unreached(&mut step, &mut targets, Unrolling::not_earlier);
+        board.prove(system, Method::KInduction, &Proof { invariant, depth, targets }, budget);
+    }
+}
+
+/// Removes targets until the last step reaches none of the rest, under an assumption about those.
+fn keep_unreached<'s>(
+    (unrolling, smt): &mut (Unrolling<'s>, Smt),
+    targets: &mut FxHashSet<TargetId>,
+    assumption: impl Fn(&mut Unrolling<'s>, &FxHashSet<TargetId>) -> Term,
+) {
+    while !targets.is_empty() {
+        let reached = match smt.check_with(&assumption(unrolling, targets).and(&unrolling.hit(targets))) {
+            Answer::Unsat => return,
+            Answer::Sat(model) => unrolling.reached(targets, smt, &model),
+            Answer::Unknown => Vec::new(),
+        };
+        targets.retain(|target| !reached.is_empty() && !reached.contains(target));
+    }
+}

@@ -1,0 +1,104 @@
+//! Proof by induction, over invariants of ever finer shape.
+
+use bitvec::bitvec;
+use rustc_hash::FxHashSet;
+
+use super::discovery::{Discovery, Shape, excluded};
+use super::{Invariant, Proof};
+use crate::reach::board::Board;
+use crate::reach::concrete::{Program, Walk, simulate};
+use crate::reach::{Method, Role, System};
+use crate::{Budget, Smt, Sort};
+
+/// With more locations than this, facts that they all share are tried first.
+const FEW_LOCATIONS: usize = 32;
+/// How many times finer than the system's own locations a partition may be.
+const MOST_SPLITS: usize = 256;
+const MOST_SAMPLED_NUMBERS: usize = 4_000_000;
+
+/// Posts what each invariant proves, and returns the last one found.
+pub(crate) fn induction(system: &System, program: Option<&Program>, board: &Board, budget: &Budget) -> Option<Invariant> {
+    if board.open_targets().is_empty() {
+        return None;
+    }
+    let mut walk = program.map(|program| Walk::new(program, bitvec![0; system.targets], 0, budget));
+    let samples = walk.as_mut().map(sample).unwrap_or_default();
+    let (mut last, mut smt) = (None, Smt::new(budget));
+    let shapes = shapes(system, &samples);
+    for (shape, later) in shapes.iter().zip((0..shapes.len()).rev()) {
+        if budget.is_spent() || board.open_targets().is_empty() {
+            break;
+        }
+        let mut discovery = Discovery::new(system, shape);
+        if let Some(program) = program {
+            samples.iter().for_each(|state| _ = discovery.admit(&program.numbers(state)));
+        }
+        // An attempt that drags on leaves time for the others.
+        smt.set_budget(&budget.within(budget.remaining() / if later == 0 { 3 } else { 2 }));
+        let found = discovery.settle(&mut smt, walk.as_mut());
+        tracing::debug!("induction: {shape:?} gives {:?} locations", found.as_ref().map(|found| found.locations.len()));
+        let Some(invariant) = found else { continue };
+        smt.set_budget(budget);
+        let targets = excluded(system, &invariant, board.open_targets(), &mut smt);
+        board.prove(system, Method::Induction, &Proof { invariant: &invariant, depth: 0, targets }, budget);
+        board.share(&invariant);
+        last = Some(invariant);
+    }
+    last
+}
+
+/// Distinct states of random runs, more of them for a larger system.
+fn sample(walk: &mut Walk) -> Vec<Vec<i64>> {
+    const WORK_PER_REGISTER: u64 = 400;
+    let program = walk.runner.program;
+    let most = (600 + program.size() / 4).min(MOST_SAMPLED_NUMBERS / program.state.len().max(1));
+    let (mut seen, mut samples) = (FxHashSet::default(), Vec::new());
+    walk.until = 100_000 + WORK_PER_REGISTER * program.size() as u64;
+    simulate(walk, |state| {
+        if !seen.contains(state) {
+            seen.insert(state.to_vec());
+            samples.push(state.to_vec());
+        }
+        samples.len() < 4 * most
+    });
+    let stride = samples.len().div_ceil(most).max(1);
+    samples.into_iter().step_by(stride).collect()
+}
+
+fn shapes(system: &System, samples: &[Vec<i64>]) -> Vec<Shape> {
+    let spread = |keys: &[usize]| {
+        let locations = samples.iter().map(|state| keys.iter().map(|at| state[*at]).collect::<Vec<_>>());
+        locations.collect::<FxHashSet<_>>().len().max(1)
+    };
+    let positions = || 0..system.variables.len();
+    let control: Vec<usize> = positions().filter(|at| system.variables[*at].role == Role::Control).collect();
+    let own = spread(&control);
+    let shape = |keys: &[usize], shared, rich| {
+        let most_locations = if keys == control { usize::MAX } else { 8 * (own + MOST_SPLITS) };
+        Shape { keys: keys.to_vec(), shared, rich, most_locations }
+    };
+    // The keys, with as many variables of at most this many values as keep the partition small.
+    let split = |most_values: u64| {
+        let values = |at: &usize| {
+            let (variable, seen) = (&system.variables[*at], spread(&[*at]) as u64);
+            let few = variable.values().filter(|values| *values <= most_values);
+            let seem_few = (seen > 1 && 4 * seen <= most_values).then_some(most_values);
+            few.or(seem_few).filter(|_| variable.term.sort() == Sort::Int)
+        };
+        let candidates = positions().filter(|at| !control.contains(at));
+        let mut candidates: Vec<_> = candidates.filter_map(|at| Some((system.variables[at].role == Role::Cell, values(&at)?, at))).collect();
+        candidates.sort_unstable();
+        let mut keys = control.clone();
+        for (_, _, at) in candidates.into_iter().take(24) {
+            keys.push(at);
+            if spread(&keys) > own + MOST_SPLITS.min(samples.len() / 2) {
+                keys.pop();
+            }
+        }
+        keys
+    };
+    let mut shapes = vec![shape(&control, own > FEW_LOCATIONS, false), shape(&control, false, false)];
+    shapes.extend([shape(&split(4), false, true), shape(&split(64), false, false)]);
+    shapes.dedup_by(|later, earlier| later.keys == earlier.keys && later.shared == earlier.shared && later.rich <= earlier.rich);
+    shapes
+}

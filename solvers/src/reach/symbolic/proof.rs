@@ -1,0 +1,84 @@
+//! Proofs, and the obligations that they rest on.
+
+use rustc_hash::FxHashSet;
+
+use super::Invariant;
+use super::invariant::{Hits, View};
+use super::unrolling::Unrolling;
+use crate::reach::{System, TargetId};
+use crate::{Budget, Script, Smt, Term};
+
+/// The invariant is inductive, and k-induction within it shows that no target is reached.
+pub(crate) struct Proof<'i> {
+    pub invariant: &'i Invariant,
+    /// The k. At 0 the invariant alone excludes the targets.
+    pub depth: usize,
+    pub targets: FxHashSet<TargetId>,
+}
+
+/// Takes a claim's description and the formulas that must have no common solution, and says
+/// whether to go on.
+type Judge<'j> = &'j mut dyn FnMut(&str, &[Term]) -> bool;
+
+impl Proof<'_> {
+    /// Checks every obligation in a fresh solver, one location at a time.
+    pub fn recheck(&self, system: &System, budget: &Budget) -> bool {
+        let mut smt = Smt::new(budget);
+        let judge = &mut |_: &str, claim: &[Term]| smt.check_with(&Term::all(claim.iter().cloned())).is_unsat();
+        let hits = Hits::new(system, &self.invariant.keys, &self.targets);
+        self.start(system, judge)
+            && self.invariant.locations.keys().all(|location| {
+                let mut view = self.invariant.view(system, location);
+                let mut failures: Vec<Term> = system.actions.iter().map(|action| self.invariant.escape(system, &mut view, action)).collect();
+                if self.depth == 0 {
+                    failures.extend(hits.at(location, &mut view).into_iter().map(|hit| hit.1));
+                }
+                judge("", &[Term::all(view.assumed), Term::any(failures)])
+            })
+            && self.runs(system, judge)
+    }
+
+    /// Adds the obligations in full, with nothing simplified by what the invariant says.
+    pub fn certify(&self, system: &System, script: &mut Script) {
+        let judge = &mut |comment: &str, claim: &[Term]| {
+            script.obligation(comment, claim);
+            true
+        };
+        self.start(system, judge);
+        let invariant = self.invariant.formula(system);
+        for (number, action) in (1..).zip(&system.actions) {
+            let escape = self.invariant.escape(system, &mut View::default(), action);
+            judge(&format!("Action {number} keeps the invariant."), &[invariant.clone(), escape]);
+            let hit = action.hits_any(&self.targets);
+            if self.depth == 0 && !hit.is_false() {
+                let comment = format!("Within the invariant, action {number} reaches no target.");
+                judge(&comment, &[invariant.clone(), action.enabled(), hit]);
+            }
+        }
+        self.runs(system, judge);
+    }
+
+    fn start(&self, system: &System, judge: Judge) -> bool {
+        let start = &system.start;
+        judge("The start reaches no target.", &[start.enabled(), start.hits_any(&self.targets)])
+            && judge("The invariant holds at the start.", &[self.invariant.escape(system, &mut View::default(), start)])
+    }
+
+    /// The base cases and the step of k-induction.
+    fn runs(&self, system: &System, judge: Judge) -> bool {
+        if self.depth == 0 {
+            return true;
+        }
+        let (mut base, mut step) = (Unrolling::from_start(system), Unrolling::from_anywhere(system));
+        let (invariant, mut run) = (self.invariant.formula(system), Vec::new());
+        let mut stretch = vec![step.now(&invariant)];
+        (1..=self.depth).all(|steps| {
+            run.extend([base.extend(), base.now(&invariant)]);
+            stretch.extend([step.extend(), step.now(&invariant)]);
+            judge(&format!("Step {steps} of a run reaches no target."), &[Term::all(run.clone()), base.hit(&self.targets)])
+        }) && judge(
+            &format!("After {} steps within the invariant, no target is reached for the first time.", self.depth),
+            &[Term::all(stretch), step.not_earlier(&self.targets), step.hit(&self.targets)],
+        )
+    }
+}

@@ -1,0 +1,256 @@
+//! Transition systems over terms, and runs of them.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Number, Sort, Substitution, Term};
+
+/// Something to reach, numbered from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TargetId(pub usize);
+
+/// What a state variable is for. Roles steer the search for invariants, and never change a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A location: each of its values may get an invariant of its own.
+    Control,
+    /// A single number.
+    Scalar,
+    /// One cell of an array.
+    Cell,
+    /// The number of steps taken, which bounds how far other numbers can have moved.
+    Steps,
+}
+
+/// An integer or real variable.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// The variable as a term. Its name is unique in the system.
+    pub term: Term,
+    /// Both ends are included. An input is chosen within them. A state variable must stay within
+    /// them by the system's own doing, and proofs check that it does.
+    pub range: Option<(Number, Number)>,
+    /// Ignored for inputs.
+    pub role: Role,
+}
+
+impl Variable {
+    /// That `value` lies in this variable's range.
+    pub fn admits(&self, value: &Term) -> Term {
+        let bound = |end: &Number| Term::number(end.clone(), Sort::Int);
+        let within = |(low, high): &(Number, Number)| value.ge(&bound(low)).and(&value.le(&bound(high)));
+        self.range.as_ref().map_or(Term::bool(true), within)
+    }
+
+    /// How many values the range has, if it is finite and that fits.
+    pub(super) fn values(&self) -> Option<u64> {
+        let (low, high) = self.range.as_ref().filter(|_| self.term.sort() == Sort::Int)?;
+        u64::try_from((high - low).to_i64()?).ok().map(|span| span + 1)
+    }
+}
+
+/// One kind of step. It is deterministic once its inputs are chosen, and all its terms read the
+/// state before the step.
+#[derive(Clone, Debug)]
+pub struct Action {
+    /// The values that the environment chooses.
+    pub inputs: Vec<Variable>,
+    /// Which choices exist at all.
+    pub allowed: Term,
+    /// Whether the run can go on after the step.
+    pub proceeds: Term,
+    /// New values, by position in [`System::variables`]. Other variables keep theirs.
+    pub updates: Vec<(usize, Term)>,
+    /// When the step reaches each target, whether or not it proceeds. A target is listed once.
+    pub hits: Vec<(TargetId, Term)>,
+    /// Whether the step counts towards the length of a witness.
+    pub counts: bool,
+}
+
+impl Action {
+    /// `allowed`, with the ranges of the inputs.
+    pub(super) fn enabled(&self) -> Term {
+        let ranges = self.inputs.iter().map(|input| input.admits(&input.term));
+        Term::all(ranges.chain([self.allowed.clone()]))
+    }
+
+    /// That the step reaches one of the targets.
+    pub(super) fn hits_any(&self, targets: &FxHashSet<TargetId>) -> Term {
+        Term::any(self.hits.iter().filter(|hit| targets.contains(&hit.0)).map(|hit| hit.1.clone()))
+    }
+
+    pub(super) fn conditions(&self) -> impl Iterator<Item = &Term> {
+        [&self.allowed, &self.proceeds].into_iter().chain(self.hits.iter().map(|hit| &hit.1))
+    }
+
+    pub(super) fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.conditions().chain(self.updates.iter().map(|update| &update.1))
+    }
+
+    pub(super) fn substituted(&self, substitution: &mut Substitution) -> Self {
+        let hits = self.hits.iter().map(|(target, hit)| (*target, substitution.apply(hit)));
+        let hits = hits.filter(|hit| !hit.1.is_false()).collect();
+        Self {
+            inputs: self.inputs.clone(),
+            allowed: substitution.apply(&self.allowed),
+            proceeds: substitution.apply(&self.proceeds),
+            updates: self.updates.iter().map(|(at, value)| (*at, substitution.apply(value))).collect(),
+            hits,
+            counts: self.counts,
+        }
+    }
+}
+
+/// A run is the start, then any number of actions, each after one that proceeds.
+#[derive(Clone, Debug)]
+pub struct System {
+    /// The state.
+    pub variables: Vec<Variable>,
+    /// Reads no state and updates every variable. Its inputs are the system's parameters.
+    pub start: Action,
+    /// The steps.
+    pub actions: Vec<Action>,
+    /// How many targets there are.
+    pub targets: usize,
+    /// Formulas over the state that are worth trying as invariants.
+    pub hints: Vec<Term>,
+}
+
+impl System {
+    /// The start, then the actions. A [`Move`] names its action by its position here.
+    pub(super) fn all_actions(&self) -> impl Iterator<Item = &Action> {
+        [&self.start].into_iter().chain(&self.actions)
+    }
+
+    pub(super) fn action(&self, position: usize) -> &Action {
+        position.checked_sub(1).map_or(&self.start, |index| &self.actions[index])
+    }
+
+    pub(super) fn state(&self) -> Vec<Term> {
+        self.variables.iter().map(|variable| variable.term.clone()).collect()
+    }
+
+    pub(super) fn positions(&self) -> FxHashMap<Term, usize> {
+        self.state().into_iter().zip(0..).collect()
+    }
+
+    pub(super) fn counts_every_step(&self) -> bool {
+        self.actions.iter().all(|action| action.counts)
+    }
+
+    /// That every variable is within its range.
+    pub(super) fn in_range(&self) -> Term {
+        Term::all(self.variables.iter().map(|variable| variable.admits(&variable.term)))
+    }
+
+    /// Turns a formula about a state into one about the state before the action.
+    pub(super) fn before(&self, action: &Action) -> Substitution {
+        let replaced = |(at, value): &(usize, Term)| (self.variables[*at].term.clone(), value.clone());
+        action.updates.iter().map(replaced).collect()
+    }
+
+    /// The same runs, without variables that never change or that no condition depends on.
+    pub(super) fn reduced(&self) -> Self {
+        let changes = |(at, value): &&(usize, Term)| *value != self.variables[*at].term;
+        let updates = self.actions.iter().flat_map(|action| action.updates.iter().filter(changes));
+        let changing: FxHashSet<usize> = updates.map(|update| update.0).collect();
+        let constant = |(at, value): &&(usize, Term)| !changing.contains(at) && value.as_number().is_some();
+        let constants = self.start.updates.iter().filter(constant).cloned().collect();
+        let mut folding = self.before(&Action { updates: constants, ..self.start.clone() });
+        let mut actions: Vec<Action> = self.all_actions().map(|a| a.substituted(&mut folding)).collect();
+
+        let cone = self.cone(&actions);
+        let kept: Vec<usize> = (0..self.variables.len()).filter(|at| cone.contains(&self.variables[*at].term)).collect();
+        for action in &mut actions {
+            action.updates.retain_mut(|(at, value)| {
+                let position = kept.binary_search(at).ok().filter(|_| *value != self.variables[*at].term);
+                position.inspect(|position| *at = *position).is_some()
+            });
+        }
+        let within = |hint: &Term| Term::subterms([hint]).iter().all(|t| t.name().is_none() || cone.contains(*t));
+        Self {
+            variables: kept.iter().map(|at| self.variables[*at].clone()).collect(),
+            start: actions.remove(0),
+            actions,
+            targets: self.targets,
+            hints: self.hints.iter().map(|hint| folding.apply(hint)).filter(within).collect(),
+        }
+    }
+
+    /// The terms that some condition depends on, now or in a later step.
+    fn cone(&self, actions: &[Action]) -> FxHashSet<Term> {
+        let mut sources: FxHashMap<&Term, Vec<&Term>> = FxHashMap::default();
+        for (at, value) in actions.iter().flat_map(|action| &action.updates) {
+            sources.entry(&self.variables[*at].term).or_default().push(value);
+        }
+        let mut pending: Vec<&Term> = actions.iter().flat_map(Action::conditions).collect();
+        let mut cone = FxHashSet::default();
+        while let Some(term) = pending.pop() {
+            if cone.insert(term.clone()) {
+                pending.extend(term.args().iter().chain(sources.remove(term).unwrap_or_default()));
+            }
+        }
+        cone
+    }
+
+    /// The same runs with one target, which stands for any of the given ones.
+    pub(super) fn aimed_at(&self, targets: &[TargetId]) -> Self {
+        let (mut system, targets) = (self.clone(), targets.iter().copied().collect());
+        for action in [&mut system.start].into_iter().chain(&mut system.actions) {
+            action.hits = vec![(TargetId(0), action.hits_any(&targets))];
+        }
+        Self { targets: 1, ..system }
+    }
+
+    /// The runs in which at most `limit` steps count.
+    pub(super) fn bounded(&self, limit: usize) -> Self {
+        let (mut system, at) = (self.clone(), self.variables.len());
+        let (count, last) = (Term::var("#count", Sort::Int), Number::from(limit as i64));
+        system.start.updates.push((at, Term::int(0)));
+        for action in system.actions.iter_mut().filter(|action| action.counts) {
+            action.allowed = action.allowed.and(&count.lt(&Term::int(limit as i64)));
+            action.updates.push((at, &count + &Term::int(1)));
+        }
+        let range = Some((Number::ZERO, last));
+        system.variables.push(Variable { term: count, range, role: Role::Steps });
+        system
+    }
+}
+
+/// An action with values for its inputs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Move {
+    /// 0 for the start, and `1 + i` for `actions[i]`.
+    pub action: usize,
+    /// One value for each input of the action.
+    pub inputs: Vec<Number>,
+}
+
+/// A run whose last move reaches a target. Witnesses found on one run share its moves.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    run: Arc<[Move]>,
+    length: usize,
+    /// It is known that no witness has fewer moves that count.
+    pub shortest: bool,
+}
+
+impl Witness {
+    pub(super) fn new(moves: Vec<Move>, shortest: bool) -> Self {
+        Self { length: moves.len(), run: moves.into(), shortest }
+    }
+
+    pub(super) fn prefix(&self, length: usize) -> Self {
+        Self { run: self.run.clone(), length, shortest: false }
+    }
+
+    /// The start, then the steps.
+    pub fn moves(&self) -> &[Move] {
+        &self.run[..self.length]
+    }
+
+    pub(super) fn cost(&self, system: &System) -> usize {
+        self.moves().iter().filter(|step| system.action(step.action).counts).count()
+    }
+}
