@@ -20,12 +20,13 @@ impl Statistics {
     pub fn so_far() -> Self {
         Self { queries: QUERIES.load(Ordering::Relaxed), states: STATES.load(Ordering::Relaxed) }
     }
+
+    /// Adds to the count of states.
+    pub fn count_states(states: usize) {
+        STATES.fetch_add(states as u64, Ordering::Relaxed);
+    }
 }
 
 pub(crate) fn count_query() {
     QUERIES.fetch_add(1, Ordering::Relaxed);
-}
-
-pub(crate) fn count_states(states: usize) {
-    STATES.fetch_add(states as u64, Ordering::Relaxed);
 }

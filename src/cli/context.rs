@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::formats::{self, Subject};
 use crate::model::{Model, Settings};
 use crate::report::Exhibit;
+use crate::step::Step;
 use crate::verify::{Engine, Options, Verdict};
 
 #[derive(clap::Args)]
@@ -158,17 +159,32 @@ pub(super) struct Outcome {
     pub text: String,
     /// Printed instead of the text under `--json`.
     pub json: Option<serde_json::Value>,
+    /// The `trace` field of the JSON, kept apart because it can have millions of steps.
+    pub trace: Option<Vec<Step>>,
     /// Needed only under `--report`.
     pub exhibits: Vec<Exhibit>,
 }
 
 impl Outcome {
     pub fn new(exit: impl Into<Exit>, text: String, json: serde_json::Value) -> Self {
-        Self { exit: exit.into(), text, json: Some(json), exhibits: Vec::new() }
+        Self { exit: exit.into(), text, json: Some(json), trace: None, exhibits: Vec::new() }
     }
 
     /// A success that prints the same with and without `--json`.
     pub fn plain(text: impl Into<String>) -> Self {
-        Self { exit: Exit::Success, text: text.into(), json: None, exhibits: Vec::new() }
+        Self {
+            exit: Exit::Success,
+            text: text.into(),
+            json: None,
+            trace: None,
+            exhibits: Vec::new(),
+        }
+    }
+
+    /// Adds a field to the JSON.
+    pub fn set(&mut self, field: &str, value: serde_json::Value) {
+        if let Some(json) = &mut self.json {
+            json[field] = value;
+        }
     }
 }

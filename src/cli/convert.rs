@@ -92,7 +92,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         Format::Dot => {
             (abstraction::to_dot(&model, args.abstraction, &args.grid, context)?, vec![])
         }
-        Format::Horn => return usage("Horn clauses are not built yet"),
+        Format::Horn => (crate::verify::horn_clauses(&model, other.as_ref()), Vec::new()),
         Format::Promela => {
             let range = (args.range.0.into(), args.range.1.into());
             let cuts = promela::Cuts { range, ticks: args.ticks.into() };

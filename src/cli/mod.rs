@@ -14,7 +14,7 @@ mod simulate;
 mod tests;
 mod verify;
 
-use std::io::{ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -23,6 +23,7 @@ use context::{Context, Exit, Outcome};
 use crate::error::{self, Error, Result};
 use crate::files::write_atomically;
 use crate::report::page;
+use crate::step::Step;
 
 /// Prove, distinguish and test state machines with data and timeouts
 #[derive(Parser)]
@@ -95,7 +96,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
 
 fn present(outcome: &Outcome, context: &Context) -> Result<Exit> {
     let printed = match &outcome.json {
-        Some(json) if context.json => writeln!(std::io::stdout(), "{json}"),
+        Some(json) if context.json => print_json(json, outcome.trace.as_deref()),
         _ => anstream::stdout().write_all(outcome.text.as_bytes()),
     };
     if let Some(cause) = printed.err().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
@@ -108,6 +109,19 @@ fn present(outcome: &Outcome, context: &Context) -> Result<Exit> {
         write_atomically(path, &page::render(&command_line, &text, &outcome.exhibits)?)?;
     }
     Ok(outcome.exit)
+}
+
+fn print_json(fields: &serde_json::Value, trace: Option<&[Step]>) -> std::io::Result<()> {
+    #[derive(serde::Serialize)]
+    struct Object<'o> {
+        #[serde(flatten)]
+        fields: &'o serde_json::Value,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        trace: Option<&'o [Step]>,
+    }
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    serde_json::to_writer(&mut out, &Object { fields, trace })?;
+    writeln!(out).and_then(|()| out.flush())
 }
 
 fn complain(error: &Error) {

@@ -1,31 +1,294 @@
 //! `check`, `equiv` and `conforms`.
 
-use super::program;
-use super::{Context, Outcome};
-use crate::error::{Error, Result};
-use crate::formats::Subject;
+use distinguo_solvers::Statistics;
+use serde_json::json;
 
+use super::{Context, Outcome, program};
+use crate::error::Result;
+use crate::files::write_atomically;
+use crate::formats::{self, Subject};
+use crate::model::Model;
+use crate::report::{Exhibit, Table, counted, first_few, painted, trace_table};
+use crate::step::{describe_outputs, describe_params, listed};
+use crate::verify::{
+    self, Cause, Check, Comparison, Counterexample, Evidence, Options, Verdict, Warning,
+};
+
+/// Further warnings, and further properties that hold, are left to `--json`.
+const MOST_SHOWN: usize = 20;
+
+/// Prove a machine free of faults, a program within its protocols, or a net safe
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  distinguo check examples/wallet.dgo:Wallet
+  distinguo check examples/programs/finally_closes.dgo")]
 pub(super) struct CheckArgs {
-    model: String,
+    /// FILE or FILE:Name; several GraphWalker files are loaded together
+    #[arg(required = true)]
+    model: Vec<String>,
+    /// Do not look for unspecified inputs, dead transitions and overlaps that are no faults
+    #[arg(long)]
+    no_warnings: bool,
 }
+
+/// Prove that two machines answer alike, or show the shortest inputs on which they differ
 #[derive(clap::Args)]
-pub(super) struct EquivArgs {}
+#[command(
+    after_help = "Example:\n  distinguo equiv examples/window.dgo:Sender examples/window.dgo:CountingSender"
+)]
+pub(super) struct EquivArgs {
+    /// FILE or FILE:Name
+    a: String,
+    /// FILE or FILE:Name, in any format
+    b: String,
+}
+
+/// Prove that a machine answers as its specification does, wherever that is specified
 #[derive(clap::Args)]
-pub(super) struct ConformsArgs {}
+#[command(
+    after_help = "Example:\n  distinguo conforms examples/retransmit.dgo:Client examples/retransmit.dgo:RestartingClient"
+)]
+pub(super) struct ConformsArgs {
+    /// The specification, as FILE or FILE:Name
+    spec: String,
+    /// The implementation, in any format
+    #[arg(value_name = "IMPL")]
+    implementation: String,
+}
 
 pub(super) fn check(args: &CheckArgs, context: &Context) -> Result<Outcome> {
-    let subject = context.subject(&args.model)?;
+    let subject = match args.model.as_slice() {
+        [only] => context.subject(only)?,
+        several => Subject::Machine(formats::load_together(several, &context.settings)?),
+    };
     context.catch_interrupts();
-    match subject {
-        Subject::Program(subject) => program::check(&subject, context),
-        Subject::Net(net) => program::check_net(&net, context),
-        Subject::Machine(_) => Err(Error::Internal("not built yet".into())),
+    let model = match subject {
+        Subject::Program(subject) => return program::check(&subject, context),
+        Subject::Net(net) => return program::check_net(&net, context),
+        Subject::Machine(model) => model,
+    };
+    let progress = context.progress(format!("checking {}", model.name));
+    let answer =
+        verify::check(&model, &Options { warnings: !args.no_warnings, ..context.options.clone() })?;
+    drop(progress);
+    let (properties, warnings) = (describe_properties(&answer), describe_warnings(&answer));
+    let Check { verdict, counterexample, evidence, .. } = answer;
+    let claim = format!("{} is free of faults", model.name);
+    let mut outcome = conclude(&[&model], &claim, verdict, counterexample, &evidence, context)?;
+    outcome.text += &(properties + &warnings);
+    outcome.set("properties", json!(answer.properties));
+    outcome.set("warnings", answer.warnings.iter().map(warning_json).collect());
+    outcome.set("unlisted_warnings", answer.unlisted_warnings.into());
+    outcome.set("undecided_warnings", answer.undecided_warnings.into());
+    Ok(outcome)
+}
+
+pub(super) fn equiv(args: &EquivArgs, context: &Context) -> Result<Outcome> {
+    compare(
+        [&args.a, &args.b],
+        verify::equiv,
+        |a, b| format!("{a} and {b} are equivalent"),
+        context,
+    )
+}
+
+pub(super) fn conforms(args: &ConformsArgs, context: &Context) -> Result<Outcome> {
+    compare(
+        [&args.spec, &args.implementation],
+        verify::conforms,
+        |a, b| format!("{b} conforms to {a}"),
+        context,
+    )
+}
+
+fn compare(
+    references: [&str; 2],
+    question: fn(&Model, &Model, &Options) -> Result<Comparison>,
+    claim: fn(&str, &str) -> String,
+    context: &Context,
+) -> Result<Outcome> {
+    let [first, second] =
+        formats::load_all(references, &context.settings)?.map(Subject::into_model);
+    let (mut first, mut second) = (first?, second?);
+    if first.name == second.name {
+        first.name += " (first)";
+        second.name += " (second)";
     }
+    context.catch_interrupts();
+    let progress = context.progress(format!("comparing {} and {}", first.name, second.name));
+    let Comparison { verdict, counterexample, evidence, own_inputs, own_outputs } =
+        question(&first, &second, &context.options)?;
+    drop(progress);
+    let claim = claim(&first.name, &second.name);
+    let mut outcome =
+        conclude(&[&first, &second], &claim, verdict, counterexample, &evidence, context)?;
+    for (kind, own) in [("inputs", own_inputs), ("outputs", own_outputs)] {
+        for (model, names) in
+            [&first, &second].iter().zip(&own).filter(|(_, names)| !names.is_empty())
+        {
+            outcome.text +=
+                &format!("note: only {} declares the {kind} {}\n", model.name, listed(names));
+        }
+        outcome.set(&format!("own_{kind}"), json!(own));
+    }
+    Ok(outcome)
 }
-pub(super) fn equiv(_args: &EquivArgs, _context: &Context) -> Result<Outcome> {
-    Err(Error::Internal("not built yet".into()))
+
+/// The verdict with what stands behind it.
+fn conclude(
+    models: &[&Model],
+    claim: &str,
+    verdict: Verdict,
+    counterexample: Option<Counterexample>,
+    evidence: &Evidence,
+    context: &Context,
+) -> Result<Outcome> {
+    let Statistics { queries, states, .. } = Statistics::so_far();
+    let mut outcome = Outcome::new(
+        verdict,
+        format!("{}: ", painted(verdict, verdict)),
+        json!({ "verdict": verdict }),
+    );
+    if let Some(counterexample) = counterexample {
+        show(models, counterexample, &mut outcome, context)?;
+    } else if verdict == Verdict::Holds {
+        let free =
+            models.iter().flat_map(|model| model.params()).any(|param| param.fixed.is_none());
+        outcome.text += &format!("{claim}{}\n", if free { ", for all allowed params" } else { "" });
+        if !evidence.methods.is_empty() {
+            outcome.text += &format!("  proved by {}\n", evidence.methods.join(" and "));
+        }
+        if let Some((path, certificate)) =
+            context.certificate.as_ref().zip(evidence.certificate.as_ref())
+        {
+            write_atomically(path, certificate)?;
+            outcome.text += &format!("  wrote the certificate to {}\n", path.display());
+        }
+        outcome.set("methods", json!(evidence.methods));
+    } else {
+        let why = if context.options.interrupt.is_cancelled() {
+            "interrupted before it was"
+        } else {
+            "it could not be"
+        };
+        outcome.text += &format!("{why} decided whether {claim}\n");
+        outcome.text += &match evidence.depth {
+            0 => "  no violation was found, and no length of run is ruled out\n".into(),
+            depth => format!("  no run of up to {} shows a violation\n", counted(depth, "step")),
+        };
+        outcome.set("depth", evidence.depth.into());
+    }
+    if context.report.is_some() && outcome.exhibits.is_empty() {
+        outcome.exhibits.extend(models.iter().map(|model| Exhibit::Model((*model).clone())));
+    }
+    outcome.set("statistics", json!({ "queries": queries, "states": states }));
+    Ok(outcome)
 }
-pub(super) fn conforms(_args: &ConformsArgs, _context: &Context) -> Result<Outcome> {
-    Err(Error::Internal("not built yet".into()))
+
+fn show(
+    models: &[&Model],
+    counterexample: Counterexample,
+    outcome: &mut Outcome,
+    context: &Context,
+) -> Result<()> {
+    let inputs = counted(counterexample.inputs(), "input");
+    let Counterexample { steps, params, shortest, cause } = counterexample;
+    let when = match (steps.is_empty(), shortest) {
+        (true, _) => "at the start".into(),
+        (_, true) => format!("after {inputs}, and no fewer"),
+        _ => format!("after {inputs}; fewer may do"),
+    };
+    let (title, ending) = match &cause {
+        Cause::Fault { model, machine, kind, file, line, message } => {
+            let fault = json!({ "model": model, "machine": machine, "kind": kind, "file": file, "line": line, "message": message });
+            outcome.set("fault", fault);
+            (format!("{model} is at fault {when}"), format!("  {file}:{line}: {message}\n"))
+        }
+        Cause::Difference { other } => {
+            let (first, second) = (&models[0].name, &models[1].name);
+            let own = steps.last().and_then(|step| step.outputs.as_deref());
+            let mut answers = Table::default();
+            answers.row([format!("{first}:"), describe_outputs(own)]);
+            answers.row([format!("{second}:"), describe_outputs(other.as_deref())]);
+            let last =
+                steps.last().map(|step| crate::Step::new(step.stimulus.clone(), other.clone()));
+            outcome.set("other_outputs", json!(last)["outputs"].take());
+            (format!("{first} and {second} differ {when}"), answers.to_string())
+        }
+    };
+    outcome.text += &format!("{title}\n");
+    if !params.is_empty() {
+        outcome.text += &format!("  with {}\n", describe_params(&params));
+    }
+    if !steps.is_empty() && (!context.json || context.report.is_some()) {
+        outcome.text += &format!("\n{}\n", trace_table(models, &params, &steps)?);
+    }
+    outcome.text += &ending;
+    outcome.set("shortest", shortest.into());
+    outcome.set("params", json!(params));
+    if context.report.is_some() {
+        let models = models.iter().map(|model| (*model).clone()).collect();
+        outcome.exhibits.push(Exhibit::Trace {
+            title: "Counterexample".into(),
+            models,
+            params,
+            steps: steps.clone(),
+        });
+    }
+    outcome.trace = Some(steps);
+    Ok(())
+}
+
+fn describe_properties(answer: &Check) -> String {
+    let (mut table, mut holding) = (Table::default(), 0);
+    for property in &answer.properties {
+        holding += usize::from(property.verdict == Verdict::Holds);
+        if property.verdict != Verdict::Holds || holding <= MOST_SHOWN {
+            let line = property.line.map(|line| format!("line {line}")).unwrap_or_default();
+            table.row([painted(property.verdict, property.verdict), property.name.clone(), line]);
+        }
+    }
+    if holding > MOST_SHOWN {
+        table.row([format!("... and {} more that hold", holding - MOST_SHOWN)]);
+    }
+    if table.rows.is_empty() { String::new() } else { format!("\n{table}") }
+}
+
+fn describe_warnings(answer: &Check) -> String {
+    let mut text = String::new();
+    for Warning { message, file, line, example, params, .. } in
+        answer.warnings.iter().take(MOST_SHOWN)
+    {
+        text += &format!("{}: {file}:{line}: {message}\n", painted("warning", Verdict::Unknown));
+        if let Some((last, before)) = example.split_last() {
+            let after = if before.is_empty() {
+                String::new()
+            } else {
+                format!(" after {}", first_few(before.iter().map(|step| &step.stimulus)))
+            };
+            let with = if params.is_empty() {
+                String::new()
+            } else {
+                format!(", with {}", describe_params(params))
+            };
+            text += &format!("  for example {}{after}{with}\n", last.stimulus);
+        }
+    }
+    let more = answer.warnings.len().saturating_sub(MOST_SHOWN) + answer.unlisted_warnings;
+    if more > 0 {
+        text += &format!("... and {}\n", counted(more, "more warning"));
+    }
+    if answer.undecided_warnings > 0 && answer.verdict == Verdict::Holds {
+        let open = counted(answer.undecided_warnings, "possible warning");
+        text += &format!(
+            "note: {open} stayed undecided; `tests --cover transitions` looks for longer\n"
+        );
+    }
+    if text.is_empty() { text } else { format!("\n{text}") }
+}
+
+fn warning_json(warning: &Warning) -> serde_json::Value {
+    let Warning { kind, message, file, line, example, params } = warning;
+    json!({ "kind": kind, "message": message, "file": file, "line": line, "example": example, "params": params })
 }

@@ -1,13 +1,16 @@
 //! Results as text and as a page.
 
 mod exhibit;
+mod folding;
 pub(crate) mod junit;
 pub(crate) mod page;
 mod run;
 mod table;
+mod trace;
 
 pub(crate) use exhibit::{Exhibit, Standing};
 pub(crate) use table::Table;
+pub(crate) use trace::{first_few, trace_table};
 
 use anstyle::{AnsiColor, Style};
 

@@ -17,6 +17,19 @@ impl Table {
     pub fn row<T: ToString>(&mut self, cells: impl IntoIterator<Item = T>) {
         self.rows.push(cells.into_iter().map(|cell| cell.to_string()).collect());
     }
+
+    pub fn without_empty_columns(mut self) -> Self {
+        for column in (0..self.head.len()).rev() {
+            if self.rows.iter().all(|row| row.len() == 1 || row[column].is_empty()) {
+                self.head.remove(column);
+                self.rows
+                    .iter_mut()
+                    .filter(|row| row.len() > 1)
+                    .for_each(|row| drop(row.remove(column)));
+            }
+        }
+        self
+    }
 }
 
 impl fmt::Display for Table {

@@ -1,16 +1,32 @@
 //! The three questions about machines: `check`, `equiv` and `conforms`.
 
+mod check;
+mod compare;
+mod counterexample;
 mod options;
+mod params;
+mod plain;
+mod warnings;
 
-pub use options::{Engine, Options, Verdict};
+pub use check::{Check, Property, check};
+pub use compare::{Comparison, conforms, equiv};
+pub use counterexample::{Cause, Counterexample};
+pub(crate) use counterexample::{Ending, replay};
+use distinguo_solvers::reach::{self, TargetId};
+pub use options::{Engine, Evidence, Options, Verdict};
+pub(crate) use params::pick_params;
+pub use warnings::{Warning, WarningKind};
 
-/// A small allowed value for each param.
-pub(crate) fn pick_params(
-    model: &crate::Model,
-    _options: &Options,
-) -> crate::Result<crate::Params> {
-    Ok(model
-        .params()
-        .map(|p| (p.name.clone(), p.ty.value(&p.fixed.clone().unwrap_or(1.into()))))
-        .collect())
+use crate::encode::{Event, Question, Relation};
+use crate::model::Model;
+
+/// Horn clauses that are `sat` exactly if `check` holds of the model, or `equiv` of the two.
+pub(crate) fn horn_clauses(model: &Model, other: Option<&Model>) -> String {
+    let second = other.map(|other| (other, Relation::Equivalent));
+    reach::horn_clauses(&Question { second, ..Question::about(model) }.encode(violation).system)
+}
+
+/// Watches for anything that makes a verdict `violated`.
+fn violation(event: Event) -> Option<TargetId> {
+    matches!(event, Event::Fault { .. } | Event::Difference).then_some(TargetId(0))
 }

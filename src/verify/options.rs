@@ -1,9 +1,11 @@
 //! What every analysis is given, and the three answers that it can give.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
 use distinguo_solvers::Budget;
+use distinguo_solvers::reach::{Method, Outcome, Search, Side, Solution};
 
 /// The time that an analysis gets unless it is given another.
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -52,6 +54,8 @@ pub struct Options {
     pub seed: u64,
     /// Whether `holds` should come with proof obligations in SMT-LIB.
     pub certificate: bool,
+    /// Whether `check` also looks for what deserves a warning; it does by default.
+    pub warnings: bool,
     /// Cancelling a clone of this from another thread ends the analysis as a time-out would.
     pub interrupt: Budget,
 }
@@ -63,6 +67,7 @@ impl Default for Options {
             timeout: DEFAULT_TIMEOUT,
             seed: 0,
             certificate: false,
+            warnings: true,
             interrupt: Budget::unlimited(),
         }
     }
@@ -72,5 +77,48 @@ impl Options {
     /// A budget whose time starts now.
     pub(crate) fn budget(&self) -> Budget {
         self.interrupt.within(self.timeout)
+    }
+
+    /// A search with these engines and this seed.
+    pub(crate) fn search(&self, budget: &Budget) -> Search {
+        let mut search = Search::new(budget);
+        search.seed = self.seed;
+        search.side = match self.engine {
+            Engine::Auto => Side::Both,
+            Engine::Symbolic => Side::Symbolic,
+            Engine::Explicit => Side::Explicit,
+        };
+        search
+    }
+}
+
+/// What stands behind `holds` or `unknown`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// For `holds`: the names of the methods that gave the proof.
+    pub methods: Vec<String>,
+    /// For `unknown`: no run of at most this many inputs and waits shows a violation. A wait
+    /// counts once for each instant at which timeouts fire.
+    pub depth: usize,
+    /// For `holds`, if [`Options::certificate`] is set: SMT-LIB whose every query is `unsat`.
+    pub certificate: Option<String>,
+}
+
+impl Evidence {
+    /// The evidence for the outcomes of some of a solution's targets.
+    pub(super) fn of<'o>(solution: &Solution, outcomes: impl Iterator<Item = &'o Outcome>) -> Self {
+        let method = |outcome: &Outcome| {
+            if let Outcome::Unreachable(method) = outcome { Some(*method) } else { None }
+        };
+        let methods: Option<BTreeSet<Method>> = outcomes.map(method).collect();
+        Self {
+            certificate: methods
+                .as_ref()
+                .and(solution.certificate.as_ref())
+                .map(ToString::to_string),
+            methods: methods.iter().flatten().map(Method::to_string).collect(),
+            depth: solution.depth,
+        }
     }
 }

@@ -23,7 +23,11 @@ impl Ran {
 pub fn distinguo<T: AsRef<std::ffi::OsStr>>(args: impl IntoIterator<Item = T>) -> Ran {
     let output = Command::new(BINARY).args(args).current_dir(root()).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { exit: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Ran {
+        exit: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 pub fn root() -> &'static Path {

@@ -190,6 +190,7 @@ fn ours(engine: &str, instance: &Instance, caps: Caps) -> Result<Attempt> {
     let run = fastest(|| {
         let mut command = Command::new(binary()?);
         command.current_dir(root()).args([question, "--json", "--engine", engine, &timeout]);
+        command.args((question == "check").then_some("--no-warnings"));
         measure(command.args(&instance.models).args(instance.setting_flags()), caps)
     })?;
     eprint!("{}", run.stderr);

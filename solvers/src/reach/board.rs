@@ -83,7 +83,10 @@ impl Board {
     pub fn open_targets(&self) -> FxHashSet<TargetId> {
         let findings = self.lock();
         let outcomes = findings.solution.outcomes.iter().enumerate();
-        outcomes.filter(|(_, outcome)| matches!(outcome, Outcome::Unknown)).map(|(at, _)| TargetId(at)).collect()
+        outcomes
+            .filter(|(_, outcome)| matches!(outcome, Outcome::Unknown))
+            .map(|(at, _)| TargetId(at))
+            .collect()
     }
 
     /// The open targets that are required, or all open ones if there are none.
@@ -130,12 +133,24 @@ impl Board {
     }
 
     /// Marks targets as unreachable. `certify` is called if a certificate is wanted for them.
-    pub fn exclude(&self, targets: &FxHashSet<TargetId>, method: Method, certify: impl FnOnce(&mut Script)) {
+    pub fn exclude(
+        &self,
+        targets: &FxHashSet<TargetId>,
+        method: Method,
+        certify: impl FnOnce(&mut Script),
+    ) {
         tracing::info!("{method} excludes {} targets", targets.len());
         self.update(|findings| {
             let open = findings.open_required;
-            targets.iter().for_each(|target| self.settle(findings, *target, Outcome::Unreachable(method)));
-            findings.solution.certificate.as_mut().filter(|_| findings.open_required < open).map(certify);
+            targets
+                .iter()
+                .for_each(|target| self.settle(findings, *target, Outcome::Unreachable(method)));
+            findings
+                .solution
+                .certificate
+                .as_mut()
+                .filter(|_| findings.open_required < open)
+                .map(certify);
         });
     }
 

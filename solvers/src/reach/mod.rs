@@ -25,7 +25,7 @@ pub use system::{Action, Move, Role, System, TargetId, Variable, Witness};
 use crate::{Budget, Script};
 
 /// The most moves that a witness can have.
-pub const MOST_MOVES: usize = 4_000_000;
+pub const MOST_MOVES: usize = 2_000_000;
 
 /// Which engines take part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,7 +96,8 @@ pub enum Method {
 
 impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = ["explicit unfolding", "bounded model checking", "induction", "k-induction", "Spacer"];
+        let names =
+            ["explicit unfolding", "bounded model checking", "induction", "k-induction", "Spacer"];
         f.write_str(names[*self as usize])
     }
 }

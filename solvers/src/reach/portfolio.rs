@@ -7,8 +7,8 @@ use super::concrete::Program;
 use super::refuter::Refuter;
 use super::symbolic::{Invariant, induction, k_induction, spacer};
 use super::{Search, Side, Solution, System};
-use crate::threads::spawn;
 use crate::Term;
+use crate::threads::spawn;
 
 /// How long induction has the provers' share of the cores to itself.
 const HEAD_START: Duration = Duration::from_millis(400);
@@ -21,20 +21,32 @@ pub fn solve(system: &System, search: &Search) -> Solution {
     let program = Program::compile(system);
     let (program, budget) = (program.as_ref(), &search.budget.child());
     let board = Board::new(system, search);
-    tracing::debug!("searching {} variables for {} targets", system.variables.len(), system.targets);
+    tracing::debug!(
+        "searching {} variables for {} targets",
+        system.variables.len(),
+        system.targets
+    );
     std::thread::scope(|scope| {
         let (board, _cancel) = (&board, Finally(|| budget.cancel()));
         let ended = |f: &Findings| f.open == 0 || f.refuter_ended && f.provers == 0;
-        board.update(|findings| findings.provers = if search.side == Side::Explicit { 0 } else { 2 });
+        board.update(|findings| {
+            findings.provers = if search.side == Side::Explicit { 0 } else { 2 }
+        });
         spawn(scope, move || {
             let _end = Finally(|| board.update(|findings| findings.refuter_ended = true));
             Refuter::new(system, program, search, board, budget).run();
         });
         if search.side != Side::Explicit {
-            board.wait(budget, |findings| findings.warmed_up || findings.refuter_ended || findings.open == 0);
+            board.wait(budget, |findings| {
+                findings.warmed_up || findings.refuter_ended || findings.open == 0
+            });
             let after_unfolding = move || {
-                let longest = UNFOLDING_HEAD_START.min(budget.remaining() / 4).saturating_sub(began.elapsed());
-                board.wait(&budget.within(longest), |findings| !findings.unfolding || findings.refuter_ended);
+                let longest = UNFOLDING_HEAD_START
+                    .min(budget.remaining() / 4)
+                    .saturating_sub(began.elapsed());
+                board.wait(&budget.within(longest), |findings| {
+                    !findings.unfolding || findings.refuter_ended
+                });
                 !budget.is_spent()
             };
             let lane = move || Finally(move || board.update(|findings| findings.provers -= 1));
@@ -43,7 +55,8 @@ pub fn solve(system: &System, search: &Search) -> Solution {
                 let found = induction(system, program, board, budget);
                 board.update(|findings| findings.induction_ended = true);
                 if after_unfolding() {
-                    let invariant = found.unwrap_or_else(|| Invariant::flat(system, Term::bool(true)));
+                    let invariant =
+                        found.unwrap_or_else(|| Invariant::flat(system, Term::bool(true)));
                     k_induction(system, &invariant, board, budget);
                 }
             });
@@ -55,9 +68,12 @@ pub fn solve(system: &System, search: &Search) -> Solution {
                 }
             });
         }
-        let answered = |f: &Findings| f.open_required == 0 || search.any && f.solution.first_reached.is_some();
+        let answered =
+            |f: &Findings| f.open_required == 0 || search.any && f.solution.first_reached.is_some();
         let out_of_rounds = |f: &Findings| f.refuter_ended && search.rounds < u32::MAX;
-        board.wait(budget, |findings| ended(findings) || answered(findings) || out_of_rounds(findings));
+        board.wait(budget, |findings| {
+            ended(findings) || answered(findings) || out_of_rounds(findings)
+        });
         board.wait(&budget.within(search.grace + began.elapsed()), ended);
         board.update(|_| budget.cancel());
     });

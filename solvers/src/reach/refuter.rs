@@ -36,11 +36,18 @@ pub(super) struct Refuter<'a> {
 }
 
 impl<'a> Refuter<'a> {
-    pub fn new(system: &'a System, program: Option<&'a Program>, search: &'a Search, board: &'a Board, budget: &'a Budget) -> Self {
+    pub fn new(
+        system: &'a System,
+        program: Option<&'a Program>,
+        search: &'a Search,
+        board: &'a Board,
+        budget: &'a Budget,
+    ) -> Self {
         let side = |excluded: Side| program.filter(|_| search.side != excluded);
         Self {
             unfolding: side(Side::Symbolic).map(|program| Unfolding::new(system, program)),
-            walk: side(Side::Explicit).map(|program| Walk::new(program, BitVec::new(), search.seed, budget)),
+            walk: side(Side::Explicit)
+                .map(|program| Walk::new(program, BitVec::new(), search.seed, budget)),
             open: bitvec![1; system.targets],
             gauges_run_down: Vec::new(),
             bmc: None,
@@ -62,10 +69,19 @@ impl<'a> Refuter<'a> {
                 findings.warmed_up = round >= if finite { 3 } else { 1 };
                 findings.unfolding = finite;
             });
-            if self.open.not_any() || self.budget.is_spent() || !unfolds && self.search.side == Side::Explicit {
+            if self.open.not_any()
+                || self.budget.is_spent()
+                || !unfolds && self.search.side == Side::Explicit
+            {
                 return;
             }
-            self.unfold(if finite { 24 * work } else if narrow { 3 * work } else { work / 2 });
+            self.unfold(if finite {
+                24 * work
+            } else if narrow {
+                3 * work
+            } else {
+                work / 2
+            });
             self.wander(work);
             if self.search.side != Side::Explicit && round >= if finite { 7 } else { 3 } {
                 self.unroll(3 * work / WORK_PER_UNIT);
@@ -79,7 +95,9 @@ impl<'a> Refuter<'a> {
     }
 
     fn unfold(&mut self, mut work: u64) {
-        while self.goes_on() && let Some(unfolding) = &mut self.unfolding {
+        while self.goes_on()
+            && let Some(unfolding) = &mut self.unfolding
+        {
             let found = unfolding.advance(std::mem::take(&mut work), &mut self.open, self.budget);
             if found.is_empty() {
                 break;
@@ -91,10 +109,16 @@ impl<'a> Refuter<'a> {
 
     fn wander(&mut self, work: u64) {
         for accelerated in [false, true] {
-            if self.goes_on() && let Some(walk) = &mut self.walk {
+            if self.goes_on()
+                && let Some(walk) = &mut self.walk
+            {
                 walk.open.clone_from(&self.open);
                 walk.until = walk.runner.work + work;
-                if accelerated { accelerate(walk, &mut self.gauges_run_down) } else { simulate(walk, |_| true) }
+                if accelerated {
+                    accelerate(walk, &mut self.gauges_run_down)
+                } else {
+                    simulate(walk, |_| true)
+                }
                 self.open.clone_from(&walk.open);
                 self.board.reach(walk.take_witnesses());
             }
@@ -117,11 +141,14 @@ impl<'a> Refuter<'a> {
         let unfolded = self.unfolding.as_ref().map_or(0, Unfolding::depth);
         let unrolled = self.bmc.as_ref().and_then(Bmc::depth);
         self.board.update(|findings| {
-            findings.solution.depth = findings.solution.depth.max(unfolded).max(unrolled.unwrap_or(0));
+            findings.solution.depth =
+                findings.solution.depth.max(unfolded).max(unrolled.unwrap_or(0));
             findings.solution.states = self.unfolding.as_ref().map_or(0, Unfolding::states);
         });
         let exhausted = self.unfolding.as_ref().filter(|u| u.is_exact() && u.is_exhausted());
-        if self.open.not_any() || exhausted.is_none() && unrolled.is_none_or(|depth| depth < self.search.horizon) {
+        if self.open.not_any()
+            || exhausted.is_none() && unrolled.is_none_or(|depth| depth < self.search.horizon)
+        {
             return;
         }
         let targets = self.open.iter_ones().map(TargetId).collect();
@@ -129,7 +156,8 @@ impl<'a> Refuter<'a> {
         self.board.exclude(&targets, method, |script| {
             if let Some(unfolding) = exhausted {
                 let invariant = &Invariant::flat(self.system, unfolding.invariant());
-                Proof { invariant, depth: 0, targets: targets.clone() }.certify(self.system, script);
+                Proof { invariant, depth: 0, targets: targets.clone() }
+                    .certify(self.system, script);
             }
         });
         self.open.fill(false);

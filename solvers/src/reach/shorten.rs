@@ -10,7 +10,8 @@ const MOST_ATTEMPTS: usize = 40;
 /// Takes out needless moves and makes the values small, by trial alone. Each result reaches the
 /// same target as before.
 pub fn tidy(system: &System, witnesses: &mut [(TargetId, Witness)]) {
-    let Some(program) = Program::compile(&system.reduced()) else { return };
+    let compiled = (!witnesses.is_empty()).then(|| Program::compile(&system.reduced()));
+    let Some(program) = compiled.flatten() else { return };
     for (target, witness) in witnesses {
         *witness = shrink(&program, &[*target], witness);
     }
@@ -20,10 +21,17 @@ pub fn tidy(system: &System, witnesses: &mut [(TargetId, Witness)]) {
 ///
 /// It asks the portfolio for a run with one move less until there is none. The longer the
 /// witness, the less likely is an answer, and the less effort the question gets.
-pub fn shorten(system: &System, targets: &[TargetId], witness: &Witness, search: &Search) -> Witness {
+pub fn shorten(
+    system: &System,
+    targets: &[TargetId],
+    witness: &Witness,
+    search: &Search,
+) -> Witness {
     let system = system.aimed_at(targets).reduced();
     let program = Program::compile(&system);
-    let tidied = |witness: &Witness| program.as_ref().map_or(witness.clone(), |p| shrink(p, &[TargetId(0)], witness));
+    let tidied = |witness: &Witness| {
+        program.as_ref().map_or(witness.clone(), |p| shrink(p, &[TargetId(0)], witness))
+    };
     let mut best = tidied(witness);
     best.shortest &= targets.len() == 1;
     for _ in 0..MOST_ATTEMPTS {

@@ -37,9 +37,10 @@ pub struct Variable {
 
 impl Variable {
     /// That `value` lies in this variable's range.
-    pub fn admits(&self, value: &Term) -> Term {
+    pub(super) fn admits(&self, value: &Term) -> Term {
         let bound = |end: &Number| Term::number(end.clone(), Sort::Int);
-        let within = |(low, high): &(Number, Number)| value.ge(&bound(low)).and(&value.le(&bound(high)));
+        let within =
+            |(low, high): &(Number, Number)| value.ge(&bound(low)).and(&value.le(&bound(high)));
         self.range.as_ref().map_or(Term::bool(true), within)
     }
 
@@ -70,7 +71,7 @@ pub struct Action {
 
 impl Action {
     /// `allowed`, with the ranges of the inputs.
-    pub(super) fn enabled(&self) -> Term {
+    pub fn enabled(&self) -> Term {
         let ranges = self.inputs.iter().map(|input| input.admits(&input.term));
         Term::all(ranges.chain([self.allowed.clone()]))
     }
@@ -95,7 +96,11 @@ impl Action {
             inputs: self.inputs.clone(),
             allowed: substitution.apply(&self.allowed),
             proceeds: substitution.apply(&self.proceeds),
-            updates: self.updates.iter().map(|(at, value)| (*at, substitution.apply(value))).collect(),
+            updates: self
+                .updates
+                .iter()
+                .map(|(at, value)| (*at, substitution.apply(value)))
+                .collect(),
             hits,
             counts: self.counts,
         }
@@ -146,7 +151,8 @@ impl System {
 
     /// Turns a formula about a state into one about the state before the action.
     pub(super) fn before(&self, action: &Action) -> Substitution {
-        let replaced = |(at, value): &(usize, Term)| (self.variables[*at].term.clone(), value.clone());
+        let replaced =
+            |(at, value): &(usize, Term)| (self.variables[*at].term.clone(), value.clone());
         action.updates.iter().map(replaced).collect()
     }
 
@@ -155,20 +161,27 @@ impl System {
         let changes = |(at, value): &&(usize, Term)| *value != self.variables[*at].term;
         let updates = self.actions.iter().flat_map(|action| action.updates.iter().filter(changes));
         let changing: FxHashSet<usize> = updates.map(|update| update.0).collect();
-        let constant = |(at, value): &&(usize, Term)| !changing.contains(at) && value.as_number().is_some();
+        let constant =
+            |(at, value): &&(usize, Term)| !changing.contains(at) && value.as_number().is_some();
         let constants = self.start.updates.iter().filter(constant).cloned().collect();
         let mut folding = self.before(&Action { updates: constants, ..self.start.clone() });
-        let mut actions: Vec<Action> = self.all_actions().map(|a| a.substituted(&mut folding)).collect();
+        let mut actions: Vec<Action> =
+            self.all_actions().map(|a| a.substituted(&mut folding)).collect();
 
         let cone = self.cone(&actions);
-        let kept: Vec<usize> = (0..self.variables.len()).filter(|at| cone.contains(&self.variables[*at].term)).collect();
+        let kept: Vec<usize> = (0..self.variables.len())
+            .filter(|at| cone.contains(&self.variables[*at].term))
+            .collect();
         for action in &mut actions {
             action.updates.retain_mut(|(at, value)| {
-                let position = kept.binary_search(at).ok().filter(|_| *value != self.variables[*at].term);
+                let position =
+                    kept.binary_search(at).ok().filter(|_| *value != self.variables[*at].term);
                 position.inspect(|position| *at = *position).is_some()
             });
         }
-        let within = |hint: &Term| Term::subterms([hint]).iter().all(|t| t.name().is_none() || cone.contains(*t));
+        let within = |hint: &Term| {
+            Term::subterms([hint]).iter().all(|t| t.name().is_none() || cone.contains(*t))
+        };
         Self {
             variables: kept.iter().map(|at| self.variables[*at].clone()).collect(),
             start: actions.remove(0),

@@ -17,7 +17,12 @@ pub(crate) enum Horn {
 }
 
 /// Solves clauses in SMT-LIB over one predicate, and applies the solution to `arguments`.
-pub(crate) fn solve_horn(clauses: &str, predicate: &str, arguments: &[Term], budget: &Budget) -> Horn {
+pub(crate) fn solve_horn(
+    clauses: &str,
+    predicate: &str,
+    arguments: &[Term],
+    budget: &Budget,
+) -> Horn {
     static SETTINGS: Once = Once::new();
     // These rewritings leave quantifiers in the solution.
     SETTINGS.call_once(|| {
@@ -34,8 +39,10 @@ pub(crate) fn solve_horn(clauses: &str, predicate: &str, arguments: &[Term], bud
         Answer::Unsat => return Horn::Refuted,
         Answer::Unknown => return Horn::Unknown,
     };
-    let sorts: Vec<z3::Sort> = arguments.iter().map(|term| translate::z3_sort(term.sort())).collect();
-    let declared = z3::FuncDecl::new(predicate, &sorts.iter().collect::<Vec<_>>(), &z3::Sort::bool());
+    let sorts: Vec<z3::Sort> =
+        arguments.iter().map(|term| translate::z3_sort(term.sort())).collect();
+    let declared =
+        z3::FuncDecl::new(predicate, &sorts.iter().collect::<Vec<_>>(), &z3::Sort::bool());
     let trees: Vec<Dynamic> = arguments.iter().map(|term| smt.translator.term(term)).collect();
     let applied = declared.apply(&trees.iter().map(|tree| tree as &dyn Ast).collect::<Vec<_>>());
     let mut known = trees.into_iter().zip(arguments.iter().cloned()).collect();
@@ -55,7 +62,8 @@ fn decode(tree: &Dynamic, known: &mut FxHashMap<Dynamic, Term>) -> Option<Term> 
             return translate::number(tree).map(|number| Term::number(number, sort));
         }
     }
-    let args: Vec<Term> = tree.children().iter().map(|arg| decode(arg, known)).collect::<Option<_>>()?;
+    let args: Vec<Term> =
+        tree.children().iter().map(|arg| decode(arg, known)).collect::<Option<_>>()?;
     let term = match (tree.decl().kind(), args.as_slice()) {
         (DeclKind::True, _) => Term::bool(true),
         (DeclKind::False, _) => Term::bool(false),

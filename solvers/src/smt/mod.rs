@@ -7,8 +7,8 @@ mod watchdog;
 
 use z3::ast::Ast;
 
-pub use script::Script;
 pub(crate) use horn::{Horn, solve_horn};
+pub use script::Script;
 pub(crate) use script::{sort_name, universal};
 use translate::Translator;
 

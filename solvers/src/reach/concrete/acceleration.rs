@@ -70,10 +70,13 @@ fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32]) -> bool {
     let candidates = (0..reached.len()).filter(|_| readings.len() == 3).filter_map(|gauge| {
         rounds_left(readings[0][gauge], readings[1][gauge])?;
         let rounds = rounds_left(readings[1][gauge], readings[2][gauge])?;
-        let worthwhile = rounds.saturating_mul(body.len() as u64) >= FEWEST_ROUNDS && rounds <= room;
+        let worthwhile =
+            rounds.saturating_mul(body.len() as u64) >= FEWEST_ROUNDS && rounds <= room;
         worthwhile.then_some((gauge, rounds))
     });
-    let chosen = candidates.min_by_key(|(gauge, rounds)| (u64::from(reached[*gauge]) + 1).saturating_pow(2).saturating_mul(*rounds + 50));
+    let chosen = candidates.min_by_key(|(gauge, rounds)| {
+        (u64::from(reached[*gauge]) + 1).saturating_pow(2).saturating_mul(*rounds + 50)
+    });
     let Some((gauge, mut rounds)) = chosen else {
         walk.rewind(&entry);
         return false;
@@ -86,7 +89,8 @@ fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32]) -> bool {
     while rounds > 1 && repeat(walk, &body, rounds / 2) {
         let now = walk.runner.gauges()[gauge];
         let gained = distance.unsigned_abs().saturating_sub(now.unsigned_abs());
-        let left = u128::from(now.unsigned_abs()) * u128::from(rounds / 2) / u128::from(gained.max(1));
+        let left =
+            u128::from(now.unsigned_abs()) * u128::from(rounds / 2) / u128::from(gained.max(1));
         if gained == 0 || (now < 0) != (distance < 0) || left > u128::from(room) {
             break;
         }

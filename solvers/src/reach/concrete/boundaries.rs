@@ -10,7 +10,12 @@ use super::compiler::{Register, Slot};
 /// The comparison, named by its register, and the input value at which it turns.
 pub(super) type Boundary = (Register, i64);
 
-pub(super) fn boundaries(runner: &mut Runner, action: usize, inputs: &mut [i64], which: usize) -> Vec<Boundary> {
+pub(super) fn boundaries(
+    runner: &mut Runner,
+    action: usize,
+    inputs: &mut [i64],
+    which: usize,
+) -> Vec<Boundary> {
     let (slot, base) = (runner.program.inputs[action][which], inputs[which]);
     let stride = if base <= slot.high.saturating_sub(slot.unit) { slot.unit } else { -slot.unit };
     inputs[which] = base.saturating_add(stride);
@@ -21,9 +26,11 @@ pub(super) fn boundaries(runner: &mut Runner, action: usize, inputs: &mut [i64],
     runner.probe(action, inputs);
     runner.work += 8 * moved.len() as u64;
     let zero = |(comparison, here): &(Register, i64)| {
-        let there = moved[moved.binary_search_by_key(comparison, |difference| difference.0).ok()?].1;
+        let there =
+            moved[moved.binary_search_by_key(comparison, |difference| difference.0).ok()?].1;
         let slope = i128::from(there) - i128::from(*here);
-        let root = i128::from(base) - (i128::from(*here) * i128::from(stride)).checked_div(slope)?;
+        let root =
+            i128::from(base) - (i128::from(*here) * i128::from(stride)).checked_div(slope)?;
         Some((*comparison, i64::try_from(root).ok()?))
     };
     runner.differences.iter().filter_map(zero).collect()
@@ -39,11 +46,18 @@ pub(super) fn beside(slot: Slot, root: i64, side: i64, others: &[Boundary]) -> i
 }
 
 /// Values for one input that lie on and beside every boundary, given the other inputs.
-pub(crate) fn samples(runner: &mut Runner, action: usize, inputs: &mut [i64], which: usize) -> Vec<i64> {
+pub(crate) fn samples(
+    runner: &mut Runner,
+    action: usize,
+    inputs: &mut [i64],
+    which: usize,
+) -> Vec<i64> {
     let slot = runner.program.inputs[action][which];
     inputs[which] = slot.smallest();
     let found = boundaries(runner, action, inputs, which);
-    let around = |(_, root): &Boundary| [beside(slot, *root, -1, &found), *root, beside(slot, *root, 1, &found)];
+    let around = |(_, root): &Boundary| {
+        [beside(slot, *root, -1, &found), *root, beside(slot, *root, 1, &found)]
+    };
     let plain = [slot.smallest(), slot.smallest().saturating_add(slot.unit)];
     let ends = [slot.low, slot.high].into_iter().filter(|_| slot.bounded);
     let mut values: Vec<i64> = found.iter().flat_map(around).chain(plain).chain(ends).collect();

@@ -59,7 +59,8 @@ impl<T> Lookup<T> {
 
     #[inline]
     pub fn get(&self, key: i64) -> Option<&T> {
-        let position = if self.dense { key as usize } else { self.keys.binary_search(&key).ok()? };
+        let position =
+            if self.dense { key as usize } else { self.keys.binary_search(&key).ok()? };
         self.entries.get(position)
     }
 }
@@ -99,7 +100,8 @@ impl Slot {
     fn of(variable: &Variable, used: bool) -> Self {
         let unit = unit(variable.term.sort());
         let end = |end: &Number| (end * &unit.into()).to_i64();
-        let (low, high) = variable.range.as_ref().map_or((None, None), |(low, high)| (end(low), end(high)));
+        let (low, high) =
+            variable.range.as_ref().map_or((None, None), |(low, high)| (end(low), end(high)));
         let bounded = low.is_some() && high.is_some();
         Self { unit, low: low.unwrap_or(i64::MIN), high: high.unwrap_or(i64::MAX), bounded, used }
     }
@@ -146,7 +148,9 @@ impl Program {
         let beyond = |end: &Number| end.to_i64().is_none();
         let inputs = system.all_actions().flat_map(|action| &action.inputs);
         let mut ranges = inputs.filter_map(|input| input.range.as_ref());
-        if ranges.any(|(low, high)| beyond(low) && !low.is_negative() || beyond(high) && high.is_negative()) {
+        if ranges.any(|(low, high)| {
+            beyond(low) && !low.is_negative() || beyond(high) && high.is_negative()
+        }) {
             return None;
         }
         let mut compiler = Compiler::default();
@@ -176,7 +180,8 @@ impl Program {
     }
 
     pub fn to_move(&self, action: usize, inputs: &[i64]) -> Move {
-        let numbers = self.inputs[action].iter().zip(inputs).map(|(slot, value)| slot.number(*value));
+        let numbers =
+            self.inputs[action].iter().zip(inputs).map(|(slot, value)| slot.number(*value));
         Move { action, inputs: numbers.collect() }
     }
 }
@@ -186,7 +191,9 @@ fn gauge_terms(system: &System) -> Vec<Term> {
     let inputs = || system.actions.iter().flat_map(|action| &action.inputs);
     let mut ends = [false, true].map(|upper| {
         let end = |(low, high): &(Number, Number)| if upper { high.clone() } else { low.clone() };
-        let value = |input: &Variable| Term::number(input.range.as_ref().map(end).unwrap_or_default(), Sort::Int);
+        let value = |input: &Variable| {
+            Term::number(input.range.as_ref().map(end).unwrap_or_default(), Sort::Int)
+        };
         inputs().map(|input| (input.term.clone(), value(input))).collect::<Substitution>()
     });
     let (mut gauges, mut seen) = (Vec::new(), FxHashSet::default());
@@ -233,20 +240,28 @@ impl Compiler {
     fn action(&mut self, system: &System, action: &Action) -> Option<()> {
         let mut always = Builder::default();
         let mut located: BTreeMap<usize, BTreeMap<i64, Builder>> = BTreeMap::new();
-        let roots = [(Use::Allowed, &action.allowed), (Use::Proceeds, &action.proceeds)].into_iter();
+        let roots =
+            [(Use::Allowed, &action.allowed), (Use::Proceeds, &action.proceeds)].into_iter();
         let roots = roots.chain(action.updates.iter().map(|(at, value)| (Use::Write(*at), value)));
-        for (purpose, term) in roots.chain(action.hits.iter().map(|(target, hit)| (Use::Hit(*target), hit))) {
+        for (purpose, term) in
+            roots.chain(action.hits.iter().map(|(target, hit)| (Use::Hit(*target), hit)))
+        {
             let idle = |term: &Term| match purpose {
                 Use::Allowed | Use::Proceeds => term.is_true(),
                 Use::Write(at) => *term == system.variables[at].term,
                 Use::Hit(_) => term.is_false(),
             };
             let selector = term.selector().and_then(|selector| self.registers.get(selector));
-            let is_control = |at: &usize| system.variables.get(*at).is_some_and(|v| v.role == Role::Control);
+            let is_control =
+                |at: &usize| system.variables.get(*at).is_some_and(|v| v.role == Role::Control);
             match (selector.map(|register| *register as usize).filter(is_control), term.op()) {
                 (Some(at), Op::Case(keys)) if idle(&term.args()[1]) => {
                     for (key, arm) in keys.iter().zip(&term.args()[2..]) {
-                        self.root(purpose, arm, located.entry(at).or_default().entry(*key).or_default())?;
+                        self.root(
+                            purpose,
+                            arm,
+                            located.entry(at).or_default().entry(*key).or_default(),
+                        )?;
                     }
                 }
                 _ if idle(term) => {}
@@ -259,7 +274,8 @@ impl Compiler {
         };
         let slots = action.inputs.iter().map(|input| Slot::of(input, read.contains(&input.term)));
         self.program.inputs.push(slots.collect());
-        let inputs = action.inputs.iter().map(|input| self.register(&input.term)).collect::<Option<_>>()?;
+        let inputs =
+            action.inputs.iter().map(|input| self.register(&input.term)).collect::<Option<_>>()?;
         let lookup = |(at, parts): (usize, BTreeMap<i64, Builder>)| {
             let (keys, parts) = parts.into_iter().map(|(key, builder)| (key, builder.part)).unzip();
             (at, Lookup::new(keys, parts))
@@ -328,7 +344,8 @@ impl Compiler {
     fn compute(&mut self, term: &Term, builder: &mut Builder) -> Option<()> {
         use Instruction as I;
         let eager = if term.selector().is_some() { &term.args()[..1] } else { term.args() };
-        let args: Vec<Register> = eager.iter().map(|arg| self.emit(arg, builder)).collect::<Option<_>>()?;
+        let args: Vec<Register> =
+            eager.iter().map(|arg| self.emit(arg, builder)).collect::<Option<_>>()?;
         let (to, real) = (self.register(term)?, term.sort() == Sort::Real);
         let code = &mut builder.part.code;
         match term.op() {
@@ -341,7 +358,9 @@ impl Compiler {
             }
             Op::Ite => code.push(I::Select(to, args[0], args[1], args[2])),
             Op::Case(keys) => code.push(I::Switch(to, args[0], self.switch(term, keys)?)),
-            Op::Sum(constant, coefficients) => self.sum(term, constant, coefficients, &args, code)?,
+            Op::Sum(constant, coefficients) => {
+                self.sum(term, constant, coefficients, &args, code)?
+            }
             Op::Mul if real => code.push(I::Scale(to, args[0], args[1], self.constant(SCALE))),
             Op::Mul => code.push(I::Mul(to, args[0], args[1])),
             Op::Div if real => code.push(I::Scale(to, args[0], self.constant(SCALE), args[1])),
@@ -353,7 +372,10 @@ impl Compiler {
             Op::Lt => code.push(I::Lt(to, args[0], args[1])),
         }
         let below = eager.iter().filter_map(|arg| self.sizes.get(arg));
-        self.sizes.insert(term.clone(), below.fold(eager.len() as u32, |sum, size| sum.saturating_add(*size)));
+        self.sizes.insert(
+            term.clone(),
+            below.fold(eager.len() as u32, |sum, size| sum.saturating_add(*size)),
+        );
         Some(())
     }
 

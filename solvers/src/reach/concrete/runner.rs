@@ -144,7 +144,9 @@ impl<'p> Runner<'p> {
                 I::Add(to, a, b) => (to, get(a).checked_add(get(b))),
                 I::Sub(to, a, b) => (to, get(a).checked_sub(get(b))),
                 I::Mul(to, a, b) => (to, get(a).checked_mul(get(b))),
-                I::Div(to, _, by) | I::Mod(to, _, by) | I::Scale(to, _, _, by) if get(by) == 0 => (to, Some(0)),
+                I::Div(to, _, by) | I::Mod(to, _, by) | I::Scale(to, _, _, by) if get(by) == 0 => {
+                    (to, Some(0))
+                }
                 I::Scale(to, a, b, by) => (to, exact_ratio(get(a), get(b), get(by))),
                 I::Div(to, a, by) => (to, get(a).checked_div_euclid(get(by))),
                 I::Mod(to, a, by) => (to, get(a).checked_rem_euclid(get(by))),

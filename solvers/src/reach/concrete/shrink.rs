@@ -79,8 +79,10 @@ impl Shrinker<'_> {
         let Some((action, inputs)) = self.moves.get(position) else { return };
         let (slots, old) = (&self.runner.program.inputs, inputs[which]);
         let slot = slots[*action][which];
-        let small = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, -1].map(|count| slot.smallest().saturating_add(count * slot.unit));
-        let rounded = [old / 2, old.saturating_sub(old.signum() * slot.unit), old].map(|v| v / slot.unit * slot.unit);
+        let small = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, -1]
+            .map(|count| slot.smallest().saturating_add(count * slot.unit));
+        let rounded = [old / 2, old.saturating_sub(old.signum() * slot.unit), old]
+            .map(|v| v / slot.unit * slot.unit);
         let weight = |value: i64| (value % slot.unit != 0, value.unsigned_abs(), value < 0);
         let lower = |new: &i64| weight(*new) < weight(old) && (slot.low..=slot.high).contains(new);
         for new in small.into_iter().chain(rounded).filter(lower) {
@@ -92,7 +94,10 @@ impl Shrinker<'_> {
             alone[position].1[which] = new;
             for (action, inputs) in &mut together[position..] {
                 for (value, other) in inputs.iter_mut().zip(&slots[*action]) {
-                    if *value == old && other.unit == slot.unit && (other.low..=other.high).contains(&new) {
+                    if *value == old
+                        && other.unit == slot.unit
+                        && (other.low..=other.high).contains(&new)
+                    {
                         *value = new;
                     }
                 }

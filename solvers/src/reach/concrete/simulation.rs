@@ -10,7 +10,11 @@ pub(crate) fn simulate(walk: &mut Walk, mut visit: impl FnMut(&[i64]) -> bool) {
         // Most runs are short, for short witnesses. Each longer class gets about the same work.
         let steps = 16usize << (2 * (walk.rng.u32(..).trailing_zeros() / 2).min(7));
         let (mut moved, mut stalled) = (walk.restart(), 0);
-        while (moved || walk.len() > 0) && walk.len() < steps && stalled < longest_stall && walk.may_go_on() {
+        while (moved || walk.len() > 0)
+            && walk.len() < steps
+            && stalled < longest_stall
+            && walk.may_go_on()
+        {
             if moved && !visit(walk.runner.state()) {
                 return;
             }

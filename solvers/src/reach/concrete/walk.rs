@@ -95,7 +95,8 @@ impl<'p> Walk<'p> {
             self.runner.program.to_move(*action as usize, &self.values[*first as usize..])
         };
         let run = Witness::new(self.moves[..*longest].iter().map(to_move).collect(), false);
-        self.found.extend(self.pending.drain(..).map(|(target, length)| (target, run.prefix(length))));
+        self.found
+            .extend(self.pending.drain(..).map(|(target, length)| (target, run.prefix(length))));
     }
 
     pub(super) fn mark(&self) -> Mark {
@@ -190,7 +191,8 @@ impl<'p> Walk<'p> {
         if let Some((comparison, root)) = boundary {
             let value = if side == 0 { *root } else { beside(slot, *root, side, &found) };
             if (slot.low..=slot.high).contains(&value) {
-                (self.inputs[which], self.chosen[which]) = (value, Rule::Boundary(*comparison, side));
+                (self.inputs[which], self.chosen[which]) =
+                    (value, Rule::Boundary(*comparison, side));
             }
         }
     }
@@ -227,7 +229,11 @@ impl<'p> Walk<'p> {
             }
         }
         let grew = stepped == Stepped::Proceeded && (action == 0 || self.runner.changes_state());
-        if grew { self.runner.commit() } else { self.cut(length) }
+        if grew {
+            self.runner.commit()
+        } else {
+            self.cut(length)
+        }
         grew
     }
 }

@@ -57,7 +57,17 @@ impl<'p> Unfolding<'p> {
     pub fn new(system: &'p System, program: &'p Program) -> Self {
         let choices = Choices::new(program, Symmetry::find(system, program));
         let (store, exact) = (Store::new(&program.state), choices.are_exhaustive());
-        Self { system, program, choices, store, expanded: None, next_level: 0, depth: 0, exact, credit: 0 }
+        Self {
+            system,
+            program,
+            choices,
+            store,
+            expanded: None,
+            next_level: 0,
+            depth: 0,
+            exact,
+            credit: 0,
+        }
     }
 
     /// Whether running out of states would be a proof.
@@ -94,7 +104,12 @@ impl<'p> Unfolding<'p> {
     }
 
     /// Grants more work, and goes on until it is done or targets are reached, which it closes.
-    pub fn advance(&mut self, work: u64, open: &mut BitVec, budget: &Budget) -> Vec<(TargetId, Witness)> {
+    pub fn advance(
+        &mut self,
+        work: u64,
+        open: &mut BitVec,
+        budget: &Budget,
+    ) -> Vec<(TargetId, Witness)> {
         self.credit = self.credit.saturating_add_unsigned(work);
         let price = self.choices.branching.max(1).saturating_mul(3 * LOOKUP_WORK) as i64;
         let stored = self.store.len();
@@ -103,13 +118,19 @@ impl<'p> Unfolding<'p> {
         let mut idle: Vec<Runner> = Vec::new();
         while self.credit >= price && hits.is_empty() && !self.has_ended() && !budget.is_spent() {
             let first = self.expanded.unwrap_or(0);
-            let last = self.next_level.min(first + (slice * SLICES_IN_A_BATCH).min((self.credit / price) as usize));
+            let last = self
+                .next_level
+                .min(first + (slice * SLICES_IN_A_BATCH).min((self.credit / price) as usize));
             let slices: Vec<Range<usize>> = match self.expanded {
                 None => std::iter::once(ROOT as usize..ROOT as usize + 1).collect(),
-                Some(_) => (first..last).step_by(slice).map(|from| from..last.min(from + slice)).collect(),
+                Some(_) => {
+                    (first..last).step_by(slice).map(|from| from..last.min(from + slice)).collect()
+                }
             };
             idle.resize_with(idle.len().max(slices.len()), || Runner::new(self.program));
-            let harvest = |(states, runner): (&Range<usize>, &mut Runner<'p>)| self.harvest(states.clone(), runner, open);
+            let harvest = |(states, runner): (&Range<usize>, &mut Runner<'p>)| {
+                self.harvest(states.clone(), runner, open)
+            };
             let harvests: Vec<Harvest> = match slices.len() {
                 ..=2 => slices.iter().zip(&mut idle).map(harvest).collect(),
                 _ => slices.par_iter().zip(&mut idle).map(harvest).collect(),
@@ -124,7 +145,7 @@ impl<'p> Unfolding<'p> {
             }
             self.expanded = Some(last);
         }
-        crate::statistics::count_states(self.store.len() - stored);
+        crate::Statistics::count_states(self.store.len() - stored);
         let mut found = Vec::new();
         let mut expander = Runner::new(self.program);
         for (target, parent) in hits {
@@ -148,7 +169,8 @@ impl<'p> Unfolding<'p> {
 
     fn harvest(&self, states: Range<usize>, runner: &mut Runner<'p>, open: &BitVec) -> Harvest {
         let (mut harvest, blank) = (Harvest::default(), vec![0; self.store.width]);
-        let (mut packed, mut scratch, mut seen) = (blank.clone(), Vec::new(), rustc_hash::FxHashSet::default());
+        let (mut packed, mut scratch, mut seen) =
+            (blank.clone(), Vec::new(), rustc_hash::FxHashSet::default());
         let before = runner.work;
         let mut expander = Expander::new(runner, &self.choices);
         for id in states {
@@ -182,7 +204,12 @@ impl<'p> Unfolding<'p> {
 
     /// Turns `packed`, the runner's state, into the canonical form of its successor.
     #[inline]
-    fn pack_successor(&self, runner: &Runner, packed: &mut [u64], scratch: &mut Vec<i64>) -> Option<()> {
+    fn pack_successor(
+        &self,
+        runner: &Runner,
+        packed: &mut [u64],
+        scratch: &mut Vec<i64>,
+    ) -> Option<()> {
         if self.choices.symmetry.classes.is_empty() {
             runner.writes.iter().for_each(|(at, value)| self.store.set(packed, *at, *value));
             return Some(());
@@ -197,17 +224,21 @@ impl<'p> Unfolding<'p> {
     /// Finds the steps along the parents again. Under a symmetry the run goes through other members
     /// of the stored states' families.
     fn witness(&self, runner: &mut Runner<'p>, last: u32, target: TargetId) -> Option<Witness> {
-        let ancestors = std::iter::successors(Some(last), |id| self.store.parents.get(*id as usize).copied());
+        let ancestors =
+            std::iter::successors(Some(last), |id| self.store.parents.get(*id as usize).copied());
         let path: Vec<u32> = ancestors.take_while(|id| *id != ROOT).collect();
         let (mut moves, mut scratch) = (Vec::<Move>::new(), Vec::new());
         let (mut own, mut packed) = (vec![0; self.store.width], Vec::new());
         let mut expander = Expander::new(runner, &self.choices);
-        for next in path.into_iter().rev().map(|id| Some(self.store.get(id as usize))).chain([None]) {
+        for next in path.into_iter().rev().map(|id| Some(self.store.get(id as usize))).chain([None])
+        {
             let mut taken = None;
             expander.expand(moves.is_empty(), &mut |runner, action, inputs, proceeds| {
                 packed.clone_from(&own);
                 let leads_to = |next: &[u64]| {
-                    proceeds && self.pack_successor(runner, &mut packed, &mut scratch).is_some() && same(&packed, next)
+                    proceeds
+                        && self.pack_successor(runner, &mut packed, &mut scratch).is_some()
+                        && same(&packed, next)
                 };
                 if taken.is_none() && next.map_or(runner.hits.contains(&target), leads_to) {
                     taken = Some((action, inputs.to_vec()));

@@ -41,7 +41,13 @@ impl Store {
             Field { word, shift: shift - bits, mask: u64::MAX >> (u64::BITS - bits), low: slot.low }
         };
         let fields = slots.iter().map(field).collect();
-        Self { fields, width: word + 1, words: Vec::new(), table: HashTable::new(), parents: Vec::new() }
+        Self {
+            fields,
+            width: word + 1,
+            words: Vec::new(),
+            table: HashTable::new(),
+            parents: Vec::new(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -66,7 +72,8 @@ impl Store {
     pub fn unpack(&self, id: usize, state: &mut [i64]) {
         let packed = self.get(id);
         for (value, field) in state.iter_mut().zip(&self.fields) {
-            *value = ((packed[field.word] >> field.shift & field.mask) as i64).wrapping_add(field.low);
+            *value =
+                ((packed[field.word] >> field.shift & field.mask) as i64).wrapping_add(field.low);
         }
     }
 
@@ -77,7 +84,8 @@ impl Store {
 
     pub fn insert(&mut self, packed: &[u64], parent: u32) {
         let stored = |id: &u32| &self.words[*id as usize * self.width..][..self.width];
-        let entry = self.table.entry(hash(packed), |id| same(stored(id), packed), |id| hash(stored(id)));
+        let entry =
+            self.table.entry(hash(packed), |id| same(stored(id), packed), |id| hash(stored(id)));
         if let hashbrown::hash_table::Entry::Vacant(vacant) = entry {
             vacant.insert(self.parents.len() as u32);
             self.words.extend_from_slice(packed);

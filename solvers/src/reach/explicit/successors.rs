@@ -32,7 +32,8 @@ impl Choices {
         let action = |(slots, classes): (&Vec<Slot>, &Vec<Option<usize>>)| {
             let mut combinations = 1u64;
             let input = |(slot, class): (&Slot, &Option<usize>)| {
-                let all = combinations.saturating_mul(slot.high.abs_diff(slot.low).saturating_add(1));
+                let all =
+                    combinations.saturating_mul(slot.high.abs_diff(slot.low).saturating_add(1));
                 match class {
                     _ if !slot.used => Choice::Any,
                     Some(class) => Choice::Class(*class),
@@ -84,7 +85,12 @@ impl<'a, 'p> Expander<'a, 'p> {
         }
     }
 
-    fn choose(&mut self, action: usize, which: usize, visit: &mut impl FnMut(&Runner, usize, &[i64], bool)) {
+    fn choose(
+        &mut self,
+        action: usize,
+        which: usize,
+        visit: &mut impl FnMut(&Runner, usize, &[i64], bool),
+    ) {
         let choices = &self.choices.by_action[action];
         let (values, limit) = match choices.get(which) {
             None => {
@@ -92,7 +98,9 @@ impl<'a, 'p> Expander<'a, 'p> {
                 return match self.runner.step(action, &self.inputs) {
                     Stepped::Refused => {}
                     Stepped::Inexact => self.missed = true,
-                    stepped => visit(self.runner, action, &self.inputs, stepped == Stepped::Proceeded),
+                    stepped => {
+                        visit(self.runner, action, &self.inputs, stepped == Stepped::Proceeded)
+                    }
                 };
             }
             Some(Choice::Any) => return self.choose(action, which + 1, visit),
@@ -105,7 +113,9 @@ impl<'a, 'p> Expander<'a, 'p> {
                 return;
             }
             Some(own @ Choice::Class(class)) => {
-                let earlier = (0..which).filter(|other| choices[*other] == *own).map(|other| self.inputs[other]);
+                let earlier = (0..which)
+                    .filter(|other| choices[*other] == *own)
+                    .map(|other| self.inputs[other]);
                 let state = self.runner.state();
                 let values = self.choices.symmetry.classes[*class].choices(state, earlier);
                 self.missed |= values.is_none();

@@ -87,7 +87,8 @@ impl<'t> Flows<'t> {
         let (Op::Eq | Op::Le | Op::Lt, [left, right]) = (term.op(), term.args()) else { return };
         let (a, b) = match (left.op(), left.args()) {
             (Op::Sum(_, signs), [a, b])
-                if (&signs[0] + &signs[1]).is_zero() && right.as_number().is_some_and(Number::is_zero) =>
+                if (&signs[0] + &signs[1]).is_zero()
+                    && right.as_number().is_some_and(Number::is_zero) =>
             {
                 (a, b)
             }
@@ -117,30 +118,39 @@ impl Symmetry {
         let inputs = system.all_actions().enumerate().flat_map(|(action, own)| {
             own.inputs.iter().enumerate().map(move |(which, input)| (action, which, input))
         });
-        let inputs: Vec<_> = inputs.filter(|(action, which, _)| program.inputs[*action][*which].used).collect();
+        let inputs: Vec<_> =
+            inputs.filter(|(action, which, _)| program.inputs[*action][*which].used).collect();
         if inputs.iter().all(|(.., input)| input.values().is_some_and(|count| count <= 2)) {
             return symmetry;
         }
         let mut flows = Flows::default();
-        Term::subterms(system.all_actions().flat_map(Action::terms)).into_iter().for_each(|term| flows.observe(term));
+        Term::subterms(system.all_actions().flat_map(Action::terms))
+            .into_iter()
+            .for_each(|term| flows.observe(term));
         for (at, value) in system.all_actions().flat_map(|action| &action.updates) {
             let node = flows.value(&system.variables[*at].term);
             flows.join(node, value);
         }
-        let (computed, ordered) = (flows.marked(flows.computed.clone()), flows.marked(flows.ordered.clone()));
-        let roots: Vec<usize> = inputs.iter().map(|(.., input)| flows.class_of(&input.term)).collect();
+        let (computed, ordered) =
+            (flows.marked(flows.computed.clone()), flows.marked(flows.ordered.clone()));
+        let roots: Vec<usize> =
+            inputs.iter().map(|(.., input)| flows.class_of(&input.term)).collect();
         for (first, root) in roots.iter().enumerate() {
             if computed.contains(root) || roots[..first].contains(root) {
                 continue;
             }
-            let members = || inputs.iter().zip(&roots).filter(|(_, other)| *other == root).map(|pair| pair.0);
+            let members =
+                || inputs.iter().zip(&roots).filter(|(_, other)| *other == root).map(|pair| pair.0);
             let (action, which, model) = inputs[first];
-            let (slot, sort, ordered) = (program.inputs[action][which], model.term.sort(), ordered.contains(root));
+            let (slot, sort, ordered) =
+                (program.inputs[action][which], model.term.sort(), ordered.contains(root));
             let in_class = |at: &usize| flows.class_of(&system.variables[*at].term) == *root;
             let variables: Vec<usize> = (0..system.variables.len()).filter(in_class).collect();
-            let own = flows.constants.clone().into_iter().filter(|(node, _)| flows.root(*node) == *root);
+            let own =
+                flows.constants.clone().into_iter().filter(|(node, _)| flows.root(*node) == *root);
             let constants: Option<Vec<i64>> = own.map(|(_, value)| slot.fixed(value)).collect();
-            let alike = members().all(|(.., input)| input.range == model.range && input.term.sort() == sort)
+            let alike = members()
+                .all(|(.., input)| input.range == model.range && input.term.sort() == sort)
                 && variables.iter().map(|at| program.state[*at]).all(|held| {
                     held.unit == slot.unit && held.low <= slot.low && slot.high <= held.high
                 });
@@ -148,7 +158,9 @@ impl Symmetry {
             if let Some(mut constants) = constants.filter(|_| alike && (dense || !ordered)) {
                 constants.sort_unstable();
                 constants.dedup();
-                members().for_each(|(action, which, _)| symmetry.inputs[*action][*which] = Some(symmetry.classes.len()));
+                members().for_each(|(action, which, _)| {
+                    symmetry.inputs[*action][*which] = Some(symmetry.classes.len())
+                });
                 symmetry.classes.push(Class { variables, constants, ordered, slot });
             }
         }
@@ -167,13 +179,15 @@ impl Symmetry {
     /// A formula for the family of a state.
     pub fn family(&self, system: &System, program: &Program, state: &[i64]) -> Term {
         let variable = |at: &usize| (system.variables[*at].term.clone(), state[*at]);
-        let constant = |slot: Slot, value: i64| (Term::number(slot.number(value), Sort::Int), value);
+        let constant =
+            |slot: Slot, value: i64| (Term::number(slot.number(value), Sort::Int), value);
         let mut facts = Vec::new();
         for at in (0..state.len()).filter(|at| !self.covers(*at)) {
             facts.push(variable(&at).0.equals(&constant(program.state[at], state[at]).0));
         }
         for class in &self.classes {
-            let mut seen: Vec<_> = class.constants.iter().map(|value| constant(class.slot, *value)).collect();
+            let mut seen: Vec<_> =
+                class.constants.iter().map(|value| constant(class.slot, *value)).collect();
             for (term, value) in class.variables.iter().map(variable) {
                 facts.extend(seen.iter().map(|(other, known)| match value.cmp(known) {
                     std::cmp::Ordering::Equal => term.equals(other),
@@ -182,7 +196,8 @@ impl Symmetry {
                     std::cmp::Ordering::Greater => term.gt(other),
                 }));
                 if !class.constants.contains(&value) && class.slot.bounded {
-                    let [low, high] = [class.slot.low, class.slot.high].map(|end| constant(class.slot, end).0);
+                    let [low, high] =
+                        [class.slot.low, class.slot.high].map(|end| constant(class.slot, end).0);
                     facts.extend([term.ge(&low), term.le(&high)]);
                 }
                 seen.push((term, value));
@@ -200,7 +215,8 @@ impl Class {
             let values = std::iter::successors(first, move |value| value.checked_add(step));
             values.take_while(move |value| (slot.low..=slot.high).contains(value))
         };
-        let values = walk(Some(start), slot.unit).chain(walk(start.checked_sub(slot.unit), -slot.unit));
+        let values =
+            walk(Some(start), slot.unit).chain(walk(start.checked_sub(slot.unit), -slot.unit));
         values.filter(|value| self.constants.binary_search(value).is_err())
     }
 
@@ -234,7 +250,9 @@ impl Class {
             let below = index.checked_sub(1).map(|index| self.constants[index]);
             let (base, step) = match (below, self.constants.get(index)) {
                 (Some(low), Some(high)) => (low, high.checked_sub(low)? / (count + 1)),
-                (None, Some(high)) => (high.checked_sub((count + 1) * self.slot.unit)?, self.slot.unit),
+                (None, Some(high)) => {
+                    (high.checked_sub((count + 1) * self.slot.unit)?, self.slot.unit)
+                }
                 (low, None) => (low.unwrap_or(0), self.slot.unit),
             };
             for rank in 1..=count {
@@ -248,7 +266,8 @@ impl Class {
     /// the inputs chosen before it. `None` if the numbers ran out.
     pub fn choices(&self, state: &[i64], earlier: impl Iterator<Item = i64>) -> Option<Vec<i64>> {
         let held = self.variables.iter().map(|at| state[*at]);
-        let mut known: Vec<i64> = held.chain(earlier).chain(self.constants.iter().copied()).collect();
+        let mut known: Vec<i64> =
+            held.chain(earlier).chain(self.constants.iter().copied()).collect();
         known.retain(|value| (self.slot.low..=self.slot.high).contains(value));
         known.sort_unstable();
         known.dedup();
@@ -256,7 +275,8 @@ impl Class {
         if let (true, Some(least), Some(most)) = (self.ordered, known.first(), known.last()) {
             fresh.extend([most.checked_add(self.slot.unit)?, least.checked_sub(self.slot.unit)?]);
             for pair in known.windows(2) {
-                fresh.push(Some(pair[0].midpoint(pair[1])).filter(|middle| !pair.contains(middle))?);
+                fresh
+                    .push(Some(pair[0].midpoint(pair[1])).filter(|middle| !pair.contains(middle))?);
             }
         } else {
             fresh.extend(self.names().find(|value| known.binary_search(value).is_err()));

@@ -20,7 +20,12 @@ pub(crate) struct Bmc<'s> {
 
 impl<'s> Bmc<'s> {
     pub fn new(system: &'s System, budget: &Budget) -> Self {
-        Self { system, unrolling: Unrolling::from_start(system), smt: Smt::new(budget), has_ended: false }
+        Self {
+            system,
+            unrolling: Unrolling::from_start(system),
+            smt: Smt::new(budget),
+            has_ended: false,
+        }
     }
 
     /// No run of at most this many steps reaches an open target. `None` while even the start may.
@@ -30,10 +35,19 @@ impl<'s> Bmc<'s> {
 
     /// Spends Z3's resource units until it reaches targets, which it closes. It looks no further
     /// than `horizon` steps.
-    pub fn advance(&mut self, effort: &mut u64, horizon: usize, open: &mut BitVec) -> Vec<(TargetId, Witness)> {
+    pub fn advance(
+        &mut self,
+        effort: &mut u64,
+        horizon: usize,
+        open: &mut BitVec,
+    ) -> Vec<(TargetId, Witness)> {
         let (mut found, mut until) = (Vec::new(), self.smt.effort_spent() + *effort);
         self.smt.limit_effort((*effort).clamp(1, u32::MAX.into()) as u32);
-        while open.any() && !self.has_ended && self.unrolling.depth() <= horizon && self.smt.effort_spent() < until {
+        while open.any()
+            && !self.has_ended
+            && self.unrolling.depth() <= horizon
+            && self.smt.effort_spent() < until
+        {
             until = until.saturating_sub(QUERY_OVERHEAD);
             let targets: FxHashSet<TargetId> = open.iter_ones().map(TargetId).collect();
             let hit = self.unrolling.hit(&targets);
@@ -72,7 +86,8 @@ impl<'s> Bmc<'s> {
             let scaled = inputs.iter().map(|input| input * &Term::int(parts));
             Term::all(scaled.map(|scaled| scaled.floor().equals(&scaled)))
         };
-        let mut answers = [2, 1000].into_iter().map(|parts| self.smt.check_with(&hit.and(&on_grid(parts))));
+        let mut answers =
+            [2, 1000].into_iter().map(|parts| self.smt.check_with(&hit.and(&on_grid(parts))));
         answers.find(|answer| matches!(answer, Answer::Sat(_)))
     }
 }

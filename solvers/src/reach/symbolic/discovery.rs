@@ -54,20 +54,27 @@ impl<'s> Discovery<'s> {
             local: BTreeMap::new(),
             weakened: [None].into(),
             unsettled: BTreeSet::new(),
-            invariant: Invariant { keys: shape.keys.clone(), common: Conjunction::default(), locations: BTreeMap::new() },
+            invariant: Invariant {
+                keys: shape.keys.clone(),
+                common: Conjunction::default(),
+                locations: BTreeMap::new(),
+            },
         }
     }
 
     /// Weakens the invariant until it holds of the state, and says whether that changed it.
     pub fn admit(&mut self, state: &[Number]) -> bool {
-        let location = self.shape.keys.iter().map(|at| state[*at].to_i64()).collect::<Option<Location>>();
+        let location =
+            self.shape.keys.iter().map(|at| state[*at].to_i64()).collect::<Option<Location>>();
         let Some(location) = location else { return false };
         let (system, templates) = (self.system, &self.templates);
         let mut changed = false;
         let known = self.local.entry(location.clone()).or_insert_with(|| {
             changed = true;
             let values = self.shape.keys.iter().zip(&location);
-            let mut here: Substitution = values.map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value))).collect();
+            let mut here: Substitution = values
+                .map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value)))
+                .collect();
             let hints = system.hints.iter().flat_map(|hint| here.apply(hint).conjuncts().to_vec());
             Knowledge { facts: None, hints: hints.filter(|hint| !hint.is_true()).collect() }
         });
@@ -87,7 +94,9 @@ impl<'s> Discovery<'s> {
     }
 
     fn write_invariant(&mut self) {
-        let written = |facts: &Option<Facts>| facts.as_ref().map(|facts| facts.conjunction(&self.templates)).unwrap_or_default();
+        let written = |facts: &Option<Facts>| {
+            facts.as_ref().map(|facts| facts.conjunction(&self.templates)).unwrap_or_default()
+        };
         for place in std::mem::take(&mut self.weakened) {
             let Some(location) = place else {
                 self.invariant.common = written(&self.shared);
@@ -122,8 +131,17 @@ impl<'s> Discovery<'s> {
     }
 
     /// Admits a state that one of the actions leads to, if there is one outside the invariant.
-    fn follow(&mut self, smt: &mut Smt, mut view: View, actions: &[Action], walk: &mut Option<&mut Walk>) -> Option<bool> {
-        let escapes: Vec<Term> = actions.iter().map(|action| self.invariant.escape(self.system, &mut view, action)).collect();
+    fn follow(
+        &mut self,
+        smt: &mut Smt,
+        mut view: View,
+        actions: &[Action],
+        walk: &mut Option<&mut Walk>,
+    ) -> Option<bool> {
+        let escapes: Vec<Term> = actions
+            .iter()
+            .map(|action| self.invariant.escape(self.system, &mut view, action))
+            .collect();
         let query = Term::all(view.assumed.iter().cloned().chain([Term::any(escapes.clone())]));
         let model = match smt.check_with(&query) {
             Answer::Sat(model) => model,
@@ -132,7 +150,11 @@ impl<'s> Discovery<'s> {
         };
         let action = &actions[escapes.iter().position(|escape| smt.holds(&model, escape))?];
         let mut after = view.after(self.system, action);
-        let values = self.system.variables.iter().map(|variable| smt.value(&model, &after.apply(&variable.term)));
+        let values = self
+            .system
+            .variables
+            .iter()
+            .map(|variable| smt.value(&model, &after.apply(&variable.term)));
         let state: Vec<Number> = values.collect::<Option<_>>()?;
         if !self.admit(&state) {
             return None;
@@ -151,7 +173,12 @@ impl<'s> Discovery<'s> {
 }
 
 /// Those of the targets that no step from within the invariant reaches.
-pub(super) fn excluded(system: &System, invariant: &Invariant, mut targets: FxHashSet<TargetId>, smt: &mut Smt) -> FxHashSet<TargetId> {
+pub(super) fn excluded(
+    system: &System,
+    invariant: &Invariant,
+    mut targets: FxHashSet<TargetId>,
+    smt: &mut Smt,
+) -> FxHashSet<TargetId> {
     let start = &system.start;
     let at_start = start.hits.iter().map(|(target, hit)| (*target, start.enabled().and(hit)));
     strike_reached(&[], at_start.collect(), &mut targets, smt);
@@ -168,11 +195,17 @@ pub(super) fn excluded(system: &System, invariant: &Invariant, mut targets: FxHa
 }
 
 /// Removes each target whose condition may hold together with the assumptions.
-pub(super) fn strike_reached(assumed: &[Term], mut hits: Vec<(TargetId, Term)>, targets: &mut FxHashSet<TargetId>, smt: &mut Smt) {
+pub(super) fn strike_reached(
+    assumed: &[Term],
+    mut hits: Vec<(TargetId, Term)>,
+    targets: &mut FxHashSet<TargetId>,
+    smt: &mut Smt,
+) {
     loop {
         hits.retain(|hit| targets.contains(&hit.0));
         let any = Term::any(hits.iter().map(|hit| hit.1.clone()));
-        let reached: Vec<_> = match smt.check_with(&Term::all(assumed.iter().cloned().chain([any]))) {
+        let reached: Vec<_> = match smt.check_with(&Term::all(assumed.iter().cloned().chain([any])))
+        {
             Answer::Unsat => return,
             Answer::Sat(model) => hits.iter().filter(|hit| smt.holds(&model, &hit.1)).collect(),
             Answer::Unknown => Vec::new(),

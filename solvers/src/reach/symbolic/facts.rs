@@ -29,15 +29,27 @@ pub(super) struct Facts {
 impl Facts {
     pub fn of(state: &[Number], templates: &Templates) -> Self {
         let value = |term: &Term| templates.value(term, state);
-        let members = |sort| (0..templates.variables.len()).filter(|at| templates.variables[*at].sort() == sort).collect();
+        let members = |sort| {
+            (0..templates.variables.len())
+                .filter(|at| templates.variables[*at].sort() == sort)
+                .collect()
+        };
         let mut facts = Self {
-            classes: [Sort::Int, Sort::Real].map(|sort| Class { members: members(sort), value: None }).into(),
+            classes: [Sort::Int, Sort::Real]
+                .map(|sort| Class { members: members(sort), value: None })
+                .into(),
             hull: Hull::of(&templates.dimensions.iter().map(value).collect::<Vec<_>>()),
             bounds: (0..templates.ladders.len()).map(|ladder| (ladder, 0)).collect(),
-            strides: templates.strided.iter().enumerate().map(|(at, term)| (at, value(term), Number::ZERO)).collect(),
+            strides: templates
+                .strided
+                .iter()
+                .enumerate()
+                .map(|(at, term)| (at, value(term), Number::ZERO))
+                .collect(),
             predicates: (0..templates.predicates.len()).collect(),
         };
-        facts.classes = facts.classes.iter().flat_map(|class| split(class, state, templates)).collect();
+        facts.classes =
+            facts.classes.iter().flat_map(|class| split(class, state, templates)).collect();
         facts.join(state, templates);
         facts
     }
@@ -47,7 +59,8 @@ impl Facts {
         let value = |term: &Term| templates.value(term, state);
         let mut weakened = false;
         for class in std::mem::take(&mut self.classes) {
-            let mut values = class.members.iter().map(|member| value(&templates.variables[*member]));
+            let mut values =
+                class.members.iter().map(|member| value(&templates.variables[*member]));
             let first = class.value.clone().or_else(|| values.next());
             if values.all(|other| Some(other) == first) {
                 self.classes.push(class);
@@ -55,10 +68,17 @@ impl Facts {
             }
             weakened = true;
             let parts = split(&class, state, templates).into_iter();
-            let parts = parts.map(|part| Class { value: part.value.filter(|own| Some(own) == class.value.as_ref()), ..part });
-            self.classes.extend(parts.filter(|part| part.value.is_some() || part.members.len() > 1));
+            let parts = parts.map(|part| Class {
+                value: part.value.filter(|own| Some(own) == class.value.as_ref()),
+                ..part
+            });
+            self.classes
+                .extend(parts.filter(|part| part.value.is_some() || part.members.len() > 1));
         }
-        weakened |= self.hull.join(&templates.dimensions.iter().map(value).collect::<Vec<_>>(), &templates.dimensions);
+        weakened |= self.hull.join(
+            &templates.dimensions.iter().map(value).collect::<Vec<_>>(),
+            &templates.dimensions,
+        );
         self.bounds.retain_mut(|(ladder, rung)| {
             let (ladder, old) = (&templates.ladders[*ladder], *rung);
             let needed = (value(&ladder.form), true);
@@ -78,14 +98,17 @@ impl Facts {
 
     /// The facts as formulas, without those that the equalities or a tighter bound imply.
     pub fn conjunction(&self, templates: &Templates) -> Conjunction {
-        let mut equalities: Vec<(Term, Term)> = self.hull.equalities(&templates.dimensions).collect();
-        let defines = |(left, right): &&(Term, Term)| left.name().is_some() && right.sort() <= left.sort();
+        let mut equalities: Vec<(Term, Term)> =
+            self.hull.equalities(&templates.dimensions).collect();
+        let defines =
+            |(left, right): &&(Term, Term)| left.name().is_some() && right.sort() <= left.sort();
         let mut solved: Substitution = equalities.iter().filter(defines).cloned().collect();
         for Class { members, value } in &self.classes {
             let first = solved.apply(&templates.variables[members[0]]);
             let shared = value.clone().map_or(first, |value| Term::number(value, Sort::Int));
             let members = members.iter().map(|member| &templates.variables[*member]);
-            let others = members.filter(|member| **member != shared && !templates.dimensions.contains(member));
+            let others = members
+                .filter(|member| **member != shared && !templates.dimensions.contains(member));
             equalities.extend(others.map(|member| (member.clone(), shared.clone())));
         }
         let definitions: Vec<(Term, Term)> = equalities.iter().filter(defines).cloned().collect();
@@ -97,12 +120,14 @@ impl Facts {
             let (form, (end, included)) = (solved.apply(&ladder.form), &ladder.rungs[*rung]);
             if *included { form.le(&number(end)) } else { form.lt(&number(end)) }
         });
-        let mut facts: Vec<Term> = equalities.iter().map(|(left, right)| left.equals(right)).collect();
+        let mut facts: Vec<Term> =
+            equalities.iter().map(|(left, right)| left.equals(right)).collect();
         facts.extend(tightest(bounds));
-        let strides = self.strides.iter().filter(|stride| !stride.2.is_zero()).map(|(at, first, stride)| {
-            let remainder = |value: &Term| value.modulo(&number(stride));
-            remainder(&templates.strided[*at]).equals(&remainder(&number(first)))
-        });
+        let strides =
+            self.strides.iter().filter(|stride| !stride.2.is_zero()).map(|(at, first, stride)| {
+                let remainder = |value: &Term| value.modulo(&number(stride));
+                remainder(&templates.strided[*at]).equals(&remainder(&number(first)))
+            });
         let predicates = self.predicates.iter().map(|at| templates.predicates[*at].clone());
         facts.extend(strides.chain(predicates).map(|fact| solved.apply(&fact)));
         facts.retain(|fact| !fact.is_true());
@@ -126,7 +151,8 @@ fn split(class: &Class, state: &[Number], templates: &Templates) -> Vec<Class> {
 
 /// For each form, its tightest bound on either side.
 fn tightest(bounds: impl Iterator<Item = Term>) -> Vec<Term> {
-    let (mut kept, mut places) = (Vec::<((Option<Number>, bool), Term)>::new(), FxHashMap::default());
+    let (mut kept, mut places) =
+        (Vec::<((Option<Number>, bool), Term)>::new(), FxHashMap::default());
     for bound in bounds.filter(|bound| !bound.is_true()) {
         let upper = *bound.op() != Op::Not;
         let atom = if upper { &bound } else { &bound.args()[0] };

@@ -20,14 +20,19 @@ pub fn horn_clauses(system: &System) -> String {
 
 /// `known` must hold in every reachable state.
 fn clauses(system: &System, known: &Term, targets: &FxHashSet<TargetId>) -> String {
-    let sorts: Vec<&str> = system.variables.iter().map(|variable| sort_name(variable.term.sort())).collect();
+    let sorts: Vec<&str> =
+        system.variables.iter().map(|variable| sort_name(variable.term.sort())).collect();
     let mut text = format!("(declare-fun {PREDICATE} ({}) Bool)\n", sorts.join(" "));
     let applied = |names: &[String]| match names {
         [] => PREDICATE.to_owned(),
         _ => format!("({PREDICATE} {})", names.join(" ")),
     };
     for (position, action) in system.all_actions().enumerate() {
-        let (state, known) = if position == 0 { (Vec::new(), Term::bool(true)) } else { (system.state(), known.clone()) };
+        let (state, known) = if position == 0 {
+            (Vec::new(), Term::bool(true))
+        } else {
+            (system.state(), known.clone())
+        };
         let mut clause = |condition: Term, next: Option<Vec<Term>>| {
             let body = Term::all([known.clone(), action.enabled(), condition]);
             if body.is_false() {
@@ -53,7 +58,8 @@ fn clauses(system: &System, known: &Term, targets: &FxHashSet<TargetId>) -> Stri
 fn successor(system: &System, action: &Action) -> (Term, Vec<Term>) {
     let mut next = system.state();
     let equalities = Term::all(action.updates.iter().map(|(at, value)| {
-        next[*at] = Term::var(&format!("{}'", next[*at].name().unwrap_or_default()), next[*at].sort());
+        next[*at] =
+            Term::var(&format!("{}'", next[*at].name().unwrap_or_default()), next[*at].sort());
         next[*at].equals(value)
     }));
     (equalities, next)
@@ -70,17 +76,30 @@ pub(crate) fn spacer(system: &System, board: &Board, budget: &Budget) {
         singles.sort_unstable();
         let together = (open.len() > 1 && open != tried_together).then(|| open.clone());
         let mut may_succeed = false;
-        for targets in together.into_iter().chain(singles.into_iter().map(|one| [one].into_iter().collect())) {
+        for targets in
+            together.into_iter().chain(singles.into_iter().map(|one| [one].into_iter().collect()))
+        {
             let targets: FxHashSet<TargetId> = &targets & &board.open_targets();
             if targets.is_empty() || budget.is_spent() {
                 continue;
             }
-            let mut invariant = board.invariant().unwrap_or_else(|| Invariant::flat(system, Term::bool(true)));
+            let mut invariant =
+                board.invariant().unwrap_or_else(|| Invariant::flat(system, Term::bool(true)));
             let slice = budget.within(time);
-            match solve_horn(&clauses(system, &invariant.formula(system), &targets), PREDICATE, &system.state(), &slice) {
+            match solve_horn(
+                &clauses(system, &invariant.formula(system), &targets),
+                PREDICATE,
+                &system.state(),
+                &slice,
+            ) {
                 Horn::Solved(formula) => {
                     invariant.common.facts.push(formula);
-                    may_succeed |= board.prove(system, Method::Spacer, &Proof { invariant: &invariant, depth: 0, targets }, budget);
+                    may_succeed |= board.prove(
+                        system,
+                        Method::Spacer,
+                        &Proof { invariant: &invariant, depth: 0, targets },
+                        budget,
+                    );
                 }
                 Horn::Refuted if targets.len() == 1 => reachable.extend(targets),
                 Horn::Refuted => tried_together = targets,

@@ -17,7 +17,11 @@ pub(super) struct Hull(Vec<Row>);
 
 impl Hull {
     pub fn of(point: &[Number]) -> Self {
-        let row = |(dimension, value): (usize, &Number)| Row { dimension, constant: value.clone(), coefficients: BTreeMap::new() };
+        let row = |(dimension, value): (usize, &Number)| Row {
+            dimension,
+            constant: value.clone(),
+            coefficients: BTreeMap::new(),
+        };
         Self(point.iter().enumerate().map(row).collect())
     }
 
@@ -25,7 +29,9 @@ impl Hull {
     pub fn join(&mut self, point: &[Number], dimensions: &[Term]) -> bool {
         let miss = |row: &Row| {
             let parts = row.coefficients.iter();
-            parts.fold(&point[row.dimension] - &row.constant, |miss, (at, by)| &miss - &(by * &point[*at]))
+            parts.fold(&point[row.dimension] - &row.constant, |miss, (at, by)| {
+                &miss - &(by * &point[*at])
+            })
         };
         let mut misses: Vec<Number> = self.0.iter().map(miss).collect();
         // The rows that stay should define variables, and by whole coefficients where they can.
@@ -33,7 +39,9 @@ impl Hull {
             let dimension = &dimensions[self.0[*at].dimension];
             (dimension.name().is_some(), dimension.sort() == Sort::Real, misses[*at].abs())
         };
-        let Some(freed) = (0..misses.len()).filter(|at| !misses[*at].is_zero()).min_by_key(preference) else {
+        let Some(freed) =
+            (0..misses.len()).filter(|at| !misses[*at].is_zero()).min_by_key(preference)
+        else {
             return false;
         };
         let (freed, unit) = (self.0.remove(freed), misses.remove(freed));
@@ -53,7 +61,8 @@ impl Hull {
     /// Each determined dimension with its value.
     pub fn equalities(&self, dimensions: &[Term]) -> impl Iterator<Item = (Term, Term)> {
         self.0.iter().map(|row| {
-            let parts = row.coefficients.iter().map(|(at, by)| (by.clone(), dimensions[*at].clone()));
+            let parts =
+                row.coefficients.iter().map(|(at, by)| (by.clone(), dimensions[*at].clone()));
             let constant = (Number::ONE, Term::number(row.constant.clone(), Sort::Int));
             (dimensions[row.dimension].clone(), Term::sum(parts.chain([constant])))
         })

@@ -43,7 +43,9 @@ pub(super) struct View {
 impl View {
     /// Turns a term about the state after the action into one about the state before it.
     pub fn after(&mut self, system: &System, action: &Action) -> Substitution {
-        let updated = |(at, value): &(usize, Term)| (system.variables[*at].term.clone(), self.simplify.apply(value));
+        let updated = |(at, value): &(usize, Term)| {
+            (system.variables[*at].term.clone(), self.simplify.apply(value))
+        };
         self.definitions.iter().cloned().chain(action.updates.iter().map(updated)).collect()
     }
 }
@@ -51,7 +53,8 @@ impl View {
 impl Invariant {
     /// The formula and the ranges, with no locations told apart.
     pub fn flat(system: &System, formula: Term) -> Self {
-        let common = Conjunction { facts: vec![system.in_range(), formula], definitions: Vec::new() };
+        let common =
+            Conjunction { facts: vec![system.in_range(), formula], definitions: Vec::new() };
         Self { keys: Vec::new(), common, locations: [(Vec::new(), Conjunction::default())].into() }
     }
 
@@ -62,9 +65,15 @@ impl Invariant {
     pub(super) fn view(&self, system: &System, location: &Location) -> View {
         let own = &self.locations[location];
         let keys = self.keys.iter().zip(location);
-        let mut definitions: Vec<_> = keys.map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value))).collect();
+        let mut definitions: Vec<_> = keys
+            .map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value)))
+            .collect();
         definitions.extend(self.common.definitions.iter().chain(&own.definitions).cloned());
-        let mut view = View { simplify: definitions.iter().cloned().collect(), definitions, ..View::default() };
+        let mut view = View {
+            simplify: definitions.iter().cloned().collect(),
+            definitions,
+            ..View::default()
+        };
         for fact in self.common.facts.iter().chain(&own.facts) {
             let fact = view.simplify.apply(fact);
             if !fact.is_true() && view.known.insert(fact.clone()) {
@@ -84,16 +93,32 @@ impl Invariant {
     }
 
     /// The invariant after a substitution, without the parts that are known to hold.
-    fn under(&self, system: &System, substitution: &mut Substitution, known: &FxHashSet<Term>) -> Term {
-        let keys: Vec<Term> = self.keys.iter().map(|at| substitution.apply(&system.variables[*at].term)).collect();
+    fn under(
+        &self,
+        system: &System,
+        substitution: &mut Substitution,
+        known: &FxHashSet<Term>,
+    ) -> Term {
+        let keys: Vec<Term> =
+            self.keys.iter().map(|at| substitution.apply(&system.variables[*at].term)).collect();
         let mut holds = |part: &Conjunction| {
-            Term::all(part.facts.iter().map(|fact| substitution.apply(fact)).filter(|fact| !known.contains(fact)))
+            Term::all(
+                part.facts
+                    .iter()
+                    .map(|fact| substitution.apply(fact))
+                    .filter(|fact| !known.contains(fact)),
+            )
         };
         holds(&self.common).and(&self.select(&keys, &[], &mut holds))
     }
 
     /// Branches on the keys that follow those in `chosen`.
-    fn select(&self, keys: &[Term], chosen: &[i64], holds: &mut dyn FnMut(&Conjunction) -> Term) -> Term {
+    fn select(
+        &self,
+        keys: &[Term],
+        chosen: &[i64],
+        holds: &mut dyn FnMut(&Conjunction) -> Term,
+    ) -> Term {
         let never = Term::bool(false);
         let Some(key) = keys.get(chosen.len()) else {
             return self.locations.get(chosen).map_or(never, holds);
@@ -110,10 +135,13 @@ impl Invariant {
                 let Some(value) = value.filter(|value| first_from(*value) == Some(*value)) else {
                     return never.clone();
                 };
-                arms.entry(value).or_insert_with(|| self.select(keys, &extended(value), holds)).clone()
+                arms.entry(value)
+                    .or_insert_with(|| self.select(keys, &extended(value), holds))
+                    .clone()
             });
         }
-        let values = std::iter::successors(first_from(i64::MIN), |value| first_from(value.checked_add(1)?));
+        let values =
+            std::iter::successors(first_from(i64::MIN), |value| first_from(value.checked_add(1)?));
         key.case(values.map(|value| (value, self.select(keys, &extended(value), holds))), &never)
     }
 }
@@ -131,11 +159,16 @@ impl Hits {
         for action in &system.actions {
             let enabled = action.enabled();
             for (target, hit) in action.hits.iter().filter(|hit| targets.contains(&hit.0)) {
-                let key = keys.iter().position(|at| Some(&system.variables[*at].term) == hit.selector());
+                let key =
+                    keys.iter().position(|at| Some(&system.variables[*at].term) == hit.selector());
                 match (key, hit.op()) {
                     (Some(key), Op::Case(values)) if hit.args()[1].is_false() => {
                         for (value, arm) in values.iter().zip(&hit.args()[2..]) {
-                            hits.located.entry((key, *value)).or_default().push((*target, enabled.clone(), arm.clone()));
+                            hits.located.entry((key, *value)).or_default().push((
+                                *target,
+                                enabled.clone(),
+                                arm.clone(),
+                            ));
                         }
                     }
                     _ => hits.anywhere.push((*target, enabled.clone(), hit.clone())),
@@ -146,9 +179,12 @@ impl Hits {
     }
 
     pub fn at(&self, location: &[i64], view: &mut View) -> Vec<(TargetId, Term)> {
-        let located = location.iter().enumerate().filter_map(|(key, value)| self.located.get(&(key, *value)));
+        let located =
+            location.iter().enumerate().filter_map(|(key, value)| self.located.get(&(key, *value)));
         let all = self.anywhere.iter().chain(located.flatten());
-        let hits = all.map(|(target, enabled, hit)| (*target, view.simplify.apply(enabled).and(&view.simplify.apply(hit))));
+        let hits = all.map(|(target, enabled, hit)| {
+            (*target, view.simplify.apply(enabled).and(&view.simplify.apply(hit)))
+        });
         hits.filter(|hit| !hit.1.is_false()).collect()
     }
 }

@@ -40,11 +40,12 @@ fn keep_unreached<'s>(
     assumption: impl Fn(&mut Unrolling<'s>, &FxHashSet<TargetId>) -> Term,
 ) {
     while !targets.is_empty() {
-        let reached = match smt.check_with(&assumption(unrolling, targets).and(&unrolling.hit(targets))) {
-            Answer::Unsat => return,
-            Answer::Sat(model) => unrolling.reached(targets, smt, &model),
-            Answer::Unknown => Vec::new(),
-        };
+        let reached =
+            match smt.check_with(&assumption(unrolling, targets).and(&unrolling.hit(targets))) {
+                Answer::Unsat => return,
+                Answer::Sat(model) => unrolling.reached(targets, smt, &model),
+                Answer::Unknown => Vec::new(),
+            };
         targets.retain(|target| !reached.is_empty() && !reached.contains(target));
     }
 }

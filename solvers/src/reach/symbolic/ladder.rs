@@ -17,7 +17,12 @@ const MOST_SPLITS: usize = 256;
 const MOST_SAMPLED_NUMBERS: usize = 4_000_000;
 
 /// Posts what each invariant proves, and returns the last one found.
-pub(crate) fn induction(system: &System, program: Option<&Program>, board: &Board, budget: &Budget) -> Option<Invariant> {
+pub(crate) fn induction(
+    system: &System,
+    program: Option<&Program>,
+    board: &Board,
+    budget: &Budget,
+) -> Option<Invariant> {
     if board.open_targets().is_empty() {
         return None;
     }
@@ -36,11 +41,19 @@ pub(crate) fn induction(system: &System, program: Option<&Program>, board: &Boar
         // An attempt that drags on leaves time for the others.
         smt.set_budget(&budget.within(budget.remaining() / if later == 0 { 3 } else { 2 }));
         let found = discovery.settle(&mut smt, walk.as_mut());
-        tracing::debug!("induction: {shape:?} gives {:?} locations", found.as_ref().map(|found| found.locations.len()));
+        tracing::debug!(
+            "induction: {shape:?} gives {:?} locations",
+            found.as_ref().map(|found| found.locations.len())
+        );
         let Some(invariant) = found else { continue };
         smt.set_budget(budget);
         let targets = excluded(system, &invariant, board.open_targets(), &mut smt);
-        board.prove(system, Method::Induction, &Proof { invariant: &invariant, depth: 0, targets }, budget);
+        board.prove(
+            system,
+            Method::Induction,
+            &Proof { invariant: &invariant, depth: 0, targets },
+            budget,
+        );
         board.share(&invariant);
         last = Some(invariant);
     }
@@ -67,11 +80,13 @@ fn sample(walk: &mut Walk) -> Vec<Vec<i64>> {
 
 fn shapes(system: &System, samples: &[Vec<i64>]) -> Vec<Shape> {
     let spread = |keys: &[usize]| {
-        let locations = samples.iter().map(|state| keys.iter().map(|at| state[*at]).collect::<Vec<_>>());
+        let locations =
+            samples.iter().map(|state| keys.iter().map(|at| state[*at]).collect::<Vec<_>>());
         locations.collect::<FxHashSet<_>>().len().max(1)
     };
     let positions = || 0..system.variables.len();
-    let control: Vec<usize> = positions().filter(|at| system.variables[*at].role == Role::Control).collect();
+    let control: Vec<usize> =
+        positions().filter(|at| system.variables[*at].role == Role::Control).collect();
     let own = spread(&control);
     let shape = |keys: &[usize], shared, rich| {
         let most_locations = if keys == control { usize::MAX } else { 8 * (own + MOST_SPLITS) };
@@ -86,7 +101,9 @@ fn shapes(system: &System, samples: &[Vec<i64>]) -> Vec<Shape> {
             few.or(seem_few).filter(|_| variable.term.sort() == Sort::Int)
         };
         let candidates = positions().filter(|at| !control.contains(at));
-        let mut candidates: Vec<_> = candidates.filter_map(|at| Some((system.variables[at].role == Role::Cell, values(&at)?, at))).collect();
+        let mut candidates: Vec<_> = candidates
+            .filter_map(|at| Some((system.variables[at].role == Role::Cell, values(&at)?, at)))
+            .collect();
         candidates.sort_unstable();
         let mut keys = control.clone();
         for (_, _, at) in candidates.into_iter().take(24) {
@@ -97,8 +114,11 @@ fn shapes(system: &System, samples: &[Vec<i64>]) -> Vec<Shape> {
         }
         keys
     };
-    let mut shapes = vec![shape(&control, own > FEW_LOCATIONS, false), shape(&control, false, false)];
+    let mut shapes =
+        vec![shape(&control, own > FEW_LOCATIONS, false), shape(&control, false, false)];
     shapes.extend([shape(&split(4), false, true), shape(&split(64), false, false)]);
-    shapes.dedup_by(|later, earlier| later.keys == earlier.keys && later.shared == earlier.shared && later.rich <= earlier.rich);
+    shapes.dedup_by(|later, earlier| {
+        later.keys == earlier.keys && later.shared == earlier.shared && later.rich <= earlier.rich
+    });
     shapes
 }

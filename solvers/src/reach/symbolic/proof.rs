@@ -24,12 +24,18 @@ impl Proof<'_> {
     /// Checks every obligation in a fresh solver, one location at a time.
     pub fn recheck(&self, system: &System, budget: &Budget) -> bool {
         let mut smt = Smt::new(budget);
-        let judge = &mut |_: &str, claim: &[Term]| smt.check_with(&Term::all(claim.iter().cloned())).is_unsat();
+        let judge = &mut |_: &str, claim: &[Term]| {
+            smt.check_with(&Term::all(claim.iter().cloned())).is_unsat()
+        };
         let hits = Hits::new(system, &self.invariant.keys, &self.targets);
         self.start(system, judge)
             && self.invariant.locations.keys().all(|location| {
                 let mut view = self.invariant.view(system, location);
-                let mut failures: Vec<Term> = system.actions.iter().map(|action| self.invariant.escape(system, &mut view, action)).collect();
+                let mut failures: Vec<Term> = system
+                    .actions
+                    .iter()
+                    .map(|action| self.invariant.escape(system, &mut view, action))
+                    .collect();
                 if self.depth == 0 {
                     failures.extend(hits.at(location, &mut view).into_iter().map(|hit| hit.1));
                 }
@@ -61,7 +67,10 @@ impl Proof<'_> {
     fn start(&self, system: &System, judge: Judge) -> bool {
         let start = &system.start;
         judge("The start reaches no target.", &[start.enabled(), start.hits_any(&self.targets)])
-            && judge("The invariant holds at the start.", &[self.invariant.escape(system, &mut View::default(), start)])
+            && judge(
+                "The invariant holds at the start.",
+                &[self.invariant.escape(system, &mut View::default(), start)],
+            )
     }
 
     /// The base cases and the step of k-induction.
@@ -69,15 +78,22 @@ impl Proof<'_> {
         if self.depth == 0 {
             return true;
         }
-        let (mut base, mut step) = (Unrolling::from_start(system), Unrolling::from_anywhere(system));
+        let (mut base, mut step) =
+            (Unrolling::from_start(system), Unrolling::from_anywhere(system));
         let (invariant, mut run) = (self.invariant.formula(system), Vec::new());
         let mut stretch = vec![step.now(&invariant)];
         (1..=self.depth).all(|steps| {
             run.extend([base.extend(), base.now(&invariant)]);
             stretch.extend([step.extend(), step.now(&invariant)]);
-            judge(&format!("Step {steps} of a run reaches no target."), &[Term::all(run.clone()), base.hit(&self.targets)])
+            judge(
+                &format!("Step {steps} of a run reaches no target."),
+                &[Term::all(run.clone()), base.hit(&self.targets)],
+            )
         }) && judge(
-            &format!("After {} steps within the invariant, no target is reached for the first time.", self.depth),
+            &format!(
+                "After {} steps within the invariant, no target is reached for the first time.",
+                self.depth
+            ),
             &[Term::all(stretch), step.not_earlier(&self.targets), step.hit(&self.targets)],
         )
     }

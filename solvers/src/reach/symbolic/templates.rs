@@ -57,14 +57,19 @@ impl Forms {
 impl Templates {
     /// `rich` adds remainders, products, strides and more bounds, which make queries slower.
     pub fn new(system: &System, keys: &[usize], rich: bool) -> Self {
-        let free = || system.variables.iter().enumerate().filter(|(at, _)| !keys.contains(at)).map(|(_, v)| v);
+        let free = || {
+            system.variables.iter().enumerate().filter(|(at, _)| !keys.contains(at)).map(|(_, v)| v)
+        };
         let few = free().count() <= if rich { 2 * FEW_VARIABLES } else { FEW_VARIABLES };
         let (scalars, cells): (Vec<_>, Vec<_>) = free().partition(|v| few || v.role != Role::Cell);
         let single: FxHashSet<&Term> = scalars.iter().map(|variable| &variable.term).collect();
-        let terms = Term::subterms(system.all_actions().flat_map(Action::terms).chain(&system.hints));
-        let is_plain = |term: &Term| Linear::of(term).parts.iter().all(|part| single.contains(&part.1));
+        let terms =
+            Term::subterms(system.all_actions().flat_map(Action::terms).chain(&system.hints));
+        let is_plain =
+            |term: &Term| Linear::of(term).parts.iter().all(|part| single.contains(&part.1));
 
-        let (mut forms, mut predicates, mut constants) = (Forms::default(), Vec::new(), BTreeSet::new());
+        let (mut forms, mut predicates, mut constants) =
+            (Forms::default(), Vec::new(), BTreeSet::new());
         scalars.iter().for_each(|variable| forms.add(&variable.term));
         for (at, value) in system.all_actions().flat_map(|action| &action.updates) {
             let variable = &system.variables[*at].term;
@@ -106,7 +111,8 @@ impl Templates {
         }
         predicates.truncate(MOST_FORMS);
 
-        let mut dimensions: Vec<Term> = scalars.iter().map(|variable| variable.term.clone()).collect();
+        let mut dimensions: Vec<Term> =
+            scalars.iter().map(|variable| variable.term.clone()).collect();
         let whole = || scalars.iter().filter(|variable| variable.term.sort() == Sort::Int);
         if rich {
             let is_opaque = |term: &Term| match (term.op(), term.args()) {
@@ -114,13 +120,17 @@ impl Templates {
                 (Op::Mul, factors) => factors.iter().all(is_plain),
                 _ => false,
             };
-            let moduli = terms.iter().filter(|term| *term.op() == Op::Mod).map(|term| &term.args()[1]);
+            let moduli =
+                terms.iter().filter(|term| *term.op() == Op::Mod).map(|term| &term.args()[1]);
             let moduli: BTreeSet<&Number> = moduli.filter_map(Term::as_number).collect();
             let remainders = moduli.into_iter().take(2).flat_map(|by| {
-                let wide = whole().filter(move |v| v.range.as_ref().is_none_or(|(_, high)| high >= by));
+                let wide =
+                    whole().filter(move |v| v.range.as_ref().is_none_or(|(_, high)| high >= by));
                 wide.map(|variable| variable.term.modulo(&Term::number(by.clone(), Sort::Int)))
             });
-            for extra in terms.iter().copied().filter(|term| is_opaque(term)).cloned().chain(remainders) {
+            for extra in
+                terms.iter().copied().filter(|term| is_opaque(term)).cloned().chain(remainders)
+            {
                 if dimensions.len() < MOST_DIMENSIONS && !dimensions.contains(&extra) {
                     dimensions.push(extra);
                 }
@@ -153,13 +163,20 @@ impl Templates {
 fn assigned<'t>(value: &'t Term, seen: &mut FxHashSet<&'t Term>, visit: &mut dyn FnMut(&Term)) {
     match value.op() {
         _ if !seen.insert(value) => {}
-        Op::Ite | Op::Case(_) => value.args()[1..].iter().for_each(|arm| assigned(arm, seen, visit)),
+        Op::Ite | Op::Case(_) => {
+            value.args()[1..].iter().for_each(|arm| assigned(arm, seen, visit))
+        }
         _ => visit(value),
     }
 }
 
 /// The upper bounds of a form and of its negation, short of those that its range gives.
-fn ladders(form: &Term, own: &BTreeSet<Number>, constants: &BTreeSet<Number>, range: Option<&(Number, Number)>) -> [Ladder; 2] {
+fn ladders(
+    form: &Term,
+    own: &BTreeSet<Number>,
+    constants: &BTreeSet<Number>,
+    range: Option<&(Number, Number)>,
+) -> [Ladder; 2] {
     let general = constants.iter().flat_map(|constant| [constant.clone(), -constant]);
     let marks: Vec<Number> = own.iter().cloned().chain(general).chain([Number::ZERO]).collect();
     [false, true].map(|negated| {
@@ -171,8 +188,14 @@ fn ladders(form: &Term, own: &BTreeSet<Number>, constants: &BTreeSet<Number>, ra
                 _ => [-1, 0, 1].map(|offset| (&mark.floor() + &offset.into(), true)).into(),
             }
         };
-        let rungs = marks.iter().flat_map(around).filter(|rung| end.as_ref().is_none_or(|end| rung.0 < *end));
+        let rungs = marks
+            .iter()
+            .flat_map(around)
+            .filter(|rung| end.as_ref().is_none_or(|end| rung.0 < *end));
         let rungs: BTreeSet<(Number, bool)> = rungs.collect();
-        Ladder { form: if negated { -form } else { form.clone() }, rungs: rungs.into_iter().collect() }
+        Ladder {
+            form: if negated { -form } else { form.clone() },
+            rungs: rungs.into_iter().collect(),
+        }
     })
 }

@@ -50,7 +50,11 @@ impl<'s> Unrolling<'s> {
         let (frame, last) = (self.frames.len(), actions.end - 1);
         let mut none_earlier = Term::bool(true);
         let choice = |action: usize| {
-            let flag = if action == last { Term::bool(true) } else { Term::var(&format!("#action{action}@{frame}"), Sort::Bool) };
+            let flag = if action == last {
+                Term::bool(true)
+            } else {
+                Term::var(&format!("#action{action}@{frame}"), Sort::Bool)
+            };
             let chosen = none_earlier.and(&flag);
             none_earlier = none_earlier.and(&flag.not());
             (action, chosen)
@@ -91,7 +95,9 @@ impl<'s> Unrolling<'s> {
             }
         }
         let mut changes = Vec::new();
-        for ((value, old), variable) in next.iter_mut().zip(state.iter()).zip(&self.system.variables) {
+        for ((value, old), variable) in
+            next.iter_mut().zip(state.iter()).zip(&self.system.variables)
+        {
             if !value.args().is_empty() {
                 let named = copy(&variable.term, last + 1);
                 link.push(named.equals(value));
@@ -123,12 +129,19 @@ impl<'s> Unrolling<'s> {
     }
 
     /// The targets, among the given ones, that the last step reaches in a solution.
-    pub fn reached(&mut self, targets: &FxHashSet<TargetId>, smt: &mut Smt, model: &Model) -> Vec<TargetId> {
+    pub fn reached(
+        &mut self,
+        targets: &FxHashSet<TargetId>,
+        smt: &mut Smt,
+        model: &Model,
+    ) -> Vec<TargetId> {
         let last = self.depth();
         let Frame { renaming, choices, .. } = &mut self.frames[last];
         let taken = choices.iter().find(|choice| smt.holds(model, &choice.1));
         let hits = taken.iter().flat_map(|choice| &self.system.action(choice.0).hits);
-        let hits = hits.filter(|(target, hit)| targets.contains(target) && smt.holds(model, &renaming.apply(hit)));
+        let hits = hits.filter(|(target, hit)| {
+            targets.contains(target) && smt.holds(model, &renaming.apply(hit))
+        });
         hits.map(|hit| hit.0).collect()
     }
 
@@ -136,7 +149,8 @@ impl<'s> Unrolling<'s> {
     pub fn real_inputs(&self) -> Vec<Term> {
         let inputs = self.system.all_actions().flat_map(|action| &action.inputs);
         let real = inputs.filter(|input| input.term.sort() == Sort::Real);
-        real.flat_map(|input| (0..self.frames.len()).map(|frame| copy(&input.term, frame))).collect()
+        real.flat_map(|input| (0..self.frames.len()).map(|frame| copy(&input.term, frame)))
+            .collect()
     }
 
     /// The run of a solution; `None` if it has an irrational input.

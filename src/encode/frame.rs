@@ -1,0 +1,305 @@
+//! Symbolic execution of one machine's expressions and statements. It mirrors the interpreter's
+//! frame, down to the order in which faults are met.
+
+use distinguo_solvers::{Number, Sort, Term};
+
+use super::executor::{Executor, Instance};
+use super::store::Place;
+use super::values::{constant, convert};
+use crate::ids::Id;
+use crate::interpreter::FaultKind;
+use crate::model::{BinaryOp, Expr, ExprKind, Interval, StateId, Stmt, StmtKind, Type, VarId};
+use crate::source::Span;
+
+pub(super) struct Frame<'f, 'e> {
+    pub executor: &'f mut Executor<'e>,
+    pub instance: &'e Instance<'e>,
+    pub state: StateId,
+    pub locals: Vec<Term>,
+    /// When the expression at hand is evaluated at all.
+    pub context: Term,
+}
+
+impl<'f, 'e> Frame<'f, 'e> {
+    pub fn new(
+        executor: &'f mut Executor<'e>,
+        instance: &'e Instance<'e>,
+        state: StateId,
+        args: &[Term],
+    ) -> Self {
+        Self { executor, instance, state, locals: args.to_vec(), context: Term::bool(true) }
+    }
+
+    pub fn get(&self, at: usize) -> Term {
+        self.executor.store.get(Place::State(at))
+    }
+
+    pub fn set(&mut self, at: usize, value: Term) {
+        self.executor.store.set(Place::State(at), value);
+    }
+
+    pub fn fault(&mut self, kind: FaultKind, span: Span, condition: &Term) {
+        self.executor.fault(self.instance.id, kind, span, &self.context.and(condition));
+    }
+
+    /// Evaluates something that is needed only where the condition holds.
+    pub fn given<T>(&mut self, condition: &Term, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        let narrowed = self.context.and(condition);
+        let outer = std::mem::replace(&mut self.context, narrowed);
+        let result = evaluate(self);
+        self.context = outer;
+        result
+    }
+
+    /// That the condition is true and its evaluation no fault. It leaves no trace in the step.
+    pub fn quietly(&mut self, condition: &Expr) -> Term {
+        let (mark, watch) = (self.executor.store.mark(), self.executor.watch.take());
+        self.executor.store.set(Place::Alive, Term::bool(true));
+        let holds = self.formula(condition).and(&self.executor.store.get(Place::Alive));
+        self.executor.store.undo(mark);
+        self.executor.watch = watch;
+        holds
+    }
+
+    pub fn run(&mut self, statements: &[Stmt]) {
+        statements.iter().for_each(|statement| self.execute(statement));
+    }
+
+    fn execute(&mut self, statement: &Stmt) {
+        match &statement.kind {
+            StmtKind::Assign(variable, indices, value) => {
+                let (cell, field) = (
+                    self.cell(*variable, indices),
+                    &self.instance.machine.variables[*variable].field,
+                );
+                let value = self.checked(value, &field.ty, FaultKind::Range, statement.span);
+                for (key, at) in self.candidates(*variable, &cell) {
+                    self.set(at, cell.equals(&Term::int(key)).ite(&value, &self.get(at)));
+                }
+            }
+            StmtKind::Let(local, value) => {
+                let value = self.number(value);
+                self.locals.resize(self.locals.len().max(local.index() + 1), Term::int(0));
+                self.locals[local.index()] = value;
+            }
+            StmtKind::Emit(output, args) => {
+                let typed = args.iter().zip(self.instance.machine.outputs[*output].cells());
+                let cells = typed
+                    .map(|(arg, ty)| self.checked(arg, ty, FaultKind::Range, statement.span))
+                    .collect();
+                self.executor.emit(self.instance, *output, cells);
+            }
+            StmtKind::If(condition, then, otherwise) => {
+                let condition = self.formula(condition);
+                let [then, otherwise] =
+                    [(then, condition.is_false()), (otherwise, condition.is_true())].map(
+                        |(body, dead)| {
+                            let mark = self.executor.store.mark();
+                            self.run(if dead { &[] } else { body });
+                            self.executor.store.undo(mark)
+                        },
+                    );
+                self.executor.store.join_two(&condition, then, otherwise);
+            }
+            StmtKind::Assert(condition) => {
+                let holds = self.formula(condition);
+                self.fault(FaultKind::Assertion, statement.span, &holds.not());
+            }
+            StmtKind::Start(timer, time) => {
+                let left = self.deadline(time);
+                self.set_timer(self.instance.layout.timers[*timer], left);
+            }
+            StmtKind::Stop(timer) => {
+                self.set_timer(self.instance.layout.timers[*timer], Term::int(0))
+            }
+        }
+    }
+
+    fn set_timer(&mut self, at: usize, left: Term) {
+        self.set(at, left);
+        self.executor.store.set(Place::Due(at), Term::bool(false));
+    }
+
+    /// The value of an expression that must be of type `ty`.
+    pub fn checked(&mut self, expr: &Expr, ty: &Type, kind: FaultKind, span: Span) -> Term {
+        let value = self.number(expr);
+        if !ty.is_numeric() {
+            return value;
+        }
+        let (value, fits) = convert(&value, &self.known_type(expr), ty);
+        self.fault(kind, span, &fits.not());
+        value
+    }
+
+    /// A type that the value is sure to have, which spares checks that could not fail.
+    fn known_type(&self, expr: &Expr) -> Type {
+        let machine = self.instance.machine;
+        match &expr.kind {
+            ExprKind::Var(variable, _) => machine.variables[*variable].field.ty.clone(),
+            ExprKind::Param(param) => machine.params[*param].ty.clone(),
+            ExprKind::Local(_) => expr.ty.clone(),
+            ExprKind::Binary(BinaryOp::Rem, _, by) if let Some(by) = by.as_const() => {
+                Type::Range(Number::ZERO, &by.abs() - &Number::ONE)
+            }
+            _ if expr.ty.is_real() => Type::Real,
+            _ => Type::Int,
+        }
+    }
+
+    /// 0 stands for no deadline.
+    pub fn deadline(&mut self, expr: &Expr) -> Term {
+        match &expr.kind {
+            ExprKind::Infinity => Term::int(0),
+            ExprKind::If(condition, then, otherwise) => {
+                self.either(condition, then, otherwise, Self::deadline)
+            }
+            _ => {
+                let time = self.number(expr);
+                self.fault(FaultKind::Deadline, expr.span, &time.lt(&Term::int(1)));
+                time
+            }
+        }
+    }
+
+    /// The clock value at which `after` fires in this state, or 0.
+    pub fn current_deadline(&self) -> Term {
+        let written = self.instance.machine.states[self.state].deadline.as_ref();
+        match (written.map(Expr::as_const), self.instance.layout.deadline) {
+            (Some(Some(time)), _) => constant(time),
+            (Some(None), Some(at)) => self.get(at),
+            _ => Term::int(0),
+        }
+    }
+
+    pub fn is_within(&mut self, at: &Interval) -> Term {
+        let (clock, low) = (self.get(self.instance.layout.clock), self.number(&at.low.value));
+        let before = |a: &Term, b: &Term, included| if included { a.le(b) } else { a.lt(b) };
+        let below =
+            at.high.as_ref().map(|high| before(&clock, &self.number(&high.value), high.included));
+        Term::all([before(&low, &clock, at.low.included)].into_iter().chain(below))
+    }
+
+    fn cell(&mut self, variable: VarId, indices: &[Expr]) -> Term {
+        let dimensions = indices.iter().zip(&self.instance.machine.variables[variable].field.shape);
+        dimensions.fold(Term::int(0), |cell, (index, length)| {
+            &(&cell * &Term::int(*length as i64)) + &self.index(index, *length)
+        })
+    }
+
+    fn index(&mut self, index: &Expr, length: usize) -> Term {
+        let within = Type::Range(Number::ZERO, (length as i64 - 1).into());
+        self.checked(index, &within, FaultKind::Index, index.span)
+    }
+
+    /// The cells that `cell` may name, each with its position in the system.
+    fn candidates(
+        &self,
+        variable: VarId,
+        cell: &Term,
+    ) -> impl Iterator<Item = (i64, usize)> + use<> {
+        let (first, cells) = (
+            self.instance.layout.cells[variable],
+            self.instance.machine.variables[variable].field.cells() as i64,
+        );
+        let keys = cell
+            .as_number()
+            .and_then(Number::to_i64)
+            .map_or(0..cells, |key| key.max(0)..key.saturating_add(1).min(cells));
+        keys.map(move |key| (key, first + key as usize))
+    }
+
+    fn either(
+        &mut self,
+        condition: &Expr,
+        then: &Expr,
+        otherwise: &Expr,
+        evaluate: fn(&mut Self, &Expr) -> Term,
+    ) -> Term {
+        let condition = self.formula(condition);
+        let then = self.given(&condition, |frame| evaluate(frame, then));
+        condition.ite(&then, &self.given(&condition.not(), |frame| evaluate(frame, otherwise)))
+    }
+
+    pub fn formula(&mut self, expr: &Expr) -> Term {
+        let value = self.evaluate(expr);
+        if value.sort() == Sort::Bool { value } else { value.equals(&Term::int(0)).not() }
+    }
+
+    pub fn number(&mut self, expr: &Expr) -> Term {
+        let value = self.evaluate(expr);
+        if value.sort() == Sort::Bool { value.ite(&Term::int(1), &Term::int(0)) } else { value }
+    }
+
+    /// A truth value may come as a formula or as a number.
+    fn evaluate(&mut self, expr: &Expr) -> Term {
+        match &expr.kind {
+            ExprKind::Const(value) => constant(value),
+            ExprKind::Var(variable, indices) => {
+                let cell = self.cell(*variable, indices);
+                choose(
+                    &cell,
+                    self.candidates(*variable, &cell)
+                        .map(|(key, at)| (key, self.get(at)))
+                        .collect(),
+                )
+            }
+            ExprKind::Param(param) => self.instance.params[*param].clone(),
+            ExprKind::Local(local) => self.locals[local.index()].clone(),
+            ExprKind::Select(index, items) => {
+                let index = self.index(index, items.len());
+                let item = |(key, item)| {
+                    (key, self.given(&index.equals(&Term::int(key)), |frame| frame.number(item)))
+                };
+                choose(&index, (0..).zip(items).map(item).collect())
+            }
+            ExprKind::Remaining(timer) => self.get(self.instance.layout.timers[*timer]),
+            ExprKind::Clock => self.get(self.instance.layout.clock),
+            ExprKind::Deadline => self.current_deadline(),
+            ExprKind::Infinity => Term::int(0),
+            ExprKind::Not(operand) => self.formula(operand).not(),
+            ExprKind::Neg(operand) => -&self.number(operand),
+            ExprKind::If(condition, then, otherwise) => self.either(
+                condition,
+                then,
+                otherwise,
+                if expr.ty == Type::Bool { Self::formula } else { Self::number },
+            ),
+            ExprKind::Binary(op, left, right) => self.binary(*op, left, right, expr),
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr, whole: &Expr) -> Term {
+        let operand =
+            if matches!(op, BinaryOp::And | BinaryOp::Or) { Self::formula } else { Self::number };
+        let a = operand(self, left);
+        let needed = match op {
+            BinaryOp::And => a.clone(),
+            BinaryOp::Or => a.not(),
+            _ => Term::bool(true),
+        };
+        let b = self.given(&needed, |frame| operand(frame, right));
+        if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+            self.fault(FaultKind::Division, whole.span, &b.equals(&Term::int(0)));
+        }
+        match op {
+            BinaryOp::Or => a.or(&b),
+            BinaryOp::And => a.and(&b),
+            BinaryOp::Eq => a.equals(&b),
+            BinaryOp::Ne => a.equals(&b).not(),
+            BinaryOp::Lt => a.lt(&b),
+            BinaryOp::Le => a.le(&b),
+            BinaryOp::Gt => a.gt(&b),
+            BinaryOp::Ge => a.ge(&b),
+            BinaryOp::Add => &a + &b,
+            BinaryOp::Sub => &a - &b,
+            BinaryOp::Mul => &a * &b,
+            BinaryOp::Div => a.widen(super::layout::sort(&whole.ty)).div(&b),
+            BinaryOp::Rem => a.modulo(&b),
+        }
+    }
+}
+
+/// The item at an index. An index out of bounds has halted the step, so any item will do for it.
+fn choose(index: &Term, mut items: Vec<(i64, Term)>) -> Term {
+    items.pop().map_or(Term::int(0), |(_, last)| index.case(items, &last))
+}

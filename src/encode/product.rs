@@ -1,0 +1,302 @@
+//! The actions of one model, or of two that take the same steps side by side.
+
+use std::collections::BTreeMap;
+
+use distinguo_solvers::reach::{Action, Role, System, TargetId, Variable};
+use distinguo_solvers::{Substitution, Term};
+use rustc_hash::FxHashMap;
+
+use super::executor::{Executor, Instance, Watch};
+use super::frame::Frame;
+use super::layout::{Layout, variable};
+use super::store::{Changes, Place};
+use super::values::{Vocabulary, are_alike, constant};
+use super::{Encoding, Event, Question, Relation, Side, params};
+use crate::ids::Id;
+use crate::model::{Model, Signature, Type};
+
+const SIDES: [Side; 2] = [Side::First, Side::Second];
+
+struct Product<'p> {
+    question: &'p Question<'p>,
+    variables: &'p [Variable],
+    sides: &'p [Vec<Instance<'p>>],
+    vocabulary: Vocabulary,
+    watch: Watch<'p>,
+}
+
+pub(super) fn encode(
+    question: &Question,
+    stimuli: &[Option<&Signature>],
+    watch: Watch,
+) -> Encoding {
+    let (free, fixed) = params::gather(question.models());
+    let mut variables: Vec<Variable> = free.iter().map(params::FreeParam::variable).collect();
+    let (mut sides, mut allowed) = (Vec::new(), Vec::new());
+    for (side, model) in SIDES.into_iter().zip(question.models()) {
+        let mut instances = Vec::new();
+        for (id, machine) in model.components.entries() {
+            let values = machine.params.iter().map(|param| params::value(param, &free, &fixed));
+            let (params, fits): (Vec<Term>, Vec<Term>) = values.unzip();
+            allowed.extend(fits);
+            let mut probes: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            for (index, (.., probe)) in
+                question.probes.iter().enumerate().filter(|(_, p)| (p.0, p.1) == (side, id))
+            {
+                probes
+                    .entry((probe.state, probe.trigger))
+                    .or_default()
+                    .push((index, &probe.condition));
+            }
+            let inputs =
+                machine.inputs.entries().map(|(id, input)| (input.name.as_str(), id)).collect();
+            let layout = Layout::new(machine, &machine.name, &mut variables);
+            instances.push(Instance {
+                id,
+                machine,
+                layout,
+                params: params.into_iter().collect(),
+                inputs,
+                probes,
+            });
+        }
+        sides.push(instances);
+    }
+    let mut targets = 0;
+    let watch = &mut |event| watch(event).inspect(|target| targets = targets.max(target.0 + 1));
+    let mut product = Product {
+        question,
+        variables: &variables,
+        sides: &sides,
+        vocabulary: Vocabulary::default(),
+        watch,
+    };
+    let (conditions, invariants) = product.assumptions();
+    allowed.extend(conditions);
+    let start = product
+        .start(free.iter().map(params::FreeParam::input).collect(), &Term::all(allowed.clone()));
+    let actions = stimuli.iter().enumerate().map(|(number, stimulus)| match stimulus {
+        Some(signature) => product.input(number, signature),
+        None => product.wait(),
+    });
+    let actions = actions.collect();
+    let hints = allowed.into_iter().chain(invariants).filter(|hint| !hint.is_true()).collect();
+    let stimuli = stimuli.iter().map(|stimulus| stimulus.cloned()).collect();
+    Encoding {
+        system: System { variables, start, actions, targets, hints },
+        params: free,
+        fixed,
+        stimuli,
+    }
+}
+
+/// The first model's inputs, for equivalence those that the second declares otherwise, and `None`
+/// for the wait if time matters.
+pub(super) fn alphabet<'q>(question: &Question<'q>) -> Vec<Option<&'q Signature>> {
+    let mut inputs: Vec<&Signature> = question.first.first().inputs.iter().collect();
+    if let Some((second, Relation::Equivalent)) = question.second {
+        let by_name: FxHashMap<&str, &Signature> =
+            inputs.iter().map(|input| (input.name.as_str(), *input)).collect();
+        let is_new = |input: &&Signature| {
+            by_name.get(input.name.as_str()).is_none_or(|known| !are_alike(known, input))
+        };
+        inputs.extend(second.first().inputs.iter().filter(is_new));
+    }
+    inputs
+        .into_iter()
+        .map(Some)
+        .chain(question.models().any(Model::is_timed).then_some(None))
+        .collect()
+}
+
+impl Product<'_> {
+    fn executor(&mut self, side: Side) -> Executor<'_> {
+        Executor::new(
+            side,
+            &self.sides[side as usize],
+            self.variables,
+            &mut self.vocabulary,
+            self.watch,
+        )
+    }
+
+    /// The `where` clauses, and the invariants that the models state.
+    fn assumptions(&mut self) -> (Vec<Term>, Vec<Term>) {
+        let (mut conditions, mut invariants) = (Vec::new(), Vec::new());
+        for side in SIDES.into_iter().take(self.sides.len()) {
+            let mut executor = self.executor(side);
+            for instance in executor.instances() {
+                let machine = instance.machine;
+                let mut frame = Frame::new(&mut executor, instance, machine.initial, &[]);
+                conditions.extend(
+                    machine
+                        .params
+                        .iter()
+                        .flat_map(|param| &param.condition)
+                        .map(|clause| frame.quietly(clause)),
+                );
+                invariants.extend(
+                    machine.invariants.iter().map(|invariant| frame.quietly(&invariant.condition)),
+                );
+                invariants.push(executor.by_state(instance, &|frame| {
+                    Term::all(
+                        machine.states[frame.state]
+                            .invariants
+                            .iter()
+                            .map(|invariant| frame.quietly(&invariant.condition)),
+                    )
+                }));
+            }
+        }
+        (conditions, invariants)
+    }
+
+    fn start(&mut self, inputs: Vec<Variable>, allowed: &Term) -> Action {
+        let from = self.question.from;
+        let step = self.step(&|executor| {
+            let instances = executor.instances();
+            let Some(configuration) = from.get(executor.side as usize) else {
+                return instances.iter().for_each(|instance| {
+                    Frame::new(executor, instance, instance.machine.initial, &[]).initialise()
+                });
+            };
+            for (at, value) in instances
+                .iter()
+                .flat_map(|instance| instance.layout.values(&configuration[instance.id]))
+            {
+                executor.store.set(Place::State(at), constant(&value));
+            }
+        });
+        // The step above ran on the variables: the params are those chosen, and the rest starts at 0.
+        let blank =
+            inputs.iter().map(|input| input.term.clone()).chain(std::iter::repeat(Term::int(0)));
+        let mut blank: Substitution =
+            self.variables.iter().map(|variable| variable.term.clone()).zip(blank).collect();
+        let mut values: Vec<Term> =
+            self.variables.iter().map(|variable| variable.term.clone()).collect();
+        step.updates.into_iter().for_each(|(at, value)| values[at] = value);
+        Action {
+            inputs,
+            allowed: blank.apply(allowed),
+            proceeds: blank.apply(&step.proceeds),
+            updates: values.iter().map(|value| blank.apply(value)).enumerate().collect(),
+            hits: step.hits.iter().map(|(target, hit)| (*target, blank.apply(hit))).collect(),
+            counts: false,
+        }
+    }
+
+    fn input(&mut self, number: usize, signature: &Signature) -> Action {
+        let input = |(cell, ty)| {
+            variable(&format!("{}.{cell}.in{number}", signature.name), ty, Role::Scalar)
+        };
+        let inputs: Vec<Variable> = signature.cells().enumerate().map(input).collect();
+        let cells: Vec<Term> = inputs.iter().map(|input| input.term.clone()).collect();
+        let periods = cells.iter().zip(signature.cells()).filter(|(_, ty)| **ty == Type::Period);
+        let allowed = Term::all(periods.map(|(period, _)| period.gt(&Term::int(0))));
+        Action { inputs, allowed, ..self.step(&|executor| executor.input(signature, &cells)) }
+    }
+
+    fn wait(&mut self) -> Action {
+        let delay = variable("delay", &Type::Real, Role::Scalar);
+        let mut allowed = vec![delay.term.gt(&Term::int(0))];
+        allowed.extend(
+            SIDES
+                .into_iter()
+                .take(self.sides.len())
+                .map(|side| self.executor(side).allows_wait(&delay.term)),
+        );
+        let step = self.step(&|executor| executor.wait(&delay.term));
+        Action { inputs: vec![delay], allowed: Term::all(allowed), counts: false, ..step }
+    }
+
+    /// Runs a step in each model, and compares the answers.
+    fn step(&mut self, work: &dyn Fn(&mut Executor)) -> Action {
+        let (mut updates, mut hits) = (Vec::new(), BTreeMap::<TargetId, Vec<Term>>::new());
+        let mut answers: Vec<Answer> = Vec::new();
+        let relation = self.question.second.map(|second| second.1);
+        for side in SIDES.into_iter().take(self.sides.len()) {
+            let mut executor = self.executor(side);
+            work(&mut executor);
+            let answer = Answer::of(&mut executor);
+            let excused = answers.first().filter(|_| relation == Some(Relation::Conforms));
+            for (place, value) in answer.changes.iter() {
+                match place {
+                    Place::State(at) => updates.push((*at, value.clone())),
+                    Place::Hit(target) => {
+                        let hit = excused
+                            .map_or(value.clone(), |first| value.and(&first.unspecified.not()));
+                        hits.entry(*target).or_default().push(hit);
+                    }
+                    _ => {}
+                }
+            }
+            answers.push(answer);
+        }
+        let mut proceeds = Term::all(answers.iter().map(|answer| answer.alive.clone()));
+        if let [first, second] = answers.as_slice() {
+            let same = first.has_outputs_of(second);
+            let mut differences =
+                vec![proceeds.and(&same.not()), first.alive.and(&second.unspecified)];
+            differences.extend(
+                (relation == Some(Relation::Equivalent))
+                    .then(|| second.alive.and(&first.unspecified)),
+            );
+            if let Some(target) = (self.watch)(Event::Difference) {
+                hits.entry(target).or_default().extend(differences);
+            }
+            proceeds = proceeds.and(&same);
+        }
+        let hits = hits.into_iter().map(|(target, ways)| (target, Term::any(ways))).collect();
+        Action {
+            inputs: Vec::new(),
+            allowed: Term::bool(true),
+            proceeds,
+            updates,
+            hits,
+            counts: true,
+        }
+    }
+}
+
+/// What one model does in a step.
+struct Answer {
+    alive: Term,
+    unspecified: Term,
+    /// By position in the list of outputs: the symbol, or a cell. What is missing is 0.
+    outputs: BTreeMap<(usize, Option<usize>), Term>,
+    changes: Changes,
+}
+
+impl Answer {
+    fn of(executor: &mut Executor) -> Self {
+        let (alive, unspecified) =
+            (executor.store.get(Place::Alive), executor.store.get(Place::Unspecified));
+        let (changes, mut outputs) = (executor.store.undo(0), BTreeMap::new());
+        for (place, value) in &changes {
+            let (sender, position) = match *place {
+                Place::Symbol(sender, slot) => (sender, (slot, None)),
+                Place::Cell { sender, slot, cell, .. } => (sender, (slot, Some(cell))),
+                _ => continue,
+            };
+            if sender.index() + 1 == executor.instances().len() {
+                // Of a cell's integer and real place, one at most is in use.
+                outputs
+                    .entry(position)
+                    .and_modify(|other| *other = &*other + value)
+                    .or_insert(value.clone());
+            }
+        }
+        Self { alive, unspecified, outputs, changes }
+    }
+
+    fn has_outputs_of(&self, other: &Self) -> Term {
+        let value = |answer: &Self, position| {
+            answer.outputs.get(position).cloned().unwrap_or_else(|| Term::int(0))
+        };
+        let positions = self
+            .outputs
+            .keys()
+            .chain(other.outputs.keys().filter(|position| !self.outputs.contains_key(position)));
+        Term::all(positions.map(|position| value(self, position).equals(&value(other, position))))
+    }
+}

@@ -1,0 +1,121 @@
+//! The symbolic values of one step, with branches that are joined again.
+
+use std::collections::BTreeMap;
+
+use distinguo_solvers::Term;
+use distinguo_solvers::reach::{TargetId, Variable};
+use rustc_hash::FxHashMap;
+
+use crate::model::ComponentId;
+
+/// Anything that a step can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Place {
+    /// A variable of the transition system, by position.
+    State(usize),
+    /// The step has neither met a fault nor turned out unspecified.
+    Alive,
+    Unspecified,
+    Hit(TargetId),
+    /// The timer at this position ran out, and its expiry has not fired yet.
+    Due(usize),
+    /// What a component has emitted at this position: 0 for nothing, which ends the list.
+    Symbol(ComponentId, usize),
+    /// A cell of that message. Reals have places of their own, so that integers stay integers.
+    Cell {
+        sender: ComponentId,
+        slot: usize,
+        cell: usize,
+        real: bool,
+    },
+}
+
+/// The places that a branch changed, with their new values.
+pub(super) type Changes = BTreeMap<Place, Term>;
+
+pub(super) struct Store<'v> {
+    variables: &'v [Variable],
+    values: FxHashMap<Place, Term>,
+    /// The earlier value at each write, for undoing a branch.
+    trail: Vec<(Place, Option<Term>)>,
+}
+
+impl<'v> Store<'v> {
+    pub fn new(variables: &'v [Variable]) -> Self {
+        Self { variables, values: FxHashMap::default(), trail: Vec::new() }
+    }
+
+    pub fn get(&self, place: Place) -> Term {
+        self.values.get(&place).cloned().unwrap_or_else(|| match place {
+            Place::State(at) => self.variables[at].term.clone(),
+            Place::Alive => Term::bool(true),
+            Place::Unspecified | Place::Hit(_) | Place::Due(_) => Term::bool(false),
+            Place::Symbol(..) | Place::Cell { .. } => Term::int(0),
+        })
+    }
+
+    pub fn set(&mut self, place: Place, value: Term) {
+        let value = match place {
+            Place::State(at) => value.widen(self.variables[at].term.sort()),
+            _ => value,
+        };
+        if value != self.get(place) {
+            self.trail.push((place, self.values.insert(place, value)));
+        }
+    }
+
+    /// Sets a flag where the condition holds.
+    pub fn raise(&mut self, flag: Place, condition: &Term) {
+        self.set(flag, self.get(flag).or(condition));
+    }
+
+    pub fn mark(&self) -> usize {
+        self.trail.len()
+    }
+
+    /// Goes back to a mark, and returns what had changed since.
+    pub fn undo(&mut self, mark: usize) -> Changes {
+        let mut changes = Changes::new();
+        for (place, earlier) in self.trail.drain(mark..).rev() {
+            let later = match earlier {
+                Some(earlier) => self.values.insert(place, earlier),
+                None => self.values.remove(&place),
+            };
+            if let Some(later) = later {
+                changes.entry(place).or_insert(later);
+            }
+        }
+        changes
+    }
+
+    /// Applies each branch where its condition holds. While the step is alive, at most one does.
+    pub fn join(&mut self, branches: Vec<(Term, Changes)>) {
+        for (condition, changes) in branches.into_iter().rev() {
+            for (place, value) in changes {
+                self.set(place, condition.ite(&value, &self.get(place)));
+            }
+        }
+    }
+
+    /// Applies the first branch where the condition holds, and the second elsewhere.
+    pub fn join_two(&mut self, condition: &Term, then: Changes, mut otherwise: Changes) {
+        for (place, value) in then {
+            let other = otherwise.remove(&place).unwrap_or_else(|| self.get(place));
+            self.set(place, condition.ite(&value, &other));
+        }
+        self.join(vec![(condition.not(), otherwise)]);
+    }
+
+    /// Applies each branch where the selector has its key.
+    pub fn join_cases(&mut self, selector: &Term, branches: Vec<(i64, Changes)>) {
+        let mut arms: BTreeMap<Place, Vec<(i64, Term)>> = BTreeMap::new();
+        for (key, changes) in branches {
+            changes
+                .into_iter()
+                .for_each(|(place, value)| arms.entry(place).or_default().push((key, value)));
+        }
+        for (place, arms) in arms {
+            self.set(place, selector.case(arms, &self.get(place)));
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Choosing and taking a transition of one machine, symbolically.
+
+use distinguo_solvers::Term;
+use rustc_hash::FxHashSet;
+
+use super::Event;
+use super::frame::Frame;
+use crate::ids::Id;
+use crate::interpreter::FaultKind;
+use crate::model::{Expr, ExprKind, Stmt, StmtKind, TransitionId, Trigger, VarId};
+
+impl Frame<'_, '_> {
+    pub fn initialise(&mut self) {
+        let (machine, layout) = (self.instance.machine, &self.instance.layout);
+        self.set(layout.state, Term::int(machine.initial.index() as i64));
+        for (id, variable) in machine.variables.entries() {
+            let values = variable.initial.iter().cycle().take(variable.field.cells());
+            for (at, value) in (layout.cells[id]..).zip(values) {
+                let value =
+                    self.checked(value, &variable.field.ty, FaultKind::Range, variable.span);
+                self.set(at, value);
+            }
+        }
+        self.run(&machine.init.statements);
+        self.restart_clock();
+        self.check_invariants(&|_, _| true);
+    }
+
+    /// Takes the one transition that the trigger enables in the frame's state.
+    pub fn fire(&mut self, trigger: Trigger) {
+        let (instance, state, side) = (self.instance, self.state, self.executor.side);
+        for (index, condition) in instance.probes.get(&(state, trigger)).into_iter().flatten() {
+            let holds = self.quietly(condition);
+            self.executor.note(Event::Probe(*index), &holds);
+        }
+        let (mut enabled, mut none) = (Vec::new(), Term::bool(true));
+        for level in instance.machine.levels(state, trigger) {
+            let mut earlier = Term::bool(false);
+            for id in level.take_while(|_| !none.is_false()) {
+                let holds = self.given(&none, |frame| frame.is_enabled(id, &earlier));
+                earlier = earlier.or(&holds);
+                enabled.push((none.and(&holds), id));
+            }
+            none = none.and(&earlier.not());
+        }
+        self.executor.unspecified(instance.id, state, Some(trigger), &none);
+        let branches = enabled.into_iter().filter(|(condition, _)| !condition.is_false()).map(
+            |(condition, transition)| {
+                let mark = self.executor.store.mark();
+                self.executor.note(
+                    Event::Fired { side, component: instance.id, transition },
+                    &Term::bool(true),
+                );
+                Frame::new(self.executor, instance, state, &self.locals).take(transition);
+                (condition, self.executor.store.undo(mark))
+            },
+        );
+        let branches = branches.collect();
+        self.executor.store.join(branches);
+    }
+
+    fn is_enabled(&mut self, id: TransitionId, earlier: &Term) -> Term {
+        let transition = &self.instance.machine.transitions[id];
+        let mut holds = transition.at.as_ref().map_or(Term::bool(true), |at| self.is_within(at));
+        if let Some(guard) = &transition.guard {
+            holds = holds.and(&self.given(&holds, |frame| frame.formula(guard)));
+        }
+        self.fault(FaultKind::Overlap, transition.span, &holds.and(earlier));
+        holds
+    }
+
+    fn take(&mut self, id: TransitionId) {
+        let transition = &self.instance.machine.transitions[id];
+        self.run(&transition.body.statements);
+        let moves = transition.destination() != self.state;
+        if moves {
+            self.state = transition.destination();
+            self.set(self.instance.layout.state, Term::int(self.state.index() as i64));
+        }
+        if transition.restarts_clock() {
+            self.restart_clock();
+        }
+        // An invariant that was checked in the step before still holds if nothing in it changed.
+        let mut written = FxHashSet::default();
+        collect_writes(&transition.body.statements, &mut written);
+        self.check_invariants(&|condition, local| {
+            local && moves || may_change(condition, &written)
+        });
+    }
+
+    fn restart_clock(&mut self) {
+        let layout = &self.instance.layout;
+        self.set(layout.clock, Term::int(0));
+        let written = self.instance.machine.states[self.state].deadline.as_ref();
+        let deadline = written.map_or(Term::int(0), |deadline| self.deadline(deadline));
+        if let Some(at) = layout.deadline {
+            self.set(at, deadline);
+        }
+    }
+
+    /// `in_doubt` gets an invariant's condition, and whether it belongs to the state.
+    fn check_invariants(&mut self, in_doubt: &dyn Fn(&Expr, bool) -> bool) {
+        let machine = self.instance.machine;
+        for (invariants, local) in
+            [(&machine.states[self.state].invariants, true), (&machine.invariants, false)]
+        {
+            for invariant in
+                invariants.iter().filter(|invariant| in_doubt(&invariant.condition, local))
+            {
+                let holds = self.formula(&invariant.condition);
+                self.fault(FaultKind::Invariant, invariant.span, &holds.not());
+            }
+        }
+    }
+}
+
+fn collect_writes(statements: &[Stmt], written: &mut FxHashSet<VarId>) {
+    for statement in statements {
+        match &statement.kind {
+            StmtKind::Assign(variable, ..) => _ = written.insert(*variable),
+            StmtKind::If(_, then, otherwise) => {
+                [then, otherwise].into_iter().for_each(|body| collect_writes(body, written))
+            }
+            _ => {}
+        }
+    }
+}
+
+fn may_change(expr: &Expr, written: &FxHashSet<VarId>) -> bool {
+    match &expr.kind {
+        ExprKind::Var(variable, _) if written.contains(variable) => true,
+        ExprKind::Remaining(_) | ExprKind::Clock | ExprKind::Deadline => true,
+        _ => expr.operands().into_iter().any(|operand| may_change(operand, written)),
+    }
+}

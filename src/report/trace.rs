@@ -1,0 +1,114 @@
+//! A trace as a table: each model's state, outputs, changed variables and source lines.
+
+use super::folding::{Line, fold};
+use super::{Table, counted};
+use crate::error::Result;
+use crate::interpreter::{Configuration, Interpreter, Reaction};
+use crate::model::{Machine, Model};
+use crate::step::{Params, Step, describe_outputs, listed};
+
+/// A longer table keeps this many rows at its start, and as many at its end.
+const ROWS_AT_EACH_END: usize = 100;
+const MOST_ITEMS_IN_A_CELL: usize = 6;
+
+pub(crate) fn trace_table(models: &[&Model], params: &Params, steps: &[Step]) -> Result<Table> {
+    let interpreters = models.iter().map(|model| Interpreter::new(model, params));
+    let interpreters: Vec<Interpreter> = interpreters.collect::<Result<_>>()?;
+    let start =
+        || interpreters.iter().map(|interpreter| interpreter.initialise().0).collect::<Vec<_>>();
+    let take = |now: &mut [Configuration], step: &Step| -> Vec<Reaction> {
+        interpreters
+            .iter()
+            .zip(now)
+            .map(|(interpreter, now)| interpreter.step(now, &step.stimulus))
+            .collect()
+    };
+
+    let mut now = start();
+    let shape =
+        |step| take(&mut now, step).into_iter().map(|reaction| reaction.fired).collect::<Vec<_>>();
+    let mut lines: Vec<Option<Line>> =
+        fold(steps.iter().map(shape)).into_iter().map(Some).collect();
+    if lines.len() > 2 * ROWS_AT_EACH_END + 1 {
+        lines.splice(ROWS_AT_EACH_END..lines.len() - ROWS_AT_EACH_END, [None]);
+    }
+
+    let mut table = Table::new(["step", "input"]);
+    models.iter().for_each(|model| {
+        table.head.extend([model.name(), "outputs", "changes", "line"].map(String::from))
+    });
+    let (mut now, mut taken) = (start(), 0);
+    for line in lines {
+        match line {
+            None => table.row(["... more steps, which --json lists"]),
+            Some(Line::Repeat { first, length, times }) => {
+                let body = if length == 1 {
+                    format!("step {}", first + 1)
+                } else {
+                    format!("steps {}-{}", first + 1, first + length)
+                };
+                table.row([format!(
+                    "... repeat {body} {} in all, with new values",
+                    counted(times, "time")
+                )]);
+            }
+            Some(Line::Step(index)) => {
+                steps[taken..index].iter().for_each(|step| drop(take(&mut now, step)));
+                let before = now.clone();
+                let mut row = vec![(index + 1).to_string(), steps[index].stimulus.to_string()];
+                for (side, reaction) in take(&mut now, &steps[index]).iter().enumerate() {
+                    row.extend(cells(&interpreters[side], &before[side], &now[side], reaction));
+                }
+                table.rows.push(row);
+                taken = index + 1;
+            }
+        }
+    }
+    Ok(table.without_empty_columns())
+}
+
+fn cells(
+    interpreter: &Interpreter,
+    before: &Configuration,
+    now: &Configuration,
+    reaction: &Reaction,
+) -> [String; 4] {
+    let components = &interpreter.model.components;
+    let states =
+        components.iter().zip(now.iter()).map(|(machine, now)| &machine.states[now.state].name);
+    let changes = components.entries().flat_map(|(id, machine)| {
+        let names = machine
+            .variables
+            .iter()
+            .flat_map(|v| (0..v.field.cells()).map(move |cell| (&v.field, cell)));
+        let values = names
+            .zip(before[id].cells.iter().zip(&now[id].cells))
+            .filter(|(_, (old, new))| old != new);
+        values.map(|((field, cell), (_, new))| {
+            format!("{} = {}", field.cell_name(cell), field.ty.value(new))
+        })
+    });
+    let line = |machine: &Machine, id| machine.source.line(machine.transitions[id].span);
+    let mut lines = Vec::new();
+    for line in reaction.fired.iter().map(|(component, id)| line(&components[*component], *id)) {
+        if lines.len() <= MOST_ITEMS_IN_A_CELL && !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    [
+        listed(states),
+        describe_outputs(interpreter.outputs(reaction).as_deref()),
+        first_few(changes),
+        first_few(lines),
+    ]
+}
+
+/// The items with commas between them, and `...` for any beyond the first few.
+pub(crate) fn first_few<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    let shown = items.into_iter().take(MOST_ITEMS_IN_A_CELL + 1).enumerate();
+    listed(
+        shown.map(
+            |(at, item)| if at < MOST_ITEMS_IN_A_CELL { item.to_string() } else { "...".into() },
+        ),
+    )
+}

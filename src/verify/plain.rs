@@ -1,0 +1,162 @@
+//! Mealy machines without data or time, which need no terms: a search of the graph decides them.
+
+use distinguo_solvers::{Budget, Statistics};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Engine, Options};
+use crate::encode::{Relation, Run};
+use crate::ids::{Id, IdVec};
+use crate::model::{
+    InputId, Machine, Model, StateId, Stmt, StmtKind, Transition, TransitionId, Trigger,
+};
+use crate::step::{Message, Params, Stimulus};
+
+/// The table has an entry for each state and input, so a larger sparse machine is better off without.
+const MOST_ENTRIES: usize = 50_000_000;
+
+pub(super) struct Plain<'m> {
+    pub machine: &'m Machine,
+    /// By state, then input.
+    table: Vec<Option<TransitionId>>,
+}
+
+impl<'m> Plain<'m> {
+    /// `None` for any other model, and where the options ask for Z3 or its obligations.
+    pub fn of(model: &'m Model, options: &Options) -> Option<Self> {
+        let [machine] = &*model.components else { return None };
+        let emits = |statement: &Stmt| matches!(&statement.kind, StmtKind::Emit(_, args) if args.is_empty());
+        let is_plain = |t: &Transition| t.guard.is_none() && t.body.statements.iter().all(emits);
+        let plain = options.engine != Engine::Symbolic
+            && !options.certificate
+            && machine.states.len() * machine.inputs.len() <= MOST_ENTRIES
+            && machine.params.is_empty()
+            && machine.variables.is_empty()
+            && machine.init.statements.is_empty()
+            && machine.settled_overlaps.is_empty()
+            && machine.invariants.is_empty()
+            && machine.states.iter().all(|state| state.invariants.is_empty())
+            && machine.inputs.iter().all(|input| input.cells().next().is_none())
+            && machine.transitions.iter().all(is_plain)
+            && !machine.is_timed();
+        let entry = |state, input| {
+            let mut levels = machine.levels(state, Trigger::Input(input)).into_iter();
+            let first_two = levels.find_map(|mut level| Some((level.next()?, level.next())));
+            first_two.map_or(Some(None), |(only, rival)| rival.is_none().then_some(Some(only)))
+        };
+        let states = plain.then(|| machine.states.ids())?;
+        let table =
+            states.flat_map(|state| machine.inputs.ids().map(move |input| entry(state, input)));
+        Some(Self { machine, table: table.collect::<Option<_>>()? })
+    }
+
+    pub fn transition(&self, state: StateId, input: InputId) -> Option<TransitionId> {
+        self.table[state.index() * self.machine.inputs.len() + input.index()]
+    }
+
+    fn outputs(&self, id: TransitionId) -> impl Iterator<Item = &str> {
+        self.machine.transitions[id].body.statements.iter().filter_map(|statement| match statement
+            .kind
+        {
+            StmtKind::Emit(output, _) => Some(self.machine.outputs[output].name.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The reachable states.
+    pub fn tree(&self) -> Tree<'m, StateId> {
+        let (mut tree, mut next) = (Tree::new(self.machine.initial), 0);
+        while let Some(state) = tree.node(next) {
+            for (input, signature) in self.machine.inputs.entries() {
+                if let Some(id) = self.transition(state, input) {
+                    tree.add(self.machine.transitions[id].destination(), next, &signature.name);
+                }
+            }
+            next += 1;
+        }
+        tree
+    }
+}
+
+/// Nodes in breadth-first order, each with its parent's position and the input that leads from there.
+pub(super) struct Tree<'m, N> {
+    nodes: Vec<(N, usize, &'m str)>,
+    seen: FxHashSet<N>,
+}
+
+impl<'m, N: Copy + Eq + std::hash::Hash> Tree<'m, N> {
+    fn new(root: N) -> Self {
+        Self { nodes: vec![(root, 0, "")], seen: [root].into_iter().collect() }
+    }
+
+    pub fn node(&self, position: usize) -> Option<N> {
+        self.nodes.get(position).map(|node| node.0)
+    }
+
+    fn add(&mut self, node: N, parent: usize, input: &'m str) {
+        if self.seen.insert(node) {
+            self.nodes.push((node, parent, input));
+        }
+    }
+
+    /// The inputs that lead to a node, and one more.
+    pub fn run(&self, mut position: usize, last: &str) -> Run {
+        let mut inputs = vec![last];
+        while position > 0 {
+            inputs.push(self.nodes[position].2);
+            position = self.nodes[position].1;
+        }
+        let stimuli =
+            inputs.into_iter().rev().map(|name| Stimulus::Input(Message::new(name, Vec::new())));
+        Run { params: Params::new(), stimuli: stimuli.collect(), shortest: true }
+    }
+}
+
+impl<N> Drop for Tree<'_, N> {
+    fn drop(&mut self) {
+        Statistics::count_states(self.nodes.len());
+    }
+}
+
+/// A shortest run that breaks the relation, if there is one. If the budget ends first, the error
+/// is the length up to which there is none.
+pub(super) fn distinguish(
+    first: &Plain,
+    second: &Plain,
+    relation: Relation,
+    budget: &Budget,
+) -> Result<Option<Run>, usize> {
+    const STATES_BETWEEN_LOOKS: usize = 4096;
+    let (a, b) = (first.machine, second.machine);
+    let mut others: FxHashMap<&str, InputId> =
+        b.inputs.entries().map(|(id, input)| (input.name.as_str(), id)).collect();
+    let shared: IdVec<InputId, Option<InputId>> =
+        a.inputs.iter().map(|input| others.remove(input.name.as_str())).collect();
+    let mut inputs: Vec<_> =
+        a.inputs.entries().map(|(id, input)| (input.name.as_str(), Some(id), shared[id])).collect();
+    let only_second =
+        b.inputs.entries().filter(|(_, input)| others.contains_key(input.name.as_str()));
+    inputs.extend(only_second.map(|(id, input)| (input.name.as_str(), None, Some(id))));
+
+    let (mut tree, mut next) = (Tree::new((a.initial, b.initial)), 0);
+    while let Some((p, q)) = tree.node(next) {
+        if next % STATES_BETWEEN_LOOKS == STATES_BETWEEN_LOOKS - 1 && budget.is_spent() {
+            return Err(tree.run(next, "").stimuli.len() - 1);
+        }
+        for (name, own, other) in &inputs {
+            let own = own.and_then(|input| first.transition(p, input));
+            match (own, other.and_then(|input| second.transition(q, input))) {
+                (Some(s), Some(t)) if first.outputs(s).eq(second.outputs(t)) => {
+                    tree.add(
+                        (a.transitions[s].destination(), b.transitions[t].destination()),
+                        next,
+                        name,
+                    );
+                }
+                (None, other) if other.is_none() || relation == Relation::Conforms => {}
+                _ => return Ok(Some(tree.run(next, name))),
+            }
+        }
+        next += 1;
+    }
+    Ok(None)
+}
