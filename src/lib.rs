@@ -16,6 +16,7 @@ mod interface;
 mod interpreter;
 mod locate;
 mod model;
+mod mutation;
 mod programs;
 mod report;
 mod run;

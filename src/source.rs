@@ -115,6 +115,17 @@ impl Source {
         self.text().get(span.range()).unwrap_or_default()
     }
 
+    /// The excerpt on one line, cut short if it is long.
+    pub fn phrase(&self, span: Span) -> String {
+        const LONGEST: usize = 60;
+        let words: Vec<&str> = self.excerpt(span).split_whitespace().take(LONGEST).collect();
+        let mut phrase = words.join(" ");
+        if let Some((end, _)) = phrase.char_indices().nth(LONGEST) {
+            phrase.replace_range(end.., "...");
+        }
+        phrase
+    }
+
     /// The line of its file on which the span starts, counted from 1.
     pub fn line(&self, span: Span) -> usize {
         if let Some((start, file)) = self.part(span) {

@@ -109,6 +109,10 @@ impl<'f, 'e> Frame<'f, 'e> {
                 let left = self.deadline(time);
                 self.set_timer(self.instance.layout.timers[*timer], left);
             }
+            StmtKind::Probe(number, condition) => {
+                let holds = self.quietly(condition);
+                self.executor.note(super::Event::Probe(*number), &holds);
+            }
             StmtKind::Stop(timer) => {
                 self.set_timer(self.instance.layout.timers[*timer], Term::int(0))
             }

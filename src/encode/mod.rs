@@ -58,7 +58,7 @@ pub(crate) enum Event {
         component: ComponentId,
         transition: TransitionId,
     },
-    /// The probe at this position in [`Question::probes`] holds.
+    /// The probe at this position in [`Question::probes`] holds, or a statement of this number.
     Probe(usize),
     /// Neither model is at fault, and their answers break the relation.
     Difference,

@@ -61,7 +61,7 @@ fn visit_statements(statements: &[Stmt], seen: &mut impl FnMut(&Expr)) {
             StmtKind::Let(_, value) | StmtKind::Assert(value) | StmtKind::Start(_, value) => {
                 visit(value, seen);
             }
-            StmtKind::Stop(_) => {}
+            StmtKind::Stop(_) | StmtKind::Probe(..) => {}
         }
     }
 }

@@ -29,13 +29,14 @@ pub(super) struct Frame<'a> {
     now: &'a mut MachineState,
     locals: Vec<Number>,
     pub emitted: Vec<Emission>,
+    pub probed: Vec<usize>,
 }
 
 type Outcome<T> = Result<T, Halt>;
 
 impl<'a> Frame<'a> {
     pub fn new(instance: &'a Instance<'a>, now: &'a mut MachineState, args: &[Number]) -> Self {
-        Self { instance, now, locals: args.to_vec(), emitted: Vec::new() }
+        Self { instance, now, locals: args.to_vec(), emitted: Vec::new(), probed: Vec::new() }
     }
 
     pub fn initialise(&mut self) -> Outcome<()> {
@@ -175,6 +176,11 @@ impl<'a> Frame<'a> {
             }
             StmtKind::Start(timer, time) => self.now.timers[*timer] = self.deadline(time)?,
             StmtKind::Stop(timer) => self.now.timers[*timer] = None,
+            StmtKind::Probe(number, condition) => {
+                if self.holds(condition) == Ok(true) {
+                    self.probed.push(*number);
+                }
+            }
         }
         Ok(())
     }

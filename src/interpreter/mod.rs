@@ -47,6 +47,8 @@ pub(crate) struct Reaction {
     /// The outputs of the last component.
     pub outputs: Vec<Emission>,
     pub fired: Vec<(ComponentId, TransitionId)>,
+    /// The numbers of the probe statements that held.
+    pub probed: Vec<usize>,
     pub halt: Option<Halt>,
 }
 
@@ -274,6 +276,7 @@ impl<'m> Interpreter<'m> {
         let transition = frame.choose(trigger)?;
         reaction.fired.push((component, transition));
         let outcome = frame.take(transition);
+        reaction.probed.append(&mut frame.probed);
         if self.model.downstream(component).next().is_none() {
             reaction.outputs.append(&mut frame.emitted);
         }

@@ -127,6 +127,34 @@ impl Expr {
         Self::new(ExprKind::Binary(op, Box::new(left), Box::new(right)), ty, span)
     }
 
+    /// The conjunction, without an operand that is plainly true.
+    pub fn and(self, other: Expr) -> Self {
+        match (self.as_const(), other.as_const()) {
+            (Some(truth), _) if !truth.is_zero() => other,
+            (_, Some(truth)) if !truth.is_zero() => self,
+            _ => Self::binary(BinaryOp::And, self, other),
+        }
+    }
+
+    pub fn plus(self, number: &Number) -> Self {
+        let number = Self::number(number.clone(), self.span);
+        Self::binary(BinaryOp::Add, self, number)
+    }
+
+    pub fn is_connective(&self) -> bool {
+        matches!(self.kind, ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..))
+    }
+
+    /// The operator and the sides, if this compares numbers.
+    pub fn as_numeric_comparison(&self) -> Option<(BinaryOp, &Expr, &Expr)> {
+        match &self.kind {
+            ExprKind::Binary(op, left, right) if op.is_comparison() && left.ty.is_numeric() => {
+                Some((*op, left, right))
+            }
+            _ => None,
+        }
+    }
+
     /// The operands joined by `&&` or `||`, as a balanced tree so that long lists stay shallow.
     pub fn joined(op: BinaryOp, mut operands: Vec<Expr>) -> Option<Self> {
         if operands.len() <= 1 {
@@ -147,6 +175,17 @@ impl Expr {
         match &self.kind {
             ExprKind::Var(_, indices) => indices.iter().collect(),
             ExprKind::Select(index, items) => [&**index].into_iter().chain(items).collect(),
+            ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
+            ExprKind::Binary(_, left, right) => vec![left, right],
+            ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        match &mut self.kind {
+            ExprKind::Var(_, indices) => indices.iter_mut().collect(),
+            ExprKind::Select(index, items) => [&mut **index].into_iter().chain(items).collect(),
             ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
             ExprKind::Binary(_, left, right) => vec![left, right],
             ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
@@ -187,10 +226,48 @@ pub(crate) enum StmtKind {
     Assert(Expr),
     Start(TimerId, Expr),
     Stop(TimerId),
+    /// Reports the probe of this number if the condition holds, and changes nothing. A condition
+    /// whose evaluation would be a fault is false. It has no syntax, and serves coverage.
+    Probe(usize, Expr),
+}
+
+impl StmtKind {
+    /// The statement's own expressions, without those of the statements within it.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Self::Assign(_, indices, value) => indices.iter().chain([value]).collect(),
+            Self::Emit(_, args) => args.iter().collect(),
+            Self::Let(_, expr) | Self::If(expr, ..) | Self::Assert(expr) => vec![expr],
+            Self::Start(_, expr) | Self::Probe(_, expr) => vec![expr],
+            Self::Stop(_) => Vec::new(),
+        }
+    }
+
+    pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Self::Assign(_, indices, value) => indices.iter_mut().chain([value]).collect(),
+            Self::Emit(_, args) => args.iter_mut().collect(),
+            Self::Let(_, expr) | Self::If(expr, ..) | Self::Assert(expr) => vec![expr],
+            Self::Start(_, expr) | Self::Probe(_, expr) => vec![expr],
+            Self::Stop(_) => Vec::new(),
+        }
+    }
 }
 
 impl Stmt {
     pub fn new(kind: StmtKind, span: Span) -> Self {
         Self { kind, span }
+    }
+
+    /// The statements and those within them, in the order of the text.
+    pub fn flattened(statements: &[Stmt]) -> Vec<&Stmt> {
+        let mut all = Vec::new();
+        for statement in statements {
+            all.push(statement);
+            if let StmtKind::If(_, then, otherwise) = &statement.kind {
+                all.extend([then, otherwise].into_iter().flat_map(|body| Self::flattened(body)));
+            }
+        }
+        all
     }
 }

@@ -3,8 +3,8 @@
 use distinguo_solvers::Number;
 
 use super::{
-    Expr, Field, InputId, LocalId, OutputId, ParamId, Signature, StateId, Stmt, TimerId,
-    TransitionId, Type, VarId,
+    BinaryOp, Expr, ExprKind, Field, InputId, LocalId, OutputId, ParamId, Signature, StateId, Stmt,
+    TimerId, TransitionId, Type, VarId,
 };
 use crate::ids::IdVec;
 use crate::source::{Source, Span};
@@ -104,6 +104,13 @@ impl Transition {
         Self { source, trigger, fallback: false, at: None, guard: None, target: None, body, span }
     }
 
+    /// That `at` and the guard hold.
+    pub fn enabled(&self) -> Expr {
+        let always = || Expr::bool(true, self.span);
+        let within = self.at.as_ref().map_or_else(always, |at| at.condition());
+        within.and(self.guard.as_deref().cloned().unwrap_or_else(always))
+    }
+
     pub fn restarts_clock(&self) -> bool {
         self.target.is_some() || self.trigger == Trigger::After
     }
@@ -126,6 +133,22 @@ pub(crate) struct Interval {
     pub low: Bound,
     /// `None` for `inf`.
     pub high: Option<Bound>,
+}
+
+impl Interval {
+    /// That the clock is within the interval.
+    pub fn condition(&self) -> Expr {
+        let side = |bound: &Bound, strict, inclusive| {
+            let clock = Expr::new(ExprKind::Clock, Type::Real, bound.value.span);
+            Expr::binary(
+                if bound.included { inclusive } else { strict },
+                clock,
+                bound.value.clone(),
+            )
+        };
+        let below = self.high.iter().map(|high| side(high, BinaryOp::Lt, BinaryOp::Le));
+        below.fold(side(&self.low, BinaryOp::Gt, BinaryOp::Ge), Expr::and)
+    }
 }
 
 #[derive(Clone, Debug)]

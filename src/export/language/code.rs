@@ -149,6 +149,7 @@ impl Printer<'_> {
             }
             StmtKind::Assert(condition) => format!("assert {}", self.expr(condition)),
             StmtKind::Start(id, time) => format!("start {} = {}", timers[*id], self.time(time)),
+            StmtKind::Probe(..) => String::new(),
             StmtKind::Stop(id) => format!("stop {}", timers[*id]),
         }
     }

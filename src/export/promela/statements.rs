@@ -34,6 +34,7 @@ impl Component<'_> {
             StmtKind::Start(timer, time) => {
                 self.arm_timeout(&self.timers[*timer], 1, time, code).map(drop)?
             }
+            StmtKind::Probe(..) => {}
             StmtKind::Stop(timer) => code.push(Code::set(&self.timers[*timer], 0)),
         }
         Ok(())

@@ -1,0 +1,62 @@
+//! Many mutants as one model: the mutation machine, with a param that picks the fault.
+
+use distinguo_solvers::Number;
+
+use super::{Change, Mutant};
+use crate::model::{BinaryOp, Expr, ExprKind, Model, Param, Transition, Type};
+use crate::source::Span;
+use crate::step::{Params, Value};
+
+/// The param of a family. No model can declare this name.
+pub(crate) const SELECTOR: &str = "#mutant";
+
+/// The params that make a family behave like the mutant at this position, or like the model.
+pub(crate) fn selecting(position: Option<usize>) -> Params {
+    let value = position.map_or(0, |position| position as i64 + 1);
+    Params::from([(SELECTOR.into(), Value::Number(value.into()))])
+}
+
+/// The model itself where [`SELECTOR`] is 0, and `mutants[i]` where it is `i + 1`. A mutated
+/// transition is a new one, after those of the model; all other ids stay as they are.
+pub(crate) fn family<'m>(model: &Model, mutants: impl IntoIterator<Item = &'m Mutant>) -> Model {
+    let mut numbered: Vec<(i64, &Mutant)> = (1..).zip(mutants).collect();
+    let ty = Type::Range(Number::ZERO, (numbered.len() as i64).into());
+    numbered.sort_by_key(|(_, mutant)| (mutant.component, mutant.transition));
+    let mut family = model.clone();
+    for group in numbered.chunk_by(|a, b| a.1.component == b.1.component) {
+        let (component, span) = (group[0].1.component, Span::default());
+        let (plain, machine) = (&model.components[component], &mut family.components[component]);
+        let param =
+            Param { name: SELECTOR.into(), ty: ty.clone(), condition: None, fixed: None, span };
+        let selector = Expr::new(ExprKind::Param(machine.params.push(param)), ty.clone(), span);
+        let is =
+            |op, number: i64| Expr::binary(op, selector.clone(), Expr::number(number.into(), span));
+        let mut copies = Vec::new();
+        for group in group.chunk_by(|a, b| a.1.transition == b.1.transition) {
+            let (id, mut replaced) = (group[0].1.transition, Vec::new());
+            for (number, mutant) in group {
+                let (active, mut copy) =
+                    (is(BinaryOp::Eq, *number), mutant.mutated(&plain.transitions[id]));
+                mutant.affect_others(machine, &active, &copy);
+                if !matches!(mutant.change, Change::Deadline(_)) {
+                    require(&mut copy, active);
+                    copies.push(copy);
+                    replaced.push(*number);
+                }
+            }
+            for run in replaced.chunk_by(|a, b| a + 1 == *b) {
+                let (below, above) =
+                    (is(BinaryOp::Lt, run[0]), is(BinaryOp::Gt, run[run.len() - 1]));
+                require(&mut machine.transitions[id], Expr::binary(BinaryOp::Or, below, above));
+            }
+        }
+        copies.into_iter().for_each(|copy| _ = machine.add_transition(copy));
+    }
+    family
+}
+
+/// Puts a condition in front of the guard.
+pub(super) fn require(transition: &mut Transition, condition: Expr) {
+    let guard = transition.guard.take();
+    transition.guard = Some(guard.into_iter().fold(condition, |first, own| first.and(*own)).into());
+}

@@ -1,0 +1,262 @@
+//! The mutants of a model.
+
+use distinguo_solvers::Number;
+
+use super::conditions::{Variant, delayed, wrong_conditions, wrong_values};
+use super::{Change, Kind, Mutant};
+use crate::model::{
+    Bound, ComponentId, Expr, ExprKind, Interval, Machine, Model, OutputId, Signature, Stmt,
+    StmtKind, Transition, TransitionId, Trigger, Type,
+};
+use crate::source::Span;
+
+/// The mutants of these kinds, by component and transition. Times are shifted by 1.
+pub(crate) fn mutants<'m>(model: &'m Model, kinds: &'m [Kind]) -> impl Iterator<Item = Mutant> {
+    sites(model).flat_map(move |mut site| {
+        for kind in kinds {
+            match kind {
+                Kind::Output => site.outputs(),
+                Kind::Argument => site.arguments(),
+                Kind::Transfer => site.transfers(),
+                Kind::Guard => site.guards(),
+                Kind::Update => site.updates(),
+                Kind::Timeout => {
+                    site.shifts(&Number::ONE);
+                    site.inclusions();
+                }
+                Kind::Restart => site.restarts(),
+            }
+        }
+        site.found
+    })
+}
+
+/// The mutants in which one deadline, timer or end of an interval is off by this much.
+pub(crate) fn shifted_times<'m>(model: &'m Model, by: &'m Number) -> impl Iterator<Item = Mutant> {
+    sites(model).flat_map(move |mut site| {
+        site.shifts(by);
+        site.found
+    })
+}
+
+fn sites(model: &Model) -> impl Iterator<Item = Site<'_>> {
+    model.components.entries().flat_map(|(component, machine)| {
+        machine.transitions.entries().map(move |(id, transition)| {
+            let statements = Stmt::flattened(&transition.body.statements);
+            Site { component, machine, id, transition, statements, found: Vec::new() }
+        })
+    })
+}
+
+struct Site<'m> {
+    component: ComponentId,
+    machine: &'m Machine,
+    id: TransitionId,
+    transition: &'m Transition,
+    statements: Vec<&'m Stmt>,
+    found: Vec<Mutant>,
+}
+
+impl<'m> Site<'m> {
+    fn add(&mut self, kind: Kind, span: Span, description: String, change: Change) {
+        let (component, transition) = (self.component, self.id);
+        self.found.push(Mutant { component, kind, transition, span, description, change });
+    }
+
+    fn statements(&self) -> impl Iterator<Item = (usize, &'m Stmt)> + use<'m> {
+        self.statements.clone().into_iter().enumerate()
+    }
+
+    fn emissions(&self) -> Vec<(usize, Span, OutputId, &'m [Expr])> {
+        let emission = |(at, statement): (usize, &'m Stmt)| match &statement.kind {
+            StmtKind::Emit(output, args) => Some((at, statement.span, *output, &args[..])),
+            _ => None,
+        };
+        self.statements().filter_map(emission).collect()
+    }
+
+    fn outputs(&mut self) {
+        let (outputs, emissions) = (&self.machine.outputs, self.emissions());
+        for (other, signature) in outputs.entries().filter(|_| emissions.is_empty()) {
+            let span = self.transition.span;
+            let emit = StmtKind::Emit(other, arguments_for(signature, [].into_iter(), span));
+            self.add(
+                Kind::Output,
+                span,
+                format!("emits `{}`", signature.name),
+                Change::Append(emit),
+            );
+        }
+        for (at, span, output, args) in emissions {
+            let name = &outputs[output].name;
+            for (other, signature) in outputs.entries().filter(|(other, _)| *other != output) {
+                let args = arguments_for(signature, args.iter().zip(outputs[output].cells()), span);
+                let change = Change::Statement(at, Some(StmtKind::Emit(other, args)));
+                self.add(
+                    Kind::Output,
+                    span,
+                    format!("emits `{}` for `{name}`", signature.name),
+                    change,
+                );
+            }
+            self.add(
+                Kind::Output,
+                span,
+                format!("does not emit `{name}`"),
+                Change::Statement(at, None),
+            );
+        }
+    }
+
+    fn arguments(&mut self) {
+        for (at, span, output, args) in self.emissions() {
+            let signature = &self.machine.outputs[output];
+            let fields = signature.fields.iter();
+            let names =
+                fields.flat_map(|field| (0..field.cells()).map(|cell| field.cell_name(cell)));
+            for (cell, (ty, name)) in
+                signature.cells().zip(names.chain(["period".into()])).enumerate()
+            {
+                for (wrong, how) in wrong_values(&args[cell], ty) {
+                    let mut args = args.to_vec();
+                    args[cell] = wrong;
+                    let description = format!("emits {how} as `{name}` of `{}`", signature.name);
+                    let change = Change::Statement(at, Some(StmtKind::Emit(output, args)));
+                    self.add(Kind::Argument, span, description, change);
+                }
+            }
+        }
+    }
+
+    fn transfers(&mut self) {
+        let Transition { span, source, target, .. } = *self.transition;
+        for (other, state) in self.machine.states.entries() {
+            if other != target.unwrap_or(source) {
+                let description = format!("goes to `{}`", state.name);
+                self.add(Kind::Transfer, span, description, Change::Target(Some(other)));
+            }
+        }
+    }
+
+    fn guards(&mut self) {
+        let source = &self.machine.source;
+        for guard in self.transition.guard.iter() {
+            for Variant { expr, span, description } in wrong_conditions(guard, true, source) {
+                self.add(Kind::Guard, span, description, Change::Guard(expr));
+            }
+        }
+        for (at, statement) in self.statements() {
+            let tested = match statement.kind {
+                StmtKind::Assert(_) => continue,
+                _ => matches!(statement.kind, StmtKind::If(..)),
+            };
+            for (place, own) in statement.kind.exprs().into_iter().enumerate() {
+                for Variant { expr, span, description } in wrong_conditions(own, tested, source) {
+                    let mut wrong = statement.kind.clone();
+                    *wrong.exprs_mut()[place] = expr;
+                    self.add(Kind::Guard, span, description, Change::Statement(at, Some(wrong)));
+                }
+            }
+        }
+    }
+
+    fn updates(&mut self) {
+        for (at, Stmt { kind, span }) in self.statements() {
+            let StmtKind::Assign(variable, indices, value) = kind else { continue };
+            let field = &self.machine.variables[*variable].field;
+            let description = format!("does not update `{}`", field.name);
+            self.add(Kind::Update, *span, description, Change::Statement(at, None));
+            for (wrong, how) in wrong_values(value, &field.ty) {
+                let description = format!("stores {how} in `{}`", field.name);
+                let wrong = StmtKind::Assign(*variable, indices.clone(), wrong);
+                self.add(Kind::Update, *span, description, Change::Statement(at, Some(wrong)));
+            }
+        }
+    }
+
+    fn shifts(&mut self, distance: &Number) {
+        let (machine, &Transition { source, span, .. }) = (self.machine, self.transition);
+        let first_after = machine.transitions_on(source, Trigger::After).first() == Some(&self.id);
+        for (by, when) in [(distance.clone(), "late"), (-distance, "early")] {
+            let can_move = |time: &Expr| match &time.kind {
+                ExprKind::Const(time) => time + &by >= Number::ONE,
+                kind => !matches!(kind, ExprKind::Infinity),
+            };
+            if first_after && machine.states[source].deadline.as_ref().is_some_and(can_move) {
+                let description = format!("times out {distance} {when}");
+                self.add(Kind::Timeout, span, description, Change::Deadline(by.clone()));
+            }
+            for (at, Stmt { kind, span }) in self.statements() {
+                if let StmtKind::Start(timer, time) = kind
+                    && can_move(time)
+                {
+                    let time = delayed(time.clone(), &by, &Expr::bool(true, *span));
+                    let name = &machine.timers[*timer];
+                    let description = format!("lets `{name}` run out {distance} {when}");
+                    let change = Change::Statement(at, Some(StmtKind::Start(*timer, time)));
+                    self.add(Kind::Timeout, *span, description, change);
+                }
+            }
+            self.ends(|bound, verb| {
+                let negative = bound.value.as_const().is_some_and(|at| (at + &by).is_negative());
+                bound.value = bound.value.clone().plus(&by);
+                (!negative).then(|| format!("{verb} its interval {distance} {when}"))
+            });
+        }
+    }
+
+    fn inclusions(&mut self) {
+        self.ends(|bound, verb| {
+            bound.included = !bound.included;
+            let how = if bound.included { "with" } else { "without" };
+            Some(format!("{verb} its interval {how} the bound itself"))
+        });
+    }
+
+    /// Changes each end of the `at` interval in turn. `change` gives the description.
+    fn ends(&mut self, change: impl Fn(&mut Bound, &str) -> Option<String>) {
+        for upper in [false, true] {
+            let Some(mut at) = self.transition.at.clone() else { return };
+            let Interval { low, high } = &mut *at;
+            let Some(bound) = (if upper { high.as_mut() } else { Some(low) }) else { continue };
+            if let Some(description) = change(bound, if upper { "ends" } else { "begins" }) {
+                self.add(Kind::Timeout, self.transition.span, description, Change::At(at));
+            }
+        }
+    }
+
+    fn restarts(&mut self) {
+        let Transition { source, trigger, target, span, .. } = *self.transition;
+        let stays = target.is_none_or(|target| target == source);
+        if stays && trigger != Trigger::After && self.machine.reads_clock(source) {
+            let verb = if target.is_none() { "restarts" } else { "does not restart" };
+            let change = Change::Target(target.xor(Some(source)));
+            self.add(Kind::Restart, span, format!("{verb} the clock"), change);
+        }
+        for (at, Stmt { kind, span }) in self.statements() {
+            let (verb, timer) = match kind {
+                StmtKind::Start(timer, _) => ("start", timer),
+                StmtKind::Stop(timer) => ("stop", timer),
+                _ => continue,
+            };
+            let description = format!("does not {verb} `{}`", self.machine.timers[*timer]);
+            self.add(Kind::Restart, *span, description, Change::Statement(at, None));
+        }
+    }
+}
+
+/// Arguments for another output: those given where their types agree, and else the least values.
+fn arguments_for<'e>(
+    signature: &Signature,
+    mut given: impl Iterator<Item = (&'e Expr, &'e Type)>,
+    span: Span,
+) -> Vec<Expr> {
+    let argument = |ty: &Type| match given.next() {
+        Some((arg, own)) if own == ty => arg.clone(),
+        _ => {
+            let unbounded = if *ty == Type::Period { Number::ONE } else { Number::ZERO };
+            Expr::new(ExprKind::Const(ty.bounds().map_or(unbounded, |b| b.0)), ty.clone(), span)
+        }
+    };
+    signature.cells().map(argument).collect()
+}
