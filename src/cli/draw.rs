@@ -26,6 +26,9 @@ pub(super) struct Args {
     /// Draw at most this many states of each machine
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=300))]
     states: Option<u16>,
+    /// Draw the input automata of the model's interface: all, or those of the inputs named
+    #[arg(long, value_name = "INPUT,...", num_args = 0..=1, require_equals = true, value_delimiter = ',')]
+    inputs: Option<Vec<String>>,
 }
 
 pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
@@ -62,6 +65,10 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
 }
 
 fn load(args: &Args, context: &Context) -> Result<Vec<Exhibit>> {
+    if let Some(wanted) = &args.inputs {
+        let model = formats::load_together(&args.model, &context.settings)?;
+        return graphs(super::interface::automata(&model, wanted)?, "the model has no input");
+    }
     let [reference] = args.model.as_slice() else {
         return Ok(vec![Exhibit::Model(formats::load_together(&args.model, &context.settings)?)]);
     };

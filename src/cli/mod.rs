@@ -6,6 +6,7 @@ mod context;
 mod convert;
 mod cover;
 mod draw;
+mod interface;
 mod locate;
 mod program;
 mod run;

@@ -1,6 +1,7 @@
 //! Checked machines and systems.
 
 mod code;
+pub(crate) mod interface;
 mod machine;
 pub(crate) mod program;
 mod settings;
@@ -36,11 +37,17 @@ pub struct Model {
     pub(crate) name: String,
     /// Never empty. Each feeds its outputs to the next.
     pub(crate) components: IdVec<ComponentId, Machine>,
+    /// From the `interface` item of the same name.
+    pub(crate) interface: Option<std::sync::Arc<interface::Interface>>,
 }
 
 impl From<Machine> for Model {
     fn from(machine: Machine) -> Self {
-        Self { name: machine.name.clone(), components: [machine].into_iter().collect() }
+        Self {
+            name: machine.name.clone(),
+            components: [machine].into_iter().collect(),
+            interface: None,
+        }
     }
 }
 

@@ -101,7 +101,8 @@ impl RunReport {
             Verdict::Violated => "failed",
             Verdict::Unknown => "unfinished",
         };
-        let mut text = format!("{}: {} of {}", painted(word, verdict), counted(total, "test"), self.model);
+        let mut text =
+            format!("{}: {} of {}", painted(word, verdict), counted(total, "test"), self.model);
         if counts[0] == total {
             text += &format!(", {}\n", counted(self.steps(), "step"));
             text.extend(self.guarantee.iter().map(|promise| format!("guarantee: {promise}\n")));
@@ -118,7 +119,8 @@ impl RunReport {
         }
         let rest = &self.findings[self.detailed().len()..];
         if !rest.is_empty() {
-            let count = counted(rest.iter().map(|finding| finding.tests.len()).sum::<usize>(), "test");
+            let count =
+                counted(rest.iter().map(|finding| finding.tests.len()).sum::<usize>(), "test");
             text += &format!("\nnot shown: {count} with other symptoms, listed by --json\n");
         }
         if !self.findings.is_empty() && !self.notes.is_empty() {
@@ -162,7 +164,8 @@ impl RunReport {
         };
         let mut table = Table::new(["test", "error"]);
         self.errors().for_each(|(test, message)| table.row([&test.to_string(), message]));
-        let errors = (!table.rows.is_empty()).then(|| Exhibit::Table { title: "Adapter errors".into(), table });
+        let errors = (!table.rows.is_empty())
+            .then(|| Exhibit::Table { title: "Adapter errors".into(), table });
         errors.into_iter().chain(self.findings.iter().map(comparison)).collect()
     }
 }

@@ -50,7 +50,8 @@ impl AdapterArgs {
             return Err(Error::Usage(NO_ADAPTER.into()));
         }
         let recorded = header.time_unit.as_deref().map(str::parse).transpose();
-        let recorded = recorded.map_err(|why| Error::Usage(format!("the suite's time unit: {why}")));
+        let recorded =
+            recorded.map_err(|why| Error::Usage(format!("the suite's time unit: {why}")));
         Ok(Self { time_unit: self.time_unit.clone().or(recorded?), ..self.clone() })
     }
 

@@ -33,7 +33,10 @@ use crate::step::{Message, Params, Stimulus};
 /// assert_eq!(report.verdict(), Verdict::Holds, "{report}");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn run_suite<I>(suite: impl AsRef<Path>, start: impl Fn(&Params) -> I + Sync) -> Result<RunReport>
+pub fn run_suite<I>(
+    suite: impl AsRef<Path>,
+    start: impl Fn(&Params) -> I + Sync,
+) -> Result<RunReport>
 where
     I: FnMut(&Stimulus) -> Vec<Message>,
 {

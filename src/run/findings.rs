@@ -39,7 +39,8 @@ pub(super) fn group(records: &[Record]) -> Vec<Finding> {
     }
     let finding = |((flaky, ..), all): ((bool, _, _), Vec<(usize, &Failure)>)| {
         let &(test, failure) = all.iter().min_by_key(|(_, f)| (f.lag.is_some(), f.steps.len()))?;
-        let (tests, origin) = (all.iter().map(|(test, _)| *test).collect(), (test, failure.steps.len()));
+        let (tests, origin) =
+            (all.iter().map(|(test, _)| *test).collect(), (test, failure.steps.len()));
         Some(Finding { tests, flaky, origin, failure: failure.clone(), shrunk: false })
     };
     let mut findings: Vec<Finding> = kinds.into_iter().filter_map(finding).collect();
@@ -67,7 +68,8 @@ impl Finding {
         if let Ok(None) = attempt(implementation, steps, clock) {
             return Err(format!("test {test} passes by itself. Does a reset clear all state?"));
         }
-        let best = Shrinker::new(implementation, oracle, clock, budget, self.failure.clone()).shrink();
+        let best =
+            Shrinker::new(implementation, oracle, clock, budget, self.failure.clone()).shrink();
         self.shrunk = best.steps != *steps;
         self.failure = best;
         Ok(())

@@ -245,7 +245,8 @@ impl Runner<'_> {
         }
         let settings = header.settings.iter().fold(Settings::new(), |all, (k, v)| all.set(k, v));
         let beside = |file: &String| self.suite.path.with_file_name("").join(file);
-        let nearby: Vec<_> = header.sources.iter().map(|f| beside(f).display().to_string()).collect();
+        let nearby: Vec<_> =
+            header.sources.iter().map(|f| beside(f).display().to_string()).collect();
         let load = |files| with_deep_stack(|| formats::load_together(files, &settings));
         load(&header.sources).or_else(|cause| load(&nearby).map_err(|_| cause))
     }
@@ -273,7 +274,9 @@ impl Runner<'_> {
         if let Some(next) = report.not_run.first() {
             report.notes.push(match &self.options.resume {
                 Some(_) => "the same command goes on from here".into(),
-                None => format!("--only {next}- goes on from here; --resume FILE does so by itself"),
+                None => {
+                    format!("--only {next}- goes on from here; --resume FILE does so by itself")
+                }
             });
         }
     }

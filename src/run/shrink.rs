@@ -86,7 +86,8 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
     fn delete_any(&mut self) -> bool {
         let stimuli = self.stimuli();
         let ends = if stimuli.len() <= SHORT { stimuli.len().saturating_sub(1) } else { 0 };
-        let mut pairs = (0..ends).flat_map(|first| (first + 1..ends).map(move |last| (first, last)));
+        let mut pairs =
+            (0..ends).flat_map(|first| (first + 1..ends).map(move |last| (first, last)));
         pairs.any(|(first, last)| {
             let (head, tail) = (&stimuli[..first], &stimuli[last + 1..]);
             self.adopts([head, tail].concat())
@@ -104,7 +105,8 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
             }
             _ => false,
         });
-        let all = BTreeSet::from_iter(stimuli.clone().iter_mut().flat_map(numbers).map(|n| n.clone()));
+        let all =
+            BTreeSet::from_iter(stimuli.clone().iter_mut().flat_map(numbers).map(|n| n.clone()));
         let mut replacements = all.iter().rev().flat_map(|old| simpler(old).map(move |n| (old, n)));
         joined
             || replacements.any(|(old, new)| {
@@ -128,7 +130,8 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
             return false;
         }
         let Some(failure) = self.fails(&steps) else { return false };
-        let confirmed = self.fails(&failure.steps).is_some_and(|again| again.steps == failure.steps);
+        let confirmed =
+            self.fails(&failure.steps).is_some_and(|again| again.steps == failure.steps);
         if confirmed {
             self.best = failure;
         }

@@ -1,6 +1,7 @@
 //! Name and type checks, which turn the items of a file into a [`Model`].
 
 mod expressions;
+mod interfaces;
 mod machines;
 mod operands;
 mod scope;
@@ -9,6 +10,7 @@ mod transitions;
 
 use std::sync::Arc;
 
+use interfaces::Ends;
 use operands::Operand;
 use rustc_hash::FxHashMap;
 use scope::{Binding, Checked, Checker};
@@ -16,6 +18,7 @@ use scope::{Binding, Checked, Checker};
 use super::ast::Item;
 use super::cursor::Name;
 use crate::error::{Error, Result};
+use crate::model::interface::Interface;
 use crate::model::{Enum, Expr, ExprKind, Machine, Model, Settings, Type};
 use crate::source::Source;
 
@@ -43,9 +46,10 @@ pub(super) fn check(
             }
         }
     }
+    let interface = checker.interfaces(items, &machines).remove(name).map(Arc::new);
     checker.finish()?;
     let components = chain.into_iter().filter_map(|part| machines.remove(part)).collect();
-    let mut model = Model { name: name.into(), components };
+    let mut model = Model { name: name.into(), components, interface };
     fix_params(&mut model, settings)?;
     Ok(model)
 }
@@ -105,6 +109,42 @@ impl<'f> Checker<'f> {
         if self.types.insert(&name.text, ty).is_some() {
             self.report(self.source.error(name.span, format!("`{}` is a type already", name.text)));
         }
+    }
+
+    /// Each interface, by the name of its model.
+    fn interfaces(
+        &mut self,
+        items: &'f [Item],
+        machines: &FxHashMap<&str, Machine>,
+    ) -> FxHashMap<&'f str, Interface> {
+        let ends = |item: &'f Item| {
+            let (name, first, last) = match item {
+                Item::Machine(name, _) => (name, name, name),
+                Item::System(name, parts) => (name, parts.first()?, parts.last()?),
+                _ => return None,
+            };
+            let (first, last) = (machines.get(&*first.text)?, machines.get(&*last.text)?);
+            Some((name.text.as_str(), Ends { first, last }))
+        };
+        let models: FxHashMap<&str, Ends> = items.iter().filter_map(ends).collect();
+        let (mut interfaces, mut spans) = (FxHashMap::default(), FxHashMap::default());
+        for item in items {
+            let Item::Interface(item) = item else { continue };
+            if let Some(earlier) = spans.insert(&item.name.text, item.name.span) {
+                self.report_twice(&item.name, earlier);
+            }
+            match models.get(&*item.name.text) {
+                Some(ends) => {
+                    drop(interfaces.insert(&*item.name.text, self.interface(item, *ends)))
+                }
+                None => drop(self.unknown::<()>(
+                    "machine or system",
+                    &item.name,
+                    models.keys().copied(),
+                )),
+            }
+        }
+        interfaces
     }
 
     fn system(&mut self, parts: &[Name], machines: &FxHashMap<&str, Machine>) {
