@@ -90,7 +90,7 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
     }
     let mut outcome = summary(&suite, request);
     if context.report.is_some() {
-        outcome.exhibits.push(Exhibit::Model(request.model.clone()));
+        outcome.exhibits.push(Exhibit::coverage(&request.model, suite.tests())?);
     }
     Ok(outcome)
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Table;
+use crate::error::Result;
 use crate::graph::Graph;
+use crate::interpreter::Interpreter;
 use crate::model::{ComponentId, Model, TransitionId};
 use crate::run::Answer;
 use crate::step::{Params, Step};
@@ -38,9 +40,32 @@ pub(crate) enum Exhibit {
     },
 }
 
+impl Exhibit {
+    /// The transitions that the tests take, in a model whose params are fixed.
+    pub fn coverage(model: &Model, tests: impl Iterator<Item = Vec<Step>>) -> Result<Self> {
+        let mut transitions = BTreeMap::new();
+        for (component, machine) in model.components.entries() {
+            transitions
+                .extend(machine.transitions.ids().map(|id| ((component, id), Standing::Skipped)));
+        }
+        let interpreter = Interpreter::new(model, &Params::new())?;
+        let start = interpreter.start()?;
+        for test in tests {
+            let mut now = start.clone();
+            for step in test {
+                let fired = interpreter.step(&mut now, &step.stimulus).fired;
+                transitions.extend(fired.into_iter().map(|taken| (taken, Standing::Covered)));
+            }
+        }
+        Ok(Self::Coverage { model: model.clone(), transitions })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Standing {
     Covered,
     Infeasible,
     Undecided,
+    /// No test takes it, and none was meant to.
+    Skipped,
 }

@@ -50,7 +50,7 @@ fn judge(bench: &mut Bench, rows: &[Row]) {
     let caps = bench.caps;
     let lead = |with_compile: bool| {
         geometric_mean(rows.iter().map(|(_, [ours, _, spin, spacer])| {
-            let compile = spin.compile.filter(|_| with_compile).unwrap_or(0.0);
+            let compile = spin.startup.filter(|_| with_compile).unwrap_or(0.0);
             (spin.cost(caps) + compile).min(spacer.cost(caps)) / ours.cost(caps)
         }))
     };
@@ -73,7 +73,7 @@ fn summary(bench: &Bench, rows: &[Row]) -> String {
 
 fn details(rows: &[Row]) -> String {
     let line = |(instance, [ours, explicit, spin, spacer]): &Row| {
-        let compile = spin.compile.map_or(String::new(), |seconds| format!("{seconds:.1}"));
+        let compile = spin.startup.map_or(String::new(), |seconds| format!("{seconds:.1}"));
         let megabytes = format!("{:.0}", ours.megabytes);
         let cells: [&dyn ToString; 8] = [
             &instance.name(),

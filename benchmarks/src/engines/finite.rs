@@ -22,7 +22,7 @@ pub fn run(bench: &mut Bench) -> Result<String> {
         let auto = bench.attempt(Tool::Auto, &instance, caps)?;
         let explicit = bench.attempt(Tool::Explicit, &instance, caps)?;
         let spin = bench.attempt(Tool::Spin, &instance, caps)?;
-        overheads.push(auto.cost(caps) / explicit.cost(caps));
+        overheads.push(auto.answer.map_or(f64::INFINITY, |_| auto.seconds / explicit.cost(caps)));
         leads.extend(rate(&spin).map(|theirs| rate(&explicit).unwrap_or(0.0) / theirs));
         let mut row = vec![instance.name(), auto.to_string()];
         for attempt in [&explicit, &spin] {

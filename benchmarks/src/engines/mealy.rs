@@ -37,21 +37,31 @@ pub fn run(bench: &mut Bench) -> Result<String> {
 }
 
 fn equivalence(bench: &mut Bench, instances: Vec<Instance>) -> Result<String> {
-    let (caps, mut rows, mut leads) = (bench.caps, Vec::new(), Vec::new());
+    let (caps, mut rows, mut whole, mut inner) = (bench.caps, Vec::new(), Vec::new(), Vec::new());
     for instance in bench.chosen(instances) {
         let ours = bench.attempt(Tool::Auto, &instance, caps)?;
         let theirs = bench.attempt(Tool::Aalpy, &instance, caps)?;
-        let lead = (theirs.answer != Err("refused")).then(|| theirs.cost(caps) / ours.cost(caps));
-        leads.extend(lead);
-        let lead = lead.map_or(String::new(), |lead| format!("{lead:.1}×"));
-        rows.push(vec![instance.name(), ours.to_string(), theirs.to_string(), lead]);
+        let mut row = vec![instance.name(), ours.to_string(), theirs.to_string()];
+        if theirs.answer != Err("refused") {
+            let start = theirs.startup.unwrap_or(0.0);
+            whole.push((start + theirs.cost(caps)) / ours.cost(caps));
+            inner.push(theirs.cost(caps) / ours.cost(caps));
+            row.push(format!("{start:.3}"));
+        }
+        row.resize(4, String::new());
+        rows.push(row);
     }
-    if let Some(worst) = leads.iter().copied().reduce(f64::min) {
-        let mean = geometric_mean(leads);
-        let goal = "Equivalence above 100 states is 15 times faster than AALpy's (geometric mean)";
-        bench.goal(goal, format!("{mean:.1}×; {worst:.1}× at worst"), mean >= 15.0);
+    for (goal, leads) in [
+        ("Each equivalence above 100 states is 15 times faster than AALpy's whole process", whole),
+        ("The same, with AALpy's start left out and Distinguo's left in", inner),
+    ] {
+        if let Some(worst) = leads.iter().copied().reduce(f64::min) {
+            let measured =
+                format!("{worst:.1}× at worst; geometric mean {:.1}×", geometric_mean(leads));
+            bench.goal(goal, measured, worst >= 15.0);
+        }
     }
-    Ok(table(&["Equivalence", "Distinguo", "AALpy", "Ratio"], &rows))
+    Ok(table(&["Equivalence", "Distinguo", "AALpy", "start"], &rows))
 }
 
 fn suites(bench: &Bench, instances: Vec<Instance>) -> Result<String> {

@@ -38,16 +38,16 @@ pub struct Attempt {
     pub seconds: f64,
     pub megabytes: f64,
     pub states: Option<u64>,
-    /// The time that Spin and the C compiler took before the search.
-    pub compile: Option<f64>,
+    /// Time that `seconds` leaves out: compiling Spin's verifier, or starting Python.
+    pub startup: Option<f64>,
     /// The search was exhaustive only for some values, or on a grid of time.
     pub narrowed: bool,
 }
 
 impl Attempt {
     pub fn failed(why: &'static str) -> Self {
-        let (states, compile) = (None, None);
-        Self { answer: Err(why), seconds: 0.0, megabytes: 0.0, states, compile, narrowed: false }
+        let (states, startup) = (None, None);
+        Self { answer: Err(why), seconds: 0.0, megabytes: 0.0, states, startup, narrowed: false }
     }
 
     fn of(run: &Measurement, verdict: Option<Verdict>, caps: Caps) -> Self {
@@ -154,7 +154,7 @@ impl Bench {
             compile += run.seconds;
             if run.exit != Some(0) {
                 eprint!("{}{}", run.stdout, run.stderr);
-                return Ok(Attempt { compile: Some(compile), ..Attempt::failed("compiler") });
+                return Ok(Attempt { startup: Some(compile), ..Attempt::failed("compiler") });
             }
         }
         let pan = self.folder.path().join("pan").display().to_string();
@@ -171,7 +171,7 @@ impl Bench {
                 break;
             }
         }
-        Ok(Attempt { compile: Some(compile), ..attempt })
+        Ok(Attempt { startup: Some(compile), ..attempt })
     }
 }
 
@@ -216,7 +216,14 @@ pub fn aalpy(task: &str, files: &[String], caps: Caps) -> Result<(Attempt, serde
         return Ok((attempt, result));
     };
     let verdict = Verdict::named(result["verdict"].as_str().unwrap_or("holds"));
-    Ok((Attempt { seconds, ..Attempt::of(&run, verdict, caps) }, result))
+    Ok((
+        Attempt {
+            seconds,
+            startup: Some(run.seconds - seconds),
+            ..Attempt::of(&run, verdict, caps)
+        },
+        result,
+    ))
 }
 
 pub fn fastest(mut run: impl FnMut() -> Result<Measurement>) -> Result<Measurement> {

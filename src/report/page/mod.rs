@@ -27,6 +27,8 @@ struct Page<'a> {
     command_line: &'a str,
     headline: &'a str,
     output: String,
+    /// Whether the sections say what the output does, which then starts folded.
+    repeats_output: bool,
     sections: Vec<Section>,
     omitted: usize,
 }
@@ -63,6 +65,7 @@ pub(crate) fn render(command_line: &str, text: &str, exhibits: &[Exhibit]) -> Re
         command_line,
         headline: if headline.is_empty() { "Distinguo" } else { headline },
         output: clipped(rest.trim_matches('\n').into(), LONGEST_OUTPUT),
+        repeats_output: exhibits.iter().any(|exhibit| matches!(exhibit, Exhibit::Trace { .. })),
         sections: exhibits.iter().take(MOST_EXHIBITS).map(section).collect::<Result<_>>()?,
         omitted: exhibits.len().saturating_sub(MOST_EXHIBITS),
     };
@@ -127,41 +130,36 @@ fn coverage(
     model: &Model,
     standings: &BTreeMap<(ComponentId, TransitionId), Standing>,
 ) -> Result<Section> {
-    let word = |standing: &Standing| match standing {
+    let word = |standing: Standing| match standing {
         Standing::Covered => "covered",
         Standing::Infeasible => "infeasible",
         Standing::Undecided => "undecided",
+        Standing::Skipped => "skipped",
     };
     let diagrams = Diagram::of_model(model);
-    let missed = || standings.iter().filter(|(_, standing)| **standing != Standing::Covered);
+    // By machine, the first letter of each transition's standing.
+    let mut initials: Vec<Vec<&str>> =
+        diagrams.iter().map(|diagram| vec!["-"; diagram.graph.edges.len()]).collect();
+    let mut missed = vec![Focus::default(); diagrams.len()];
     let mut table = Table::new(["standing", "machine", "state", "line", "transition"]);
-    for (&(component, id), standing) in missed() {
-        let machine = &model.components[component];
-        let transition = &machine.transitions[id];
-        let line = machine.source.line(transition.span).to_string();
-        let label = &diagrams[component.index()].graph.edges[id.index()].label;
-        table.row([
-            word(standing),
-            &machine.name,
-            &machine.states[transition.source].name,
-            &line,
-            label,
-        ]);
+    for (&(component, id), &standing) in standings {
+        initials[component.index()][id.index()] = &word(standing)[..1];
+        if standing != Standing::Covered {
+            let machine = &model.components[component];
+            let transition = &machine.transitions[id];
+            let state = &machine.states[transition.source].name;
+            let line = machine.source.line(transition.span).to_string();
+            let label = &diagrams[component.index()].graph.edges[id.index()].label;
+            table.row([word(standing), &machine.name, state, &line, label]);
+            missed[component.index()].edges.push(id.index());
+        }
     }
-    let focus = |component| {
-        let own = missed().filter(|((of, _), _)| *of == component);
-        Focus { edges: own.map(|((_, id), _)| id.index()).collect(), ..Focus::default() }
-    };
-    let mut words: Vec<Vec<&str>> =
-        diagrams.iter().map(|d| vec![""; d.graph.edges.len()]).collect();
-    standings.iter().for_each(|((of, id), it)| words[of.index()][id.index()] = &word(it)[..1]);
-    let initials = words.iter().map(|own| own.iter().map(|w| if w.is_empty() { "-" } else { w }));
-    let initials: Vec<String> = initials.map(Iterator::collect).collect();
     let mut section = tabled(&format!("Coverage of {}", model.name), &table);
-    let (covered, all) =
-        (standings.len() - table.rows.len(), counted(standings.len(), "transition"));
+    let covered = standings.len() - table.rows.len();
+    let all = counted(standings.len(), "transition");
     section.notes.insert(0, format!("The suite covers {covered} of {all}."));
-    section.pictures.push(picture(model, &diagrams, focus)?);
+    section.pictures.push(picture(model, &diagrams, |id| missed[id.index()].clone())?);
+    let initials: Vec<String> = initials.iter().map(|own| own.concat()).collect();
     Ok(Section { coverage: Some(serde_json::json!(initials).to_string()), ..section })
 }
 

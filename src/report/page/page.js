@@ -25,7 +25,7 @@ function reveal(box, target) {
 }
 
 function markCoverage(section) {
-  const standings = { c: "covered", i: "infeasible", u: "undecided" };
+  const standings = { c: "covered", i: "infeasible", u: "undecided", s: "skipped" };
   JSON.parse(section.dataset.coverage).forEach((initials, component) => {
     for (const edge of section.querySelectorAll(`[data-figure="${component}"] [data-edge]`)) {
       const standing = standings[initials[edge.dataset.edge]];
@@ -53,14 +53,13 @@ function markDiagram(picture, frame) {
 function describe(side, at) {
   const frame = side.frames[at];
   const values = Object.assign({}, ...side.frames.slice(0, at + 1).map((each) => each.changes));
-  const row = (name, value, changed) =>
-    html("tr", { class: changed ? "changed" : "" }, html("td", {}, name), html("td", {}, value));
-  const table = html("table", {}, row("state", frame.place, at > 0 && frame.place !== side.frames[at - 1].place));
-  side.variables.forEach((name, index) => {
-    table.append(row(name, values[index], at > 0 && index in frame.changes));
-  });
+  const entry = (name, value, changed) =>
+    html("div", { class: at > 0 && changed ? "changed" : "" }, html("dt", {}, name), html("dd", {}, value));
+  const list = html("dl", {}, entry("state", frame.place, frame.place !== side.frames[at - 1]?.place));
+  list.append(...side.variables.map((name, index) => entry(name, values[index], index in frame.changes)));
   const halt = frame.halt ? [html("p", { class: "halt" }, frame.halt)] : [];
-  return [...halt, table, ...frame.fired.map((pair) => html("p", {}, side.labels[pair]))];
+  const fired = frame.fired.map((pair) => html("p", {}, side.labels[pair]));
+  return [html("b", {}, side.name), list, ...halt, ...fired];
 }
 
 // The inputs on an axis, and below it a lane of states and timeouts for each model. Returns the
@@ -172,6 +171,10 @@ function stepThrough(section) {
   go(last);
 }
 
+// A picture shrinks to fit while its text stays legible, and scrolls after that.
+for (const picture of document.querySelectorAll(".diagram")) {
+  picture.style.minWidth = `${0.75 * picture.getAttribute("width")}px`;
+}
 document.querySelectorAll("[data-coverage]").forEach(markCoverage);
 document.querySelectorAll("[data-trace]").forEach(stepThrough);
 document.querySelector("[data-trace]")?.focus({ preventScroll: true });
