@@ -6,12 +6,15 @@
 
 use super::derive::Request;
 use super::draft::Draft;
-use super::identifiers::Family;
+use super::identifiers;
 use super::mealy::{Input, State, Word};
 use super::separation::Separation;
 use super::state_cover::StateCover;
-use super::{Progress, go_on};
+use super::{Halted, Progress, go_on};
+use crate::error::Error;
 use crate::ids::IdVec;
+
+const LONGEST_WORD: usize = 2_000;
 
 pub(super) struct Counting<'a> {
     separation: &'a Separation<'a>,
@@ -50,16 +53,32 @@ impl<'a> Counting<'a> {
     }
 
     /// Refuses a suite past the limit, without counting all of it.
-    pub fn estimate(&self, family: &Family) -> Progress<f64> {
+    pub fn admit(&self) -> Progress<()> {
+        let family = identifiers::harmonised(self.separation, 0, self.request.budget)?;
         let mut estimate = 0.0;
         self.traverse(&mut |source, word, _| {
             let own = &family[self.separation.mealy.after(source, word)];
             let before = self.cover.depths[source] + word.len() + 1;
             estimate +=
                 own.iter().map(|word| before + word.len()).sum::<usize>().max(before) as f64;
-            self.request.admit(estimate)
-        })?;
-        Ok(estimate)
+            if estimate <= self.request.limit {
+                return Ok(());
+            }
+            let limit = indicatif::HumanCount(self.request.limit as u64);
+            Err(self.refusal(&format!("is estimated at more than {limit} inputs and resets")))
+        })
+    }
+
+    fn refusal(&self, excess: &str) -> Halted {
+        let largest = self.sets.iter().map(Vec::len).max().unwrap_or(0);
+        let fewer = if self.request.extra_states > 0 { "fewer --extra-states, " } else { "" };
+        Halted::Failed(Error::Limit(format!(
+            "the suite {excess}, which is past the limit: specified inputs tell only {largest} of \
+             the {} states from each other, and each of the rest costs as much as an extra state\n\
+             try specifying more inputs (as with `otherwise`), {fewer}a larger --max-size, or \
+             --cover for a weaker guarantee",
+            self.memberships.len()
+        )))
     }
 
     pub fn derive(&self) -> Progress<Vec<Word>> {
@@ -117,6 +136,9 @@ impl<'a> Counting<'a> {
         let full = sets.iter().copied().find(|set| room[*set] == 1);
         if full.is_some() || mealy.successors(state).next().is_none() {
             return visit(source, word, full);
+        }
+        if word.len() == LONGEST_WORD {
+            return Err(self.refusal(&format!("has a test of more than {LONGEST_WORD} inputs")));
         }
         sets.iter().for_each(|set| room[*set] -= 1);
         for (input, target) in mealy.successors(state) {

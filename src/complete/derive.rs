@@ -5,7 +5,7 @@ use distinguo_solvers::Budget;
 use super::checker::{self, Hints};
 use super::counting::Counting;
 use super::draft::Draft;
-use super::identifiers::{self, Identifier, without_prefixes};
+use super::identifiers::{self, without_prefixes};
 use super::mealy::{Mealy, State, Word};
 use super::separation::{MOST_STATES, Separation};
 use super::state_cover::StateCover;
@@ -48,6 +48,8 @@ pub(super) struct Request<'a> {
     pub seed: u64,
     /// The largest estimate of inputs and resets that is attempted.
     pub limit: f64,
+    /// The words that an identifier is expected to have at least, for an early estimate.
+    pub fewest_words: usize,
     pub budget: &'a Budget,
     /// When this part of the budget is spent, the best suite so far is taken.
     pub searching: &'a Budget,
@@ -96,38 +98,40 @@ fn generate(mealy: &Mealy, request: &Request) -> Progress<Suite> {
     let Request { extra_states, budget, .. } = *request;
     let cover = StateCover::new(mealy, None);
     let arrivals = estimate::arrivals(mealy, &cover, extra_states);
-    let none = Identifier::new();
-    let estimate = estimate::size(&arrivals, |_| &none);
+    // The estimate is checked each time that it gets better, so that a refusal comes early.
+    let estimate = estimate::total(&arrivals, |_, arrivals| arrivals.size(1, 0));
     request.admit(estimate)?;
     if mealy.states().len() > MOST_STATES {
         return Err(Halted::TooLarge { estimate });
     }
     let separation = Separation::new(mealy, budget)?;
-    let harmonised = identifiers::harmonised(&separation, 0, budget)?;
     tracing::info!("the states are separated");
+    let hardest = |state| mealy.states().map(|rival| separation.length(state, rival)).max();
+    request.admit(estimate::total(&arrivals, |state, arrivals| {
+        arrivals.size(request.fewest_words, request.fewest_words * hardest(state).unwrap_or(0))
+    }))?;
     if !separation.is_total() {
         let counting = Counting::new(&separation, &cover, request)?;
-        counting.estimate(&harmonised)?;
+        counting.admit()?;
         return Ok(Suite { tests: counting.derive()?, hints: hints(&cover, &counting.sets) });
     }
     let (set, family) = match request.method {
         Method::W | Method::Wp => identifiers::characterising(&separation, budget)?,
-        _ => (none, harmonised),
+        Method::Hsi | Method::H => (Vec::new(), identifiers::harmonised(&separation, 0, budget)?),
+        Method::Convergent => {
+            let (tests, cover) = convergent::derive(&separation, request)?;
+            return Ok(Suite { tests, hints: hints(&cover, &[]) });
+        }
     };
     let (whole, own) = (|_| &set, |state| &family[state]);
     let outer = |state| if request.method == Method::W { whole(state) } else { own(state) };
-    request.admit(estimate::size(&arrivals, outer))?;
+    request
+        .admit(estimate::total(&arrivals, |state, arrivals| arrivals.size_with(outer(state))))?;
     let draft = Draft::new(mealy, &cover);
     let tests = match request.method {
-        Method::W | Method::Wp => {
-            classic::with_identifiers(draft, extra_states, whole, outer, budget)?
-        }
-        Method::Hsi => classic::with_identifiers(draft, extra_states, own, outer, budget)?,
         Method::H => classic::h(draft, &separation, extra_states, budget)?,
-        Method::Convergent => {
-            let (tests, cover) = convergent::derive(&separation, family, request)?;
-            return Ok(Suite { tests, hints: hints(&cover, &[]) });
-        }
+        Method::Hsi => classic::with_identifiers(draft, extra_states, own, outer, budget)?,
+        _ => classic::with_identifiers(draft, extra_states, whole, outer, budget)?,
     };
     Ok(Suite { tests, hints: hints(&cover, &[]) })
 }

@@ -11,6 +11,8 @@ use crate::model::Model;
 use crate::report::counted;
 use crate::step::{Stimulus, WireStimulus, WireTime};
 
+const MOST_EXTRA_STATES: usize = 200;
+
 /// How many states an implementation may have. For a timed model they are the states of the
 /// minimal abstraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,14 +27,21 @@ pub enum StateBound {
 impl StateBound {
     /// The extra states, beside a specification with so many.
     pub(super) fn extra(self, states: usize) -> Result<usize> {
-        match self {
-            Self::Extra(extra) => Ok(extra as usize),
-            Self::Total(total) => (total as usize).checked_sub(states).ok_or_else(|| {
-                let states = counted(states, "state");
-                Error::Usage(format!(
-                    "a bound of {total} is below the minimal specification's {states}"
-                ))
-            }),
+        let extra = match self {
+            Self::Extra(extra) => Some(extra as usize),
+            Self::Total(total) => (total as usize).checked_sub(states),
+        };
+        match extra {
+            Some(extra @ ..=MOST_EXTRA_STATES) => Ok(extra),
+            Some(extra) => Err(Error::Limit(format!(
+                "{extra} extra states are past the limit of {MOST_EXTRA_STATES}, and each one \
+                 multiplies the suite by the number of inputs\ntry a smaller --extra-states or \
+                 --max-states, or --cover for a weaker guarantee"
+            ))),
+            None => Err(Error::Usage(format!(
+                "--max-states is below the {} of the minimal specification",
+                counted(states, "state")
+            ))),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! The size of a suite, before it is built. Sizes are floats, since they grow exponentially.
 
-use super::identifiers::Identifier;
-use super::mealy::{Mealy, State};
+use super::mealy::{Mealy, State, Word};
 use super::state_cover::StateCover;
 use crate::ids::IdVec;
 
@@ -40,15 +39,25 @@ pub(super) fn arrivals(
     now
 }
 
-/// The inputs and resets of a suite that follows each path with an identifier, and joins no tests.
-pub(super) fn size<'a>(
+impl Arrivals {
+    /// The inputs and resets of tests that follow each path with each of some words.
+    pub fn size(&self, words: usize, inputs: usize) -> f64 {
+        if self.inputs.is_finite() {
+            self.inputs * words.max(1) as f64 + self.paths * inputs as f64
+        } else {
+            f64::INFINITY
+        }
+    }
+
+    pub fn size_with(&self, identifier: &[Word]) -> f64 {
+        self.size(identifier.len(), identifier.iter().map(Vec::len).sum())
+    }
+}
+
+/// The sum over all states, which is the size of a suite that joins no tests.
+pub(super) fn total(
     arrivals: &IdVec<State, Arrivals>,
-    identifier: impl Fn(State) -> &'a Identifier,
+    size: impl Fn(State, &Arrivals) -> f64,
 ) -> f64 {
-    let size = |(state, arrivals): (State, &Arrivals)| {
-        let words = identifier(state);
-        let inputs = words.iter().map(|word| arrivals.paths * word.len() as f64).sum::<f64>();
-        arrivals.inputs * words.len().max(1) as f64 + inputs
-    };
-    arrivals.entries().map(size).sum()
+    arrivals.entries().map(|(state, arrivals)| size(state, arrivals)).sum()
 }

@@ -4,16 +4,19 @@ use distinguo_solvers::Budget;
 
 use super::mealy::{Input, Mealy, Output, State, Word};
 use super::separation::Separation;
+use super::state_cover::StateCover;
 use super::{Progress, go_on};
-use crate::ids::IdVec;
+use crate::ids::{Id, IdVec};
 
 pub(super) type Identifier = Vec<Word>;
 pub(super) type Family = IdVec<State, Identifier>;
 
 /// How many pairs suggest their separating sequence for each split.
 const SUGGESTIONS: usize = 12;
-/// What it costs, in inputs, when two states of a group merge so that a further word is needed.
-const MERGE_COST: f64 = 8.0;
+/// How many pairs rate a word for a characterisation set.
+const SAMPLED_PAIRS: usize = 500;
+/// How much longer than a shortest separating sequence such a word may be.
+const FURTHER_INPUTS: usize = 3;
 
 /// Identifiers in which any two separable states share a prefix that separates them.
 pub(super) fn harmonised(separation: &Separation, seed: u64, budget: &Budget) -> Progress<Family> {
@@ -53,6 +56,9 @@ struct Member {
 fn splitting_tree(separation: &Separation, seed: u64, budget: &Budget) -> Progress<Family> {
     let (mealy, mut random) = (separation.mealy, fastrand::Rng::with_seed(seed));
     let mut family = mealy.per_state(Identifier::new());
+    // States that merge need a further word, and so a further test that comes to them.
+    let depths = StateCover::new(mealy, None).depths;
+    let merge_cost = 2.0 + depths.iter().sum::<usize>() as f64 / depths.len() as f64;
     let all = mealy.states().map(|origin| Member { origin, now: origin }).collect();
     let mut groups: Vec<(Vec<Member>, Word)> = vec![(all, Word::new())];
     while let Some((mut group, mut word)) = groups.pop() {
@@ -64,7 +70,7 @@ fn splitting_tree(separation: &Separation, seed: u64, budget: &Budget) -> Progre
             }
             word.clear();
         }
-        let Some(split) = best_split(separation, &group, &mut random) else { continue };
+        let Some(split) = best_split(separation, &group, merge_cost, &mut random) else { continue };
         word.extend(split.word);
         for part in split.answers.chunk_by(|a, b| a.0 == b.0) {
             groups.push((part.iter().map(|(_, member)| *member).collect(), word.clone()));
@@ -83,6 +89,7 @@ struct Split {
 fn best_split(
     separation: &Separation,
     group: &[Member],
+    merge_cost: f64,
     random: &mut fastrand::Rng,
 ) -> Option<Split> {
     let mealy = separation.mealy;
@@ -95,6 +102,8 @@ fn best_split(
         let mut word = Word::new();
         separation.append(pivot, nearest, random.usize(..mealy.inputs().len()), &mut word);
         words.push(word);
+        // Along a chain of ticks, only a rival far away cuts the group near its middle.
+        words.push(separation.shortest(pivot, group[random.usize(..group.len())].now));
     }
     words.sort_unstable();
     words.dedup();
@@ -104,7 +113,7 @@ fn best_split(
     let rated = words.iter().filter_map(|word| apply(mealy, group, word)).map(|split| {
         let left = confusion(split.answers.chunk_by(|a, b| a.0 == b.0));
         let stuck = confusion(split.answers.chunk_by(|a, b| a.0 == b.0 && a.1.now == b.1.now));
-        let cost = (split.word.len() * group.len()) as f64 + MERGE_COST * (stuck - merged);
+        let cost = (split.word.len() * group.len()) as f64 + merge_cost * (stuck - merged);
         ((confusion([group].into_iter()) - left) / cost * (1.0 + 0.1 * random.f64()), split)
     });
     rated.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, split)| split)
@@ -139,16 +148,27 @@ pub(super) fn characterising(
     budget: &Budget,
 ) -> Progress<(Vec<Word>, Family)> {
     let mealy = separation.mealy;
-    let mut set: Vec<Word> = Vec::new();
-    for state in mealy.states() {
+    let mut open: Vec<Vec<State>> = mealy
+        .states()
+        .map(|state| separation.rivals(state).filter(|rival| *rival < state).collect())
+        .collect();
+    let (mut set, mut random) = (Vec::new(), fastrand::Rng::with_seed(0));
+    loop {
         go_on(budget)?;
-        let mut rivals: Vec<State> = separation.rivals(state).collect();
-        rivals.sort_by_key(|rival| std::cmp::Reverse(separation.length(state, *rival)));
-        for rival in rivals {
-            if set.iter().all(|word| mealy.difference(state, rival, word).is_none()) {
-                set.push(separation.shortest(state, rival));
-            }
+        let pairs = sample(&open, &mut random);
+        let suggested =
+            pairs.iter().take(SUGGESTIONS).map(|pair| lengthen(separation, *pair, &pairs));
+        let separated = |word: &Word| {
+            pairs
+                .iter()
+                .filter(|(one, other)| mealy.difference(*one, *other, word).is_some())
+                .count()
+        };
+        let Some(word) = suggested.max_by_key(separated) else { break };
+        for (state, rivals) in mealy.states().zip(&mut open) {
+            rivals.retain(|rival| mealy.difference(state, *rival, &word).is_none());
         }
+        set.push(word);
     }
     let set = without_prefixes(set);
     let identifier = |state| {
@@ -157,6 +177,32 @@ pub(super) fn characterising(
     };
     let family = mealy.states().map(identifier).collect::<Progress<_>>()?;
     Ok((set, family))
+}
+
+/// Some of the pairs that are left, in a random order: all of them if they are few.
+fn sample(open: &[Vec<State>], random: &mut fastrand::Rng) -> Vec<(State, State)> {
+    let stride = 1 + open.iter().map(Vec::len).sum::<usize>() / SAMPLED_PAIRS;
+    let rows = open.iter().enumerate();
+    let pairs =
+        rows.flat_map(|(at, rivals)| rivals.iter().map(move |rival| (State::new(at), *rival)));
+    let mut pairs: Vec<_> = pairs.step_by(stride).collect();
+    random.shuffle(&mut pairs);
+    pairs
+}
+
+/// A word that separates the first pair, and then those others that a few more inputs separate.
+fn lengthen(separation: &Separation, first: (State, State), pairs: &[(State, State)]) -> Word {
+    let (mealy, mut word) = (separation.mealy, separation.shortest(first.0, first.1));
+    let longest = word.len() + FURTHER_INPUTS;
+    for (one, other) in pairs.iter().copied() {
+        let ends = [one, other].map(|state| mealy.follow(state, &word));
+        let is_open = mealy.difference(one, other, &word).is_none()
+            && ends.iter().all(|(_, length)| *length == word.len());
+        if is_open && word.len() + separation.length(ends[0].0, ends[1].0) <= longest {
+            separation.append(ends[0].0, ends[1].0, 0, &mut word);
+        }
+    }
+    word
 }
 
 fn greedy_subset(mealy: &Mealy, state: State, mut rivals: Vec<State>, set: &[Word]) -> Identifier {

@@ -18,6 +18,8 @@ mod prune;
 mod separation;
 mod state_cover;
 mod suite;
+#[cfg(test)]
+mod tests;
 mod unfold;
 
 pub(crate) use abstraction::Abstraction;

@@ -21,6 +21,9 @@ use crate::step::{Params, Step};
 use crate::suite::{Header, SuiteWriter};
 use crate::verify::{Options, pick_params};
 
+/// Searches recurse as deep as a test is long. Pages are mapped only as they are touched.
+const STACK_BYTES: usize = 64 << 20;
+
 /// What [`complete_suite`] derives. Start from the default and set the fields that differ.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -94,7 +97,10 @@ pub struct CompleteSuite {
 /// # Ok::<(), distinguo::Error>(())
 /// ```
 pub fn complete_suite(model: &Model, options: &CompleteOptions) -> Result<Option<CompleteSuite>> {
-    unless_spent(build(model, options))
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    let threads =
+        threads.map_err(|cause| Error::Limit(format!("cannot start threads: {cause}")))?;
+    unless_spent(threads.install(|| build(model, options)))
 }
 
 fn build(model: &Model, options: &CompleteOptions) -> Progress<CompleteSuite> {
@@ -112,8 +118,18 @@ fn build(model: &Model, options: &CompleteOptions) -> Progress<CompleteSuite> {
     let abstraction = Abstraction::minimal(model, &timing, budget)?;
     let domain = Domain::new(model, &abstraction, &timing, options.states)?;
     let (extra_states, limit) = (domain.extra_states, options.max_size as f64);
-    let request =
-        Request { method, extra_states, effort, seed, limit, budget, searching: &searching };
+    // It takes two words to pin a clock's value, one for each side.
+    let fewest_words = if abstraction.grid.is_some() { 2 } else { 1 };
+    let request = Request {
+        method,
+        extra_states,
+        effort,
+        seed,
+        limit,
+        fewest_words,
+        budget,
+        searching: &searching,
+    };
     let suite = derive::derive(&abstraction.mealy, &request).map_err(|halted| match halted {
         Halted::TooLarge { estimate } => refusal(estimate, &abstraction, &request).into(),
         other => other,
@@ -150,7 +166,7 @@ fn refusal(estimate: f64, of: &Abstraction, request: &Request) -> Error {
     ];
     let remedies: String = remedies.into_iter().flatten().map(|flag: String| flag + ", ").collect();
     Error::Limit(format!(
-        "the suite is estimated at {} {what} or more, and {limit}\ntry {remedies}or --cover for a \
+        "the suite is estimated at {} {what}, and {limit}\ntry {remedies}or --cover for a \
          weaker guarantee",
         amount(estimate)
     ))

@@ -44,9 +44,9 @@ impl<'m> Prover<'m> {
 
     pub fn prove(mut self, budget: &Budget) -> Progress<Option<Gap>> {
         let mealy = self.seen.mealy;
-        for state in mealy.states() {
+        for state in mealy.states().rev() {
             go_on(budget)?;
-            if let Err(rival) = self.identify(Observations::base(state)) {
+            if let Err(rival) = self.separate_base(state) {
                 return Ok(Some(Gap::States(state, rival)));
             }
         }
@@ -64,6 +64,21 @@ impl<'m> Prover<'m> {
                 Some((state, input)) => return Ok(Some(Gap::Transition(*state, *input))),
             }
         }
+    }
+
+    /// Shows a base apart from all later ones, which are already apart from each other.
+    fn separate_base(&self, state: State) -> Result<(), State> {
+        let (seen, base) = (&self.seen, Observations::base(state));
+        let later = |from, input| {
+            seen.successor(from, input)
+                .filter(|next| seen.is_base(*next) && seen.state(*next) > state)
+        };
+        let onward: Vec<Input> =
+            seen.mealy.inputs().filter(|i| later(base, *i).is_some()).collect();
+        // The bases form a tree, so one input leads from two of them to two different ones.
+        let follows = |rival| onward.iter().any(|i| later(Observations::base(rival), *i).is_some());
+        let rivals = seen.mealy.states().skip(state.index() + 1);
+        self.witnesses(base, rivals.filter(|rival| !follows(*rival))).map(drop)
     }
 
     fn is_folded(&self, state: State, input: Input) -> bool {
@@ -148,20 +163,32 @@ impl<'m> Prover<'m> {
         Ok(())
     }
 
+    /// Words that set a point apart from the bases of some rivals; fails with one that is left.
+    fn witnesses(
+        &self,
+        point: Point,
+        rivals: impl Iterator<Item = State>,
+    ) -> Result<Vec<Word>, State> {
+        let (seen, state) = (&self.seen, self.seen.state(point));
+        let mut words: Vec<Word> = Vec::new();
+        for rival in rivals {
+            let base = Observations::base(rival);
+            if !words.iter().rev().any(|word| seen.shows(state, word, base)) {
+                let word = seen.witness(point, base).ok_or(rival)?;
+                words.retain(|shorter| !word.starts_with(shorter));
+                words.push(word);
+            }
+        }
+        Ok(words)
+    }
+
     fn find_recipe(&self, point: Point) -> Result<Vec<Word>, State> {
         let (seen, state) = (&self.seen, self.seen.state(point));
         let rivals = || seen.mealy.states().filter(|rival| *rival != state);
         let serving = |words: &[Word], rival| {
             words.iter().position(|word| seen.shows(state, word, Observations::base(rival)))
         };
-        let mut words: Vec<Word> = Vec::new();
-        for rival in self.hard[state].iter().copied().chain(rivals()) {
-            if serving(&words, rival).is_none() {
-                let word = seen.witness(point, Observations::base(rival)).ok_or(rival)?;
-                words.retain(|shorter| !word.starts_with(shorter));
-                words.push(word);
-            }
-        }
+        let mut words = self.witnesses(point, self.hard[state].iter().copied().chain(rivals()))?;
         // Short words that are there by accident would keep the recipe from fitting other points.
         words.sort_by_key(|word| std::cmp::Reverse(word.len()));
         let mut needed = vec![words.len() == 1; words.len()];

@@ -13,8 +13,10 @@ use crate::ids::{Id, IdVec};
 /// How many tests that end below a path are tried for extension, each with how many identifiers.
 const ENDS: usize = 4;
 const SEQUELS: usize = 4;
-/// In larger machines, a search for what is already apart costs more than it saves.
-const MOST_STATES_SEARCHED: usize = 600;
+/// Bounds the search for what is already apart, in paths times rivals times identifiers' inputs.
+const MOST_SEARCHED: f32 = 2e8;
+/// So few rivals of an access sequence are searched all the same.
+const FEW_RIVALS: usize = 32;
 
 pub(super) struct Identifying<'a> {
     stock: &'a Stock<'a>,
@@ -24,6 +26,7 @@ pub(super) struct Identifying<'a> {
     last_chosen: IdVec<State, usize>,
     /// How many more paths will end in each state, and so share the debts of its identifiers.
     uses: IdVec<State, f32>,
+    searches: bool,
 }
 
 /// A path that is to be identified, and the state where it ends.
@@ -45,17 +48,33 @@ impl<'a> Identifying<'a> {
     pub fn new(stock: &'a Stock<'a>, plan: &'a Plan) -> Self {
         let owed = stock.identifiers.iter().map(|pool| vec![None; pool.len()]).collect();
         let last_chosen = stock.separation.mealy.per_state(plan.family.unwrap_or(0));
-        Self { stock, plan, owed, last_chosen, uses: stock.uses.clone() }
+        let inputs = |(state, pool): (State, &Vec<Identifier>)| {
+            stock.uses[state] * pool[stock.families].iter().map(Vec::len).sum::<usize>() as f32
+        };
+        let searched =
+            stock.identifiers.entries().map(inputs).sum::<f32>() * stock.uses.len() as f32;
+        let searches = searched <= MOST_SEARCHED;
+        Self { stock, plan, owed, last_chosen, uses: stock.uses.clone(), searches }
     }
 
     /// Sets a state's access sequence apart from those of all later states.
     pub fn access_sequence(&mut self, draft: &mut Draft, state: State) {
         let goal = Goal { path: (state, &[]), state };
         let mut rivals: Vec<State> = draft.mealy.states().skip(state.index() + 1).collect();
+        // Two states are apart once two of their children in the state cover are, by one input.
+        let (mealy, cover) = (draft.mealy, draft.cover);
+        let is_branch = |from, input| {
+            mealy
+                .step(from, input)
+                .is_some_and(|step| cover.parents[step.target] == Some((from, input)))
+        };
+        let branches: Word = mealy.inputs().filter(|input| is_branch(state, *input)).collect();
+        rivals.retain(|rival| !branches.iter().any(|input| is_branch(*rival, *input)));
+        draft.spend(rivals.len());
         if let Some(family) = self.plan.family {
             let words = &self.stock.identifiers[state][family];
             self.apply(draft, goal, words, &rivals);
-        } else if draft.mealy.states().len() > MOST_STATES_SEARCHED {
+        } else if !self.searches && rivals.len() > FEW_RIVALS {
             self.afresh(draft, goal);
         } else {
             let own = (Draft::node(state), state);
@@ -68,7 +87,7 @@ impl<'a> Identifying<'a> {
         let goal = Goal { path, state: draft.mealy.after(path.0, path.1) };
         match draft.find(path) {
             Some(node) if draft.state(node).is_some() => return,
-            Some(node) if draft.children(node).next().is_some() => {
+            Some(node) if self.searches && draft.children(node).next().is_some() => {
                 let is_open = |r: &State| !draft.apart((node, goal.state), (Draft::node(*r), *r));
                 let rivals: Vec<State> =
                     self.stock.separation.rivals(goal.state).filter(is_open).collect();

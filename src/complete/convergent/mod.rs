@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use tailor::Tailor;
 
 use super::derive::Request;
-use super::identifiers::{self, Family, Identifier};
+use super::identifiers::{self, Identifier};
 use super::mealy::{State, Word};
 use super::separation::Separation;
 use super::state_cover::StateCover;
@@ -36,7 +36,7 @@ const MOST_CELLS_FOR_FAMILIES: usize = 2_000;
 struct Stock<'a> {
     separation: &'a Separation<'a>,
     extra_states: usize,
-    /// For each state: its identifier in each harmonised family, then its tailored ones.
+    /// For each state: its identifier in each harmonised family, then at least one tailored one.
     identifiers: IdVec<State, Vec<Identifier>>,
     families: usize,
     /// How many of the paths that need identifying end in each state.
@@ -49,10 +49,9 @@ struct Stock<'a> {
 /// Needs every pair of states to be separable.
 pub(super) fn derive(
     separation: &Separation,
-    family: Family,
     request: &Request,
 ) -> Progress<(Vec<Word>, StateCover)> {
-    let stock = Stock::new(separation, family, request)?;
+    let stock = Stock::new(separation, request)?;
     let lanes = (0..LANES).into_par_iter().map(|lane| search(&stock, lane, request));
     let mut lanes: Vec<_> = lanes.collect::<Progress<_>>()?;
     lanes.sort_by_key(|(best, _)| best.size);
@@ -94,7 +93,8 @@ fn search(stock: &Stock, lane: u64, request: &Request) -> Progress<(Attempt, Pla
 }
 
 impl<'a> Stock<'a> {
-    fn new(separation: &'a Separation, family: Family, request: &Request) -> Progress<Self> {
+    fn new(separation: &'a Separation, request: &Request) -> Progress<Self> {
+        let family = identifiers::harmonised(separation, 0, request.budget)?;
         let mealy = separation.mealy;
         let families =
             if mealy.is_complete() && mealy.cells() <= MOST_CELLS_FOR_FAMILIES { 4 } else { 1 };
@@ -105,11 +105,7 @@ impl<'a> Stock<'a> {
         }
         let cover = StateCover::new(mealy, None);
         let arrivals = estimate::arrivals(mealy, &cover, request.extra_states);
-        let stake = |state: State| {
-            let size =
-                |word: &Word| arrivals[state].inputs + arrivals[state].paths * word.len() as f64;
-            family[state].iter().map(size).sum::<f64>()
-        };
+        let stake = |state: State| arrivals[state].size_with(&family[state]);
         let total: f64 = mealy.states().map(stake).sum();
         let worth = plan::first_fares(mealy, &cover).iter().map(|fare| fare / 2.0).collect();
         let tailored = (0..family.len()).into_par_iter().map(State::new).map(|state| {
@@ -125,6 +121,9 @@ impl<'a> Stock<'a> {
             Ok(tailor.improve(&family[state]))
         });
         let tailored: Vec<Vec<Identifier>> = tailored.collect::<Progress<_>>()?;
+        request.admit(estimate::total(&arrivals, |state, arrivals| {
+            arrivals.size_with(&tailored[state.index()][0])
+        }))?;
         identifiers.iter_mut().zip(tailored).for_each(|(pool, own)| pool.extend(own));
         tracing::info!("identifiers are tailored");
         let mut stock = Self {
@@ -143,7 +142,7 @@ impl<'a> Stock<'a> {
     fn measure_usage(&mut self) {
         let mealy = self.separation.mealy;
         for (state, pool) in self.identifiers.entries() {
-            for word in pool.get(self.families).into_iter().flatten() {
+            for word in &pool[self.families] {
                 word.iter().fold(state, |now, input| {
                     self.usage[mealy.cell(now, *input)] += self.uses[state];
                     mealy.after(now, &[*input])

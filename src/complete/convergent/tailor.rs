@@ -37,6 +37,9 @@ impl Tailor<'_> {
     /// Good identifiers, the best first. They differ in how they start or end, so that one of them
     /// is likely to fit the tests that exist.
     pub fn improve(&mut self, start: &Identifier) -> Vec<Identifier> {
+        if self.work_left <= 0 || start.is_empty() {
+            return vec![start.clone()];
+        }
         let rivals: Vec<State> = self.separation.rivals(self.state).collect();
         let mut current: Vec<Probe> =
             start.iter().map(|w| self.probe(w.clone(), &rivals)).collect();
@@ -57,10 +60,11 @@ impl Tailor<'_> {
             if cost <= self.cost(&current).max(least + 3.0 * self.random.f32()) {
                 current = trial;
             }
-            if self.work_left <= 0 || idle > PATIENCE * current.len() {
+            if idle > PATIENCE * current.len() {
                 break;
             }
-            trial = self.neighbour(current.clone(), &rivals);
+            let Some(next) = self.neighbour(current.clone(), &rivals) else { break };
+            trial = next;
         }
         let mut found: Vec<_> = kinds.into_values().collect();
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -79,7 +83,8 @@ impl Tailor<'_> {
         Probe { word, lengths }
     }
 
-    fn neighbour(&mut self, mut probes: Vec<Probe>, rivals: &[State]) -> Vec<Probe> {
+    /// `None` once the work is spent.
+    fn neighbour(&mut self, mut probes: Vec<Probe>, rivals: &[State]) -> Option<Vec<Probe>> {
         let mut stem = Word::new();
         for _ in 0..self.random.usize(1..=probes.len().min(3)) {
             stem = probes.swap_remove(self.random.usize(..probes.len())).word;
@@ -89,17 +94,18 @@ impl Tailor<'_> {
             self.wander(self.separation.mealy.after(self.state, &stem), &mut stem);
         }
         let merge_cost = [0.1, 0.5, 2.0, 10.0][self.random.usize(..4)];
-        loop {
+        while self.work_left > 0 {
             self.work_left -= (50 + rivals.len() * probes.len()) as i64;
             let is_open = |at: &usize| probes.iter().all(|probe| probe.lengths[*at] == 0);
             let open: Vec<State> = (0..rivals.len()).filter(is_open).map(|at| rivals[at]).collect();
             if open.is_empty() {
                 self.trim(&mut probes);
-                return probes;
+                return Some(probes);
             }
-            let word = self.grow(std::mem::take(&mut stem), open, merge_cost);
+            let word = self.grow(std::mem::take(&mut stem), open, merge_cost)?;
             probes.push(self.probe(word, rivals));
         }
+        None
     }
 
     /// Appends a random input, if the state specifies it.
@@ -110,19 +116,20 @@ impl Tailor<'_> {
     }
 
     /// Extends a word until each rival is separated, or beyond the reach of any extension.
-    fn grow(&mut self, mut word: Word, mut rivals: Vec<State>, merge_cost: f32) -> Word {
+    fn grow(&mut self, mut word: Word, mut rivals: Vec<State>, merge_cost: f32) -> Option<Word> {
         let (mut state, mut done) = (self.state, 0);
-        loop {
+        while self.work_left > 0 {
             rivals.retain_mut(|rival| match self.fate(state, *rival, &word[done..]) {
                 Fate::Open(now) => (*rival = now, true).1,
                 _ => false,
             });
             (state, done) = (self.separation.mealy.after(state, &word[done..]), word.len());
             if rivals.is_empty() {
-                return word;
+                return Some(word);
             }
             word.extend(self.next_piece(state, &rivals, merge_cost));
         }
+        None
     }
 
     fn next_piece(&mut self, state: State, rivals: &[State], merge_cost: f32) -> Word {
