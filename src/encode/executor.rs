@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::frame::Frame;
 use super::layout::{Layout, sort};
+use super::liveness::Variables;
 use super::store::{Changes, Place, Store};
 use super::values::{Vocabulary, accept};
 use super::{Event, Side};
@@ -22,6 +23,7 @@ pub(super) struct Instance<'m> {
     pub id: ComponentId,
     pub machine: &'m Machine,
     pub layout: Layout,
+    pub live: IdVec<StateId, Variables>,
     pub params: IdVec<ParamId, Term>,
     pub inputs: FxHashMap<&'m str, InputId>,
     /// The number and the condition of each probe.

@@ -6,6 +6,7 @@
 mod executor;
 mod frame;
 mod layout;
+mod liveness;
 mod params;
 mod product;
 mod store;

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::executor::{Executor, Instance, Watch};
 use super::frame::Frame;
 use super::layout::{Layout, variable};
+use super::liveness::live_variables;
 use super::store::{Changes, Place};
 use super::values::{Vocabulary, are_alike, constant};
 use super::{Encoding, Event, Question, Relation, Side, params};
@@ -40,9 +41,9 @@ pub(super) fn encode(
             let (params, fits): (Vec<Term>, Vec<Term>) = values.unzip();
             allowed.extend(fits);
             let mut probes: FxHashMap<_, Vec<_>> = FxHashMap::default();
-            for (index, (.., probe)) in
-                question.probes.iter().enumerate().filter(|(_, p)| (p.0, p.1) == (side, id))
-            {
+            let own = question.probes.iter().enumerate().filter(|(_, p)| (p.0, p.1) == (side, id));
+            let live = live_variables(machine, own.clone().map(|(_, (.., probe))| probe));
+            for (index, (.., probe)) in own {
                 probes
                     .entry((probe.state, probe.trigger))
                     .or_default()
@@ -55,6 +56,7 @@ pub(super) fn encode(
                 id,
                 machine,
                 layout,
+                live,
                 params: params.into_iter().collect(),
                 inputs,
                 probes,

@@ -1,13 +1,15 @@
 //! Choosing and taking a transition of one machine, symbolically.
 
-use distinguo_solvers::Term;
-use rustc_hash::FxHashSet;
+use distinguo_solvers::{Number, Term};
 
 use super::Event;
+use super::executor::Instance;
 use super::frame::Frame;
+use super::liveness::{Variables, add_writes};
+use super::values::constant;
 use crate::ids::Id;
 use crate::interpreter::FaultKind;
-use crate::model::{Expr, ExprKind, Stmt, StmtKind, TransitionId, Trigger, VarId};
+use crate::model::{Expr, ExprKind, TransitionId, Trigger, VarId};
 
 impl Frame<'_, '_> {
     pub fn initialise(&mut self) {
@@ -24,6 +26,7 @@ impl Frame<'_, '_> {
         self.run(&machine.init.statements);
         self.restart_clock();
         self.check_invariants(&|_, _| true);
+        self.forget(Variables::repeat(true, machine.variables.len()));
     }
 
     /// Takes the one transition that the trigger enables in the frame's state.
@@ -81,11 +84,26 @@ impl Frame<'_, '_> {
             self.restart_clock();
         }
         // An invariant that was checked in the step before still holds if nothing in it changed.
-        let mut written = FxHashSet::default();
-        collect_writes(&transition.body.statements, &mut written);
+        let mut written = Variables::repeat(false, self.instance.machine.variables.len());
+        add_writes(&transition.body.statements, &mut written);
         self.check_invariants(&|condition, local| {
             local && moves || may_change(condition, &written)
         });
+        self.forget(written | &self.instance.live[transition.source]);
+    }
+
+    /// Resets those of the variables that are not live in the frame's state.
+    fn forget(&mut self, variables: Variables) {
+        let Instance { machine, layout, live, .. } = self.instance;
+        for at in variables.iter_ones() {
+            let id = VarId::new(at);
+            if !live[self.state][at] {
+                let bounds = machine.variables[id].field.ty.bounds();
+                let blank =
+                    bounds.map_or(Number::ZERO, |(low, high)| Number::ZERO.clamp(low, high));
+                self.set(layout.cells[id], constant(&blank));
+            }
+        }
     }
 
     fn restart_clock(&mut self) {
@@ -114,21 +132,9 @@ impl Frame<'_, '_> {
     }
 }
 
-fn collect_writes(statements: &[Stmt], written: &mut FxHashSet<VarId>) {
-    for statement in statements {
-        match &statement.kind {
-            StmtKind::Assign(variable, ..) => _ = written.insert(*variable),
-            StmtKind::If(_, then, otherwise) => {
-                [then, otherwise].into_iter().for_each(|body| collect_writes(body, written))
-            }
-            _ => {}
-        }
-    }
-}
-
-fn may_change(expr: &Expr, written: &FxHashSet<VarId>) -> bool {
+fn may_change(expr: &Expr, written: &Variables) -> bool {
     match &expr.kind {
-        ExprKind::Var(variable, _) if written.contains(variable) => true,
+        ExprKind::Var(variable, _) if written[variable.index()] => true,
         ExprKind::Remaining(_) | ExprKind::Clock | ExprKind::Deadline => true,
         _ => expr.operands().into_iter().any(|operand| may_change(operand, written)),
     }

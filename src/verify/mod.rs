@@ -6,6 +6,8 @@ mod counterexample;
 mod options;
 mod params;
 mod plain;
+#[cfg(test)]
+mod tests;
 mod warnings;
 
 pub use check::{Check, Property, check};

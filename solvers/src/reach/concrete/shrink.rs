@@ -21,10 +21,10 @@ pub(crate) fn shrink(program: &Program, targets: &[TargetId], witness: &Witness)
         let values = program.inputs[step.action].iter().zip(&step.inputs);
         Some((step.action, values.map(|(slot, number)| slot.fixed(number)).collect::<Option<_>>()?))
     });
-    let moves = (witness.moves().len() <= MOST_MOVES).then(|| fixed.collect()).flatten();
-    let Some(moves) = moves else { return witness.clone() };
+    let Some(moves) = fixed.collect() else { return witness.clone() };
     let mut shrinker = Shrinker { runner: Runner::new(program), targets, moves };
-    loop {
+    shrinker.lower_everywhere();
+    while shrinker.moves.len() <= MOST_MOVES {
         let before = shrinker.moves.clone();
         shrinker.drop_moves();
         shrinker.lower_values();
@@ -64,6 +64,25 @@ impl Shrinker<'_> {
                 }
             }
             width = if width > 4 { width / 2 } else { width - 1 };
+        }
+    }
+
+    /// Tries the smallest value for one input in all moves of its action at once.
+    fn lower_everywhere(&mut self) {
+        let inputs = &self.runner.program.inputs;
+        for (action, slots) in inputs.iter().enumerate() {
+            for (which, slot) in slots.iter().enumerate() {
+                let differs =
+                    |step: &(usize, Vec<i64>)| step.0 == action && step.1[which] != slot.smallest();
+                if self.runner.work < 10 * MOST_WORK && self.moves.iter().any(differs) {
+                    let mut moves = self.moves.clone();
+                    moves
+                        .iter_mut()
+                        .filter(|step| step.0 == action)
+                        .for_each(|step| step.1[which] = slot.smallest());
+                    self.adopt(moves);
+                }
+            }
         }
     }
 

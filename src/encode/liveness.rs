@@ -1,0 +1,107 @@
+//! Which variables may still be read before they are written again.
+//!
+//! The encoder sets the others to a fixed value. Configurations that differ only in stale values
+//! then become one, which leaves fewer to unfold and less for an invariant to say.
+
+use bitvec::bitvec;
+use bitvec::vec::BitVec;
+
+use crate::ids::{Id, IdVec};
+use crate::model::{Expr, ExprKind, Machine, Probe, StateId, Stmt, StmtKind, Transition};
+
+/// A set of variables, by index.
+pub(super) type Variables = BitVec;
+
+/// The live variables of each state. Arrays are always live, and so is what an invariant reads.
+pub(super) fn live_variables<'p>(
+    machine: &Machine,
+    probes: impl Iterator<Item = &'p Probe>,
+) -> IdVec<StateId, Variables> {
+    let mut always: Variables =
+        machine.variables.iter().map(|variable| !variable.field.shape.is_empty()).collect();
+    machine.invariants.iter().for_each(|invariant| add_reads(&invariant.condition, &mut always));
+    let mut live: IdVec<StateId, Variables> =
+        machine.states.iter().map(|_| always.clone()).collect();
+    for (id, state) in machine.states.entries() {
+        state
+            .invariants
+            .iter()
+            .for_each(|invariant| add_reads(&invariant.condition, &mut live[id]));
+    }
+    probes.for_each(|probe| add_reads(&probe.condition, &mut live[probe.state]));
+
+    let mut entering: IdVec<StateId, Vec<&Transition>> =
+        machine.states.iter().map(|_| Vec::new()).collect();
+    machine
+        .transitions
+        .iter()
+        .for_each(|transition| entering[transition.destination()].push(transition));
+    let mut pending = bitvec![1; machine.states.len()];
+    while let Some(state) = pending.last_one() {
+        pending.set(state, false);
+        for transition in &entering[StateId::new(state)] {
+            let mut needed = live[transition.destination()].clone();
+            let deadline = machine.states[transition.destination()].deadline.iter();
+            deadline
+                .filter(|_| transition.restarts_clock())
+                .for_each(|deadline| add_reads(deadline, &mut needed));
+            step_back(&transition.body.statements, &mut needed);
+            let bounds = transition.at.iter().flat_map(|at| [&at.low].into_iter().chain(&at.high));
+            bounds
+                .map(|bound| &bound.value)
+                .chain(transition.guard.as_deref())
+                .for_each(|expr| add_reads(expr, &mut needed));
+            needed |= &live[transition.source];
+            if needed != live[transition.source] {
+                live[transition.source] = needed;
+                pending.set(transition.source.index(), true);
+            }
+        }
+    }
+    live
+}
+
+/// From what is needed after the statements to what is needed before them.
+fn step_back(statements: &[Stmt], needed: &mut Variables) {
+    for statement in statements.iter().rev() {
+        match &statement.kind {
+            StmtKind::Assign(variable, indices, value) => {
+                if indices.is_empty() {
+                    needed.set(variable.index(), false);
+                }
+                indices.iter().chain([value]).for_each(|expr| add_reads(expr, needed));
+            }
+            StmtKind::If(condition, then, otherwise) => {
+                let mut other = needed.clone();
+                step_back(then, needed);
+                step_back(otherwise, &mut other);
+                *needed |= other;
+                add_reads(condition, needed);
+            }
+            StmtKind::Emit(_, args) => args.iter().for_each(|arg| add_reads(arg, needed)),
+            StmtKind::Let(_, expr) | StmtKind::Assert(expr) | StmtKind::Start(_, expr) => {
+                add_reads(expr, needed)
+            }
+            StmtKind::Stop(_) => {}
+        }
+    }
+}
+
+fn add_reads(expr: &Expr, read: &mut Variables) {
+    if let ExprKind::Var(variable, _) = &expr.kind {
+        read.set(variable.index(), true);
+    }
+    expr.operands().into_iter().for_each(|operand| add_reads(operand, read));
+}
+
+pub(super) fn add_writes(statements: &[Stmt], written: &mut Variables) {
+    for statement in statements {
+        match &statement.kind {
+            StmtKind::Assign(variable, ..) => written.set(variable.index(), true),
+            StmtKind::If(_, then, otherwise) => {
+                [then, otherwise].into_iter().for_each(|body| add_writes(body, written))
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! The encoder and the engines against the interpreter, on random machines.
+//!
+//! `DISTINGUO_SEEDS=N` runs N times as many.
+
+mod generator;
+
+use std::collections::{BTreeSet, VecDeque};
+
+use distinguo_solvers::reach::{Action, System, TargetId};
+use distinguo_solvers::{Number, Sort, Substitution, Term, with_deep_stack};
+use generator::{Features, Generator};
+use rustc_hash::FxHashSet;
+
+use super::{
+    Cause, Counterexample, Ending, Engine, Options, Verdict, WarningKind, check, conforms, equiv,
+    replay,
+};
+use crate::encode::{Event, Question, Relation, Run};
+use crate::interpreter::Interpreter;
+use crate::step::{Message, Params, Stimulus, Value};
+use crate::{Model, Settings};
+
+fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..count * std::env::var("DISTINGUO_SEEDS").map_or(1, |times| times.parse().unwrap())
+}
+
+/// A machine or a system, a near copy of it, and the text of both.
+fn pair(seed: u64, timed: bool) -> (Model, Model, String) {
+    let features = Features { timed, risky: seed % 3 == 0 };
+    let text = |twist| {
+        let mut generator = Generator::new(seed, features, twist);
+        let first = generator.machine("M");
+        if seed % 4 == 1 {
+            format!("{first}{}system S = M -> N\n", generator.machine("N"))
+        } else {
+            first
+        }
+    };
+    let texts = [text(None), text(Some(fastrand::Rng::with_seed(seed).usize(..150)))];
+    let [a, b] = texts.each_ref().map(|text| {
+        Model::parse(text, None, &Settings::new()).unwrap_or_else(|error| panic!("{error}"))
+    });
+    (a, b, format!("seed {seed}\n{}", texts.join("\n")))
+}
+
+fn inputs() -> Vec<Stimulus> {
+    let b = |value: i64| Message::new("b", vec![Value::Number(value.into())]);
+    [Message::new("a", vec![]), b(0), b(1), b(2)].map(Stimulus::Input).into()
+}
+
+fn half() -> Number {
+    "0.5".parse().unwrap()
+}
+
+fn take(
+    question: &Question,
+    from: &[crate::interpreter::Configuration],
+    stimuli: &[Stimulus],
+) -> Ending {
+    let run = Run { params: Params::new(), stimuli: stimuli.to_vec(), shortest: false };
+    replay(&Question { from, ..*question }, &run).unwrap().1
+}
+
+/// The fewest inputs before a violation, by interpreting everything on a grid of half units.
+/// The search ends early in a large space, and then says so.
+fn brute_force(question: &Question) -> (Option<usize>, bool) {
+    let Ending::Open(start) = take(question, &[], &[]) else { return (Some(0), true) };
+    let waits = question.first.is_timed().then(|| Stimulus::Wait(half()));
+    let (mut queue, mut seen, mut best) =
+        (VecDeque::from([(start, 0)]), FxHashSet::default(), None);
+    while let Some((now, length)) = queue.pop_front() {
+        if best.is_some_and(|best| best <= length) || !seen.insert(now.clone()) {
+            continue;
+        }
+        if seen.len() > 3_000 {
+            return (best, false);
+        }
+        for stimulus in waits.iter().cloned().chain(inputs()) {
+            let longer = length + usize::from(matches!(stimulus, Stimulus::Input(_)));
+            match take(question, &now, &[stimulus]) {
+                Ending::Open(next) if longer == length => queue.push_front((next, length)),
+                Ending::Open(next) => queue.push_back((next, longer)),
+                Ending::Violation(..) => best = Some(longer.min(best.unwrap_or(longer))),
+                Ending::Unspecified(_) => {}
+            }
+        }
+    }
+    (best, true)
+}
+
+/// Evaluates an action, and returns whether it is allowed and proceeds, and the targets it hits.
+fn evaluate(
+    system: &System,
+    action: &Action,
+    state: &mut [Term],
+    inputs: &[Number],
+) -> (bool, bool, Vec<TargetId>) {
+    let inputs = inputs.iter().map(|value| Term::number(value.clone(), Sort::Int));
+    let variables =
+        system.variables.iter().chain(&action.inputs).map(|variable| variable.term.clone());
+    let mut values: Substitution = variables.zip(state.iter().cloned().chain(inputs)).collect();
+    action.updates.iter().for_each(|(at, value)| state[*at] = values.apply(value));
+    let hits =
+        action.hits.iter().filter(|hit| values.apply(&hit.1).is_true()).map(|hit| hit.0).collect();
+    (values.apply(&action.enabled()).is_true(), values.apply(&action.proceeds).is_true(), hits)
+}
+
+#[test]
+fn the_encoding_takes_each_step_as_the_interpreter_does() {
+    let mut endings = BTreeSet::new();
+    for seed in seeds(150) {
+        let (a, b, text) = pair(seed, seed % 5 < 3);
+        let relation = if seed % 2 == 0 { Relation::Equivalent } else { Relation::Conforms };
+        let (question, mut events) = (Question::comparing(&a, &b, relation), Vec::new());
+        let watch = |event| {
+            events.push(event);
+            Some(TargetId(events.len() - 1))
+        };
+        let system = with_deep_stack(|| question.encode(watch).system);
+        let interpreters = [&a, &b].map(|model| Interpreter::new(model, &Params::new()).unwrap());
+        let mut rng = fastrand::Rng::with_seed(seed);
+        for _ in 0..6 {
+            let mut state = vec![Term::int(0); system.variables.len()];
+            let (mut outcome, mut ending) =
+                (evaluate(&system, &system.start, &mut state, &[]), take(&question, &[], &[]));
+            for _ in 0..25 {
+                let happened: Vec<Event> =
+                    outcome.2.iter().map(|target| events[target.0]).collect();
+                assert_eq!(
+                    (outcome.0, outcome.1),
+                    (true, matches!(ending, Ending::Open(_))),
+                    "{ending:?} {text}"
+                );
+                let is_fault = |event: &Event| matches!(event, Event::Fault { .. });
+                let now = match ending {
+                    Ending::Open(now) => now,
+                    Ending::Unspecified(_) => {
+                        assert!(
+                            !happened.iter().any(|e| is_fault(e) || *e == Event::Difference),
+                            "{text}"
+                        );
+                        endings.insert("unspecified".into());
+                        break;
+                    }
+                    Ending::Violation(_, None) => {
+                        assert!(
+                            happened.contains(&Event::Difference) && !happened.iter().any(is_fault),
+                            "{text}"
+                        );
+                        endings.insert("difference".into());
+                        break;
+                    }
+                    Ending::Violation(_, Some(fault)) => {
+                        let same = |e: &Event| matches!(e, Event::Fault { kind, span, .. } if (*kind, *span) == (fault.kind, fault.span));
+                        assert!(happened.iter().any(same), "{fault:?} {happened:?} {text}");
+                        endings.insert(format!("{:?}", fault.kind));
+                        break;
+                    }
+                };
+                assert!(
+                    happened.iter().all(|event| matches!(event, Event::Fired { .. })),
+                    "{text}"
+                );
+                let which = rng.usize(..system.actions.len());
+                let next =
+                    interpreters.iter().zip(&now).filter_map(|(i, now)| i.next_timeout(now)).min();
+                let (stimulus, values) = match (which, rng.usize(..3)) {
+                    (0, _) => (inputs().remove(0), vec![]),
+                    (1, value) => (inputs().remove(1 + value), vec![(value as i64).into()]),
+                    (_, halves) => {
+                        let delay = next
+                            .into_iter()
+                            .chain([&half() * &(1 + halves as i64 * 2).into()])
+                            .min()
+                            .unwrap();
+                        (Stimulus::Wait(delay.clone()), vec![delay])
+                    }
+                };
+                outcome = evaluate(&system, &system.actions[which], &mut state, &values);
+                ending = take(&question, &now, &[stimulus]);
+            }
+        }
+    }
+    assert!(endings.len() >= 8, "only {endings:?} were met");
+}
+
+fn assert_agreement(
+    question: &Question,
+    verdict: Verdict,
+    found: Option<&Counterexample>,
+    engine: Engine,
+    text: &str,
+) {
+    let (fewest, complete) = brute_force(question);
+    let exact = complete && !question.first.is_timed();
+    match (verdict, found) {
+        (Verdict::Holds, _) => assert_eq!(fewest, None, "{engine:?} {text}"),
+        (Verdict::Violated, Some(found)) => {
+            assert!(!exact || fewest.is_some() && found.shortest, "{engine:?} {text}");
+            assert!(
+                !found.shortest || fewest.is_none_or(|fewest| found.inputs() <= fewest),
+                "{engine:?} {text}"
+            );
+        }
+        _ => assert!(!exact && fewest.is_none(), "{engine:?} is undecided on {text}"),
+    }
+}
+
+fn compare_engines(timed: bool, count: u64) {
+    let mut verdicts = BTreeSet::new();
+    for seed in seeds(count) {
+        let (a, b, text) = pair(seed, timed);
+        for engine in [Engine::Symbolic, Engine::Explicit] {
+            let seconds = if timed && engine == Engine::Explicit {
+                0.3
+            } else if timed {
+                5.0
+            } else {
+                60.0
+            };
+            let options = Options {
+                engine,
+                warnings: false,
+                timeout: std::time::Duration::from_secs_f64(seconds),
+                ..Options::default()
+            };
+            let checked = check(&a, &options).unwrap();
+            let relation = if seed % 2 == 0 { Relation::Equivalent } else { Relation::Conforms };
+            let compared = if seed % 2 == 0 { equiv } else { conforms }(&a, &b, &options).unwrap();
+            if !timed || engine == Engine::Symbolic || checked.verdict != Verdict::Unknown {
+                assert_agreement(
+                    &Question::about(&a),
+                    checked.verdict,
+                    checked.counterexample.as_ref(),
+                    engine,
+                    &text,
+                );
+            }
+            if !timed || engine == Engine::Symbolic || compared.verdict != Verdict::Unknown {
+                assert_agreement(
+                    &Question::comparing(&a, &b, relation),
+                    compared.verdict,
+                    compared.counterexample.as_ref(),
+                    engine,
+                    &text,
+                );
+            }
+            let difference = compared
+                .counterexample
+                .map(|found| matches!(found.cause, Cause::Difference { .. }));
+            verdicts.extend([(checked.verdict, None), (compared.verdict, difference)]);
+        }
+    }
+    assert!(
+        verdicts.contains(&(Verdict::Holds, None))
+            && verdicts.contains(&(Verdict::Violated, Some(true)))
+    );
+}
+
+#[test]
+fn both_engines_agree_with_brute_force_on_data() {
+    compare_engines(false, 14);
+}
+
+#[test]
+fn both_engines_agree_with_brute_force_on_time() {
+    compare_engines(true, 8);
+}
+
+#[test]
+fn both_engines_give_the_same_warnings() {
+    let mut dead = 0;
+    for seed in seeds(6).map(|seed| 12 * seed + 2) {
+        let (model, _, text) = pair(seed, false);
+        let [symbolic, explicit] = [Engine::Symbolic, Engine::Explicit].map(|engine| {
+            let answer = check(&model, &Options { engine, ..Options::default() }).unwrap();
+            let warnings = answer
+                .warnings
+                .into_iter()
+                .map(|warning| (warning.kind, warning.line, warning.message));
+            (warnings.collect::<BTreeSet<_>>(), answer.undecided_warnings)
+        });
+        assert!(explicit.1 == 0 && symbolic.0.is_subset(&explicit.0), "{text}");
+        assert!(symbolic.0.len() + symbolic.1 >= explicit.0.len(), "{text}");
+        dead += symbolic.0.iter().filter(|warning| warning.0 == WarningKind::Dead).count();
+    }
+    assert!(dead > 0);
+}
