@@ -79,9 +79,10 @@ fn step_back(statements: &[Stmt], needed: &mut Variables) {
                 add_reads(condition, needed);
             }
             StmtKind::Emit(_, args) => args.iter().for_each(|arg| add_reads(arg, needed)),
-            StmtKind::Let(_, expr) | StmtKind::Assert(expr) | StmtKind::Start(_, expr) => {
-                add_reads(expr, needed)
-            }
+            StmtKind::Let(_, expr)
+            | StmtKind::Assert(expr)
+            | StmtKind::Start(_, expr)
+            | StmtKind::Probe(_, expr) => add_reads(expr, needed),
             StmtKind::Stop(_) => {}
         }
     }

@@ -6,7 +6,7 @@ use super::Options;
 use crate::encode::{Encoding, Question};
 use crate::error::{Error, Result};
 use crate::interpreter::Interpreter;
-use crate::model::Model;
+use crate::model::{Expr, ExprKind, Machine, Model};
 use crate::step::Params;
 
 /// A small allowed value for each param.
@@ -42,17 +42,30 @@ pub(super) fn allowed_params(
     Ok(Some(params))
 }
 
+/// Points at the clauses that a setting breaks, or else at all params that are free.
 fn nothing_allowed(question: &Question) -> Error {
-    let machines = question.models().flat_map(|model| model.components.iter());
-    let clauses = machines.flat_map(|machine| {
-        let message = "no values of the params satisfy all their types and `where` clauses";
-        let params = machine
-            .params
-            .iter()
-            .filter(|param| param.fixed.is_none() || param.condition.is_some());
-        params.map(move |param| machine.source.error(param.span, message))
+    let machines = || question.models().flat_map(|model| model.components.iter());
+    for machine in machines() {
+        let mut set = machine.clone();
+        for param in set.params.iter_mut() {
+            param.condition.take_if(|clause| reads_free_param(clause, machine));
+            param.fixed.get_or_insert_default();
+        }
+        if let Err(error) = Interpreter::new(&set.into(), &Params::new()) {
+            return error;
+        }
+    }
+    let message = "no values of the params satisfy all their types and `where` clauses";
+    let clauses = machines().flat_map(|machine| {
+        let free = machine.params.iter().filter(|param| param.fixed.is_none());
+        free.map(|param| machine.source.error(param.span, message))
     });
     Error::Invalid(clauses.collect())
+}
+
+fn reads_free_param(expr: &Expr, machine: &Machine) -> bool {
+    matches!(expr.kind, ExprKind::Param(param) if machine.params[param].fixed.is_none())
+        || expr.operands().into_iter().any(|operand| reads_free_param(operand, machine))
 }
 
 /// Fixes one param after the other, each as near to 1 as those before it allow.

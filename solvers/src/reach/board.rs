@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::symbolic::{Invariant, Proof};
 use super::{Method, Outcome, Search, Solution, System, TargetId, Witness};
-use crate::{Budget, Script};
+use crate::{Budget, Script, Term};
 
 pub(super) struct Findings {
     pub solution: Solution,
@@ -110,7 +110,11 @@ impl Board {
         *old = outcome;
     }
 
-    pub fn reach(&self, found: Vec<(TargetId, Witness)>) {
+    pub fn reach(&self, search: &str, found: Vec<(TargetId, Witness)>) {
+        if found.is_empty() {
+            return;
+        }
+        tracing::info!("{search} reaches {} targets", found.len());
         self.update(|findings| {
             for (target, witness) in found {
                 if self.required[target.0] {
@@ -159,7 +163,8 @@ impl Board {
         self.lock().invariant = Some(invariant.clone());
     }
 
-    pub fn invariant(&self) -> Option<Invariant> {
-        self.lock().invariant.clone()
+    /// The last invariant that was offered, or else the ranges.
+    pub fn invariant(&self, system: &System) -> Invariant {
+        self.lock().invariant.clone().unwrap_or_else(|| Invariant::flat(system, Term::bool(true)))
     }
 }

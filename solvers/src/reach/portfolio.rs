@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 use super::board::{Board, Findings};
 use super::concrete::Program;
 use super::refuter::Refuter;
-use super::symbolic::{Invariant, induction, k_induction, spacer};
+use super::symbolic::{induction, k_induction, spacer};
 use super::{Search, Side, Solution, System};
-use crate::Term;
 use crate::threads::spawn;
 
 /// How long induction has the provers' share of the cores to itself.
@@ -52,12 +51,18 @@ pub fn solve(system: &System, search: &Search) -> Solution {
             let lane = move || Finally(move || board.update(|findings| findings.provers -= 1));
             spawn(scope, move || {
                 let _end = lane();
-                let found = induction(system, program, board, budget);
+                if board.open_targets().is_empty() {
+                    return;
+                }
+                induction(system, program, board, budget, || {
+                    board.update(|findings| findings.induction_ended = true);
+                    if after_unfolding() {
+                        k_induction(system, board, &budget.within(HEAD_START + began.elapsed()));
+                    }
+                });
                 board.update(|findings| findings.induction_ended = true);
                 if after_unfolding() {
-                    let invariant =
-                        found.unwrap_or_else(|| Invariant::flat(system, Term::bool(true)));
-                    k_induction(system, &invariant, board, budget);
+                    k_induction(system, board, budget);
                 }
             });
             spawn(scope, move || {

@@ -8,7 +8,7 @@ use bitvec::bitvec;
 use bitvec::vec::BitVec;
 
 use super::board::Board;
-use super::concrete::{Program, Walk, accelerate, simulate};
+use super::concrete::{Acceleration, Program, Walk, simulate};
 use super::explicit::Unfolding;
 use super::symbolic::{Bmc, Invariant, Proof};
 use super::{Method, Search, Side, System, TargetId};
@@ -17,7 +17,7 @@ use crate::Budget;
 /// Instructions for each search in round 0: a fraction of a millisecond.
 const FIRST_WORK: u64 = 50_000;
 /// One of Z3's resource units takes about as long as this many instructions.
-const WORK_PER_UNIT: u64 = 60;
+const WORK_PER_UNIT: u64 = 120;
 /// Unfolding comes first where fewer steps than this leave a state.
 const SMALL_BRANCHING: u64 = 2_000;
 /// After this round the work stays the same, so that no search waits long for its turn.
@@ -31,7 +31,7 @@ pub(super) struct Refuter<'a> {
     open: BitVec,
     unfolding: Option<Unfolding<'a>>,
     walk: Option<Walk<'a>>,
-    gauges_run_down: Vec<u32>,
+    acceleration: Acceleration,
     bmc: Option<Bmc<'a>>,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Refuter<'a> {
             walk: side(Side::Explicit)
                 .map(|program| Walk::new(program, BitVec::new(), search.seed, budget)),
             open: bitvec![1; system.targets],
-            gauges_run_down: Vec::new(),
+            acceleration: Acceleration::default(),
             bmc: None,
             system,
             search,
@@ -61,6 +61,7 @@ impl<'a> Refuter<'a> {
     pub fn run(mut self) {
         for round in 0..self.search.rounds {
             let work = FIRST_WORK << round.min(LAST_DOUBLING);
+            tracing::debug!("round {round}: {} targets not reached", self.open.count_ones());
             let unfolding = self.unfolding.as_ref().filter(|unfolding| !unfolding.has_ended());
             let narrow = unfolding.filter(|u| u.is_exact() && u.branching() < SMALL_BRANCHING);
             let finite = narrow.is_some_and(Unfolding::is_finite);
@@ -102,7 +103,7 @@ impl<'a> Refuter<'a> {
             if found.is_empty() {
                 break;
             }
-            self.board.reach(found);
+            self.board.reach("explicit unfolding", found);
         }
         self.conclude();
     }
@@ -115,12 +116,15 @@ impl<'a> Refuter<'a> {
                 walk.open.clone_from(&self.open);
                 walk.until = walk.runner.work + work;
                 if accelerated {
-                    accelerate(walk, &mut self.gauges_run_down)
+                    self.acceleration.advance(walk, work)
                 } else {
                     simulate(walk, |_| true)
                 }
                 self.open.clone_from(&walk.open);
-                self.board.reach(walk.take_witnesses());
+                self.board.reach(
+                    if accelerated { "loop acceleration" } else { "simulation" },
+                    walk.take_witnesses(),
+                );
             }
         }
     }
@@ -132,7 +136,7 @@ impl<'a> Refuter<'a> {
             if found.is_empty() {
                 break;
             }
-            self.board.reach(found);
+            self.board.reach("bounded model checking", found);
         }
     }
 

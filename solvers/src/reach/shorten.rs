@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::concrete::{Program, shrink};
-use super::{Outcome, Search, System, TargetId, Witness, solve};
+use super::symbolic::polish;
+use super::{Outcome, Search, Side, System, TargetId, Witness, solve};
+use crate::with_deep_stack;
 
 const MOST_ATTEMPTS: usize = 40;
 
@@ -52,11 +54,15 @@ pub fn shorten(
             certificate: false,
             ..search.clone()
         };
+        tracing::info!("looking for a witness of at most {limit} steps");
         match solve(&system.bounded(limit), &attempt).outcomes.remove(0) {
             Outcome::Reached(shorter) => best = tidied(&shorter),
             Outcome::Unreachable(_) => best.shortest = true,
             Outcome::Unknown => break,
         }
     }
-    best
+    // A thread of its own gives Z3 a fresh context, and so the same answers on every run.
+    let polished = (search.side != Side::Explicit)
+        .then(|| with_deep_stack(|| polish(&system, &best, &search.budget)));
+    polished.flatten().map_or(best, |polished| tidied(&polished))
 }

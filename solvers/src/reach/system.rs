@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Number, Sort, Substitution, Term};
+use crate::term::Op;
+use crate::{Budget, Number, Smt, Sort, Substitution, Term};
 
 /// Something to reach, numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -138,6 +139,19 @@ impl System {
 
     pub(super) fn positions(&self) -> FxHashMap<Term, usize> {
         self.state().into_iter().zip(0..).collect()
+    }
+
+    /// The solver that suits the system's arithmetic.
+    pub(super) fn solver(&self, budget: &Budget) -> Smt {
+        let is_linear = |term: &&Term| match term.op() {
+            Op::Mul => false,
+            Op::Div | Op::Mod => term.args()[1].as_number().is_some(),
+            _ => true,
+        };
+        match Term::subterms(self.all_actions().flat_map(Action::terms)).iter().all(is_linear) {
+            true => Smt::for_linear_search(budget),
+            false => Smt::new(budget),
+        }
     }
 
     pub(super) fn counts_every_step(&self) -> bool {

@@ -34,10 +34,14 @@ pub(crate) fn solve_horn(
     let mut smt = Smt::wrapping(solver, budget);
     smt.solver.from_string(clauses);
     smt.note_errors();
+    tracing::debug!("Spacer starts on {} bytes", clauses.len());
     let model = match smt.check() {
         Answer::Sat(model) => model,
         Answer::Unsat => return Horn::Refuted,
-        Answer::Unknown => return Horn::Unknown,
+        Answer::Unknown => {
+            tracing::debug!("Spacer gives up: {:?}", smt.solver.get_reason_unknown());
+            return Horn::Unknown;
+        }
     };
     let sorts: Vec<z3::Sort> =
         arguments.iter().map(|term| translate::z3_sort(term.sort())).collect();

@@ -72,6 +72,16 @@ impl Smt {
         self.solver.set_params(&params);
     }
 
+    /// An empty solver that is faster on linear arithmetic with many branches. It uses Z3's older
+    /// simplex, which gives up on products of variables.
+    pub(crate) fn for_linear_search(budget: &Budget) -> Self {
+        let (smt, mut params) = (Self::new(budget), z3::Params::new());
+        params.set_u32("smt.arith.solver", 2);
+        params.set_u32("smt.relevancy", 0);
+        smt.solver.set_params(&params);
+        smt
+    }
+
     /// Ends later queries with another budget.
     pub(crate) fn set_budget(&mut self, budget: &Budget) {
         self.budget = budget.clone();

@@ -104,6 +104,7 @@ impl Generator {
                 )
             }
             6 if self.risk(4) => format!("assert {}", self.condition(argument, 1)),
+            7 if self.features.timed && self.risk(4) => "start t = y".into(),
             6 | 7 if self.features.timed => {
                 self.pick(&["start t = 2", "start t = x + 1", "stop t", "start t = 3"]).into()
             }
@@ -162,11 +163,8 @@ impl Generator {
                 text += &self.alternatives(deadline, "1", false);
                 text += &self.alternatives("expiry t", "0", false);
             }
-            if self.risk(6) {
-                text += &format!(
-                    "    invariant local: x + y < 4 || {}\n",
-                    self.condition("1", 0)
-                );
+            if self.risk(2) {
+                text += &format!("    invariant local: x + y < 2 || {}\n", self.condition("1", 0));
             }
             text += "  }\n";
         }

@@ -181,7 +181,7 @@ fn the_encoding_takes_each_step_as_the_interpreter_does() {
             }
         }
     }
-    assert!(endings.len() >= 8, "only {endings:?} were met");
+    assert!(endings.len() == 9, "only {endings:?} were met");
 }
 
 fn assert_agreement(

@@ -15,10 +15,32 @@ use crate::reach::MOST_MOVES;
 const FEWEST_ROUNDS: u64 = 6;
 const TRIES_IN_A_RUN: usize = 40;
 
-/// Looks for loops and takes them until the walk's work is spent. `reached` counts how often each
-/// gauge has been run down, so that others get their turn.
-pub(crate) fn accelerate(walk: &mut Walk, reached: &mut Vec<u32>) {
-    reached.resize(walk.runner.program.gauges.writes.len(), 0);
+/// A loop may cost this many times the work of the turn, or long ones would have to wait for long.
+const OVERDRAFT: u64 = 8;
+const LONGEST_APPROACH: usize = 8;
+
+/// What acceleration remembers from one turn to the next.
+#[derive(Default)]
+pub(crate) struct Acceleration {
+    /// How often each gauge has been run down, so that others get their turn.
+    reached: Vec<u32>,
+    /// Work that earlier turns overdrew.
+    debt: u64,
+}
+
+impl Acceleration {
+    /// Looks for loops and takes them, for about this much work.
+    pub fn advance(&mut self, walk: &mut Walk, work: u64) {
+        let repaid = self.debt.min(work);
+        let until = walk.runner.work + work - repaid;
+        walk.until = until;
+        self.reached.resize(walk.runner.program.gauges.writes.len(), 0);
+        accelerate(walk, &mut self.reached, OVERDRAFT * work);
+        self.debt = self.debt - repaid + walk.runner.work.saturating_sub(until);
+    }
+}
+
+fn accelerate(walk: &mut Walk, reached: &mut [u32], dearest: u64) {
     while walk.may_go_on() {
         if !walk.restart() {
             continue;
@@ -36,9 +58,8 @@ pub(crate) fn accelerate(walk: &mut Walk, reached: &mut Vec<u32>) {
             }
             let nested = walk.rng.u8(..3) == 0;
             let first = if nested { starts[walk.rng.usize(..starts.len())] } else { before.moves };
-            if pump(walk, first..walk.len(), reached) {
+            if pump(walk, first..walk.len(), reached, dearest) {
                 starts.push(before.moves);
-                look_around(walk);
                 tries /= 2;
             } else if walk.rng.u8(..3) > 0 {
                 walk.rewind(&before);
@@ -60,13 +81,17 @@ fn rounds_left(before: i64, after: i64) -> Option<u64> {
 }
 
 /// Repeats the body until a gauge is about to turn. Otherwise it leaves the run as it was.
-fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32]) -> bool {
+fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32], dearest: u64) -> bool {
     let entry: Mark = walk.mark();
     let mut readings = vec![walk.runner.gauges()];
+    let (mut began, mut price) = (walk.runner.work, 1);
     while !body.is_empty() && readings.len() < 3 && repeat(walk, &body, 1) {
+        price = walk.runner.work - began;
         readings.push(walk.runner.gauges());
+        began = walk.runner.work;
     }
     let room = (MOST_MOVES.saturating_sub(walk.len()) / body.len().max(1)) as u64;
+    let room = room.min(dearest / price);
     let candidates = (0..reached.len()).filter(|_| readings.len() == 3).filter_map(|gauge| {
         rounds_left(readings[0][gauge], readings[1][gauge])?;
         let rounds = rounds_left(readings[1][gauge], readings[2][gauge])?;
@@ -81,9 +106,8 @@ fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32]) -> bool {
         walk.rewind(&entry);
         return false;
     };
-    // A loop that is under way may overdraw the work, or no long one would ever be finished.
     let until = walk.until;
-    walk.until = until.saturating_mul(OVERDRAFT);
+    walk.until = until.saturating_add(3 * dearest);
     let mut distance = readings[2][gauge];
     // Halving and measuring again allows for gains that vary from round to round.
     while rounds > 1 && repeat(walk, &body, rounds / 2) {
@@ -103,13 +127,11 @@ fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32]) -> bool {
         }
         walk.repeat(earlier);
     }
+    look_around(walk);
     reached[gauge] += u32::from(walk.may_go_on());
     walk.until = walk.until.min(until);
     true
 }
-
-const OVERDRAFT: u64 = 16;
-const LONGEST_APPROACH: usize = 8;
 
 /// Takes short random excursions, each from here, since one wrong step may undo the whole loop.
 fn look_around(walk: &mut Walk) {

@@ -11,7 +11,7 @@ mod shrink;
 mod simulation;
 mod walk;
 
-pub(super) use acceleration::accelerate;
+pub(super) use acceleration::Acceleration;
 pub(super) use boundaries::samples;
 pub(super) use compiler::{Program, Slot};
 pub(super) use runner::{Runner, Stepped};

@@ -1,5 +1,9 @@
 //! Making a witness shorter and its values smaller by trial.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::{Program, Runner, Stepped};
 use crate::reach::{TargetId, Witness};
 
@@ -23,6 +27,7 @@ pub(crate) fn shrink(program: &Program, targets: &[TargetId], witness: &Witness)
     });
     let Some(moves) = fixed.collect() else { return witness.clone() };
     let mut shrinker = Shrinker { runner: Runner::new(program), targets, moves };
+    shrinker.drop_cycles();
     shrinker.lower_everywhere();
     while shrinker.moves.len() <= MOST_MOVES {
         let before = shrinker.moves.clone();
@@ -52,6 +57,31 @@ impl Shrinker<'_> {
             self.runner.commit();
         }
         false
+    }
+
+    /// Leaves out what lies between two visits to the same state.
+    fn drop_cycles(&mut self) {
+        let (mut kept, mut visits) =
+            (Vec::<(u64, usize)>::new(), FxHashMap::<u64, usize>::default());
+        let Some((last, earlier)) = self.moves.split_last() else { return };
+        for (position, (action, inputs)) in earlier.iter().enumerate() {
+            self.runner.step(*action, inputs);
+            self.runner.commit();
+            let state = FxBuildHasher.hash_one(self.runner.state());
+            match visits
+                .get(&state)
+                .filter(|at| kept.get(**at).is_some_and(|visit| visit.0 == state))
+            {
+                Some(at) => kept.truncate(at + 1),
+                None => {
+                    visits.insert(state, kept.len());
+                    kept.push((state, position));
+                }
+            }
+        }
+        if kept.len() < earlier.len() {
+            self.adopt(kept.iter().map(|visit| &earlier[visit.1]).chain([last]).cloned().collect());
+        }
     }
 
     fn drop_moves(&mut self) {

@@ -23,7 +23,7 @@ impl<'s> Bmc<'s> {
         Self {
             system,
             unrolling: Unrolling::from_start(system),
-            smt: Smt::new(budget),
+            smt: system.solver(budget),
             has_ended: false,
         }
     }
@@ -54,6 +54,11 @@ impl<'s> Bmc<'s> {
             match self.smt.check_assuming(std::slice::from_ref(&hit)) {
                 Answer::Unknown => break,
                 Answer::Unsat => {
+                    tracing::debug!(
+                        "no run of {} steps reaches a target; {} units so far",
+                        self.unrolling.depth(),
+                        self.smt.effort_spent()
+                    );
                     self.smt.assert(&self.unrolling.extend());
                     self.smt.assert(&self.unrolling.now(&self.system.in_range()));
                 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
-use super::{Invariant, Proof};
+use super::Proof;
 use crate::reach::board::Board;
 use crate::reach::{Action, Method, System, TargetId};
 use crate::smt::{Horn, solve_horn, sort_name, universal};
@@ -83,8 +83,7 @@ pub(crate) fn spacer(system: &System, board: &Board, budget: &Budget) {
             if targets.is_empty() || budget.is_spent() {
                 continue;
             }
-            let mut invariant =
-                board.invariant().unwrap_or_else(|| Invariant::flat(system, Term::bool(true)));
+            let mut invariant = board.invariant(system);
             let slice = budget.within(time);
             match solve_horn(
                 &clauses(system, &invariant.formula(system), &targets),

@@ -2,18 +2,19 @@
 
 use rustc_hash::FxHashSet;
 
+use super::Proof;
 use super::unrolling::Unrolling;
-use super::{Invariant, Proof};
 use crate::reach::board::Board;
 use crate::reach::{Method, System, TargetId};
 use crate::{Answer, Budget, Smt, Term};
 
 const GREATEST_DEPTH: usize = 200;
 
-pub(crate) fn k_induction(system: &System, invariant: &Invariant, board: &Board, budget: &Budget) {
+pub(crate) fn k_induction(system: &System, board: &Board, budget: &Budget) {
+    let invariant = &board.invariant(system);
     let formula = invariant.formula(system);
-    let mut base = (Unrolling::from_start(system), Smt::new(budget));
-    let mut step = (Unrolling::from_anywhere(system), Smt::new(budget));
+    let mut base = (Unrolling::from_start(system), system.solver(budget));
+    let mut step = (Unrolling::from_anywhere(system), system.solver(budget));
     let mut unreached = board.open_targets();
     step.1.assert(&step.0.now(&formula));
     keep_unreached(&mut base, &mut unreached, |_, _| Term::bool(true));

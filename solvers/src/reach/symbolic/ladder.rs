@@ -3,8 +3,8 @@
 use bitvec::bitvec;
 use rustc_hash::FxHashSet;
 
+use super::Proof;
 use super::discovery::{Discovery, Shape, excluded};
-use super::{Invariant, Proof};
 use crate::reach::board::Board;
 use crate::reach::concrete::{Program, Walk, simulate};
 use crate::reach::{Method, Role, System};
@@ -16,36 +16,40 @@ const FEW_LOCATIONS: usize = 32;
 const MOST_SPLITS: usize = 256;
 const MOST_SAMPLED_NUMBERS: usize = 4_000_000;
 
-/// Posts what each invariant proves, and returns the last one found.
+/// Tries each shape of invariant, posts what it proves, and offers it to the other provers.
+/// `before_costly` runs before a shape that splits the locations further, which can take long.
 pub(crate) fn induction(
     system: &System,
     program: Option<&Program>,
     board: &Board,
     budget: &Budget,
-) -> Option<Invariant> {
-    if board.open_targets().is_empty() {
-        return None;
-    }
+    before_costly: impl Fn(),
+) {
     let mut walk = program.map(|program| Walk::new(program, bitvec![0; system.targets], 0, budget));
     let samples = walk.as_mut().map(sample).unwrap_or_default();
-    let (mut last, mut smt) = (None, Smt::new(budget));
     let shapes = shapes(system, &samples);
-    for (shape, later) in shapes.iter().zip((0..shapes.len()).rev()) {
+    for (number, shape) in shapes.iter().enumerate() {
+        if !shape.rich && shape.keys != shapes[0].keys {
+            before_costly();
+        }
         if budget.is_spent() || board.open_targets().is_empty() {
-            break;
+            return;
         }
         let mut discovery = Discovery::new(system, shape);
         if let Some(program) = program {
             samples.iter().for_each(|state| _ = discovery.admit(&program.numbers(state)));
         }
         // An attempt that drags on leaves time for the others.
-        smt.set_budget(&budget.within(budget.remaining() / if later == 0 { 3 } else { 2 }));
+        let slice = budget.within(budget.remaining() / if number == 0 { 2 } else { 3 });
+        let mut smt = if shape.rich { Smt::new(&slice) } else { system.solver(&slice) };
         let found = discovery.settle(&mut smt, walk.as_mut());
+        let locations = found.as_ref().map(|found| found.locations.len());
         tracing::debug!(
-            "induction: {shape:?} gives {:?} locations",
-            found.as_ref().map(|found| found.locations.len())
+            "invariant {number} has {} keys and {locations:?} locations",
+            shape.keys.len()
         );
         let Some(invariant) = found else { continue };
+        board.share(&invariant);
         smt.set_budget(budget);
         let targets = excluded(system, &invariant, board.open_targets(), &mut smt);
         board.prove(
@@ -54,10 +58,7 @@ pub(crate) fn induction(
             &Proof { invariant: &invariant, depth: 0, targets },
             budget,
         );
-        board.share(&invariant);
-        last = Some(invariant);
     }
-    last
 }
 
 /// Distinct states of random runs, more of them for a larger system.

@@ -70,6 +70,11 @@ impl Templates {
 
         let (mut forms, mut predicates, mut constants) =
             (Forms::default(), Vec::new(), BTreeSet::new());
+        let ranged =
+            system.all_actions().flat_map(|action| &action.inputs).chain(&system.variables);
+        let ranges: FxHashMap<&Term, [&Number; 2]> = ranged
+            .filter_map(|v| v.range.as_ref().map(|(low, high)| (&v.term, [low, high])))
+            .collect();
         scalars.iter().for_each(|variable| forms.add(&variable.term));
         for (at, value) in system.all_actions().flat_map(|action| &action.updates) {
             let variable = &system.variables[*at].term;
@@ -78,6 +83,9 @@ impl Templates {
                     constants.extend(value.as_number().map(Number::abs));
                     if is_plain(value) {
                         forms.add(&(variable - value));
+                    }
+                    for end in ranges.get(value).into_iter().flatten() {
+                        forms.add(&(variable - &Term::number((*end).clone(), Sort::Int)));
                     }
                 });
             }

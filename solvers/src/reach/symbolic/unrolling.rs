@@ -21,7 +21,8 @@ pub(super) struct Unrolling<'s> {
     frames: Vec<Frame>,
 }
 
-fn copy(variable: &Term, frame: usize) -> Term {
+/// The variable as it is in one step of a run.
+pub(super) fn copy(variable: &Term, frame: usize) -> Term {
     Term::var(&format!("{}@{frame}", variable.name().unwrap_or_default()), variable.sort())
 }
 
