@@ -249,6 +249,7 @@ impl CompleteSuite {
         }
         let of = &self.abstraction;
         header.requires.extend(of.grid.as_ref().map(|_| "wait".into()));
+        header.details.insert("tests".into(), self.tests().len().into());
         header.details.insert("method".into(), self.method().into());
         header.details.insert("fault_domain".into(), self.domain());
         header.details.insert("proof".into(), json!(WireHints::new(&self.suite.hints, of)));

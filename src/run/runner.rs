@@ -271,12 +271,14 @@ impl Runner<'_> {
                           derive the suite with `tests --tolerance`";
             report.notes.push(advice.into());
         }
-        if let Some(next) = report.not_run.first() {
+        let open = report.errors().map(|(test, _)| test).chain(report.not_run.first().copied());
+        let progressed = |next: &usize| report.records.iter().any(|record| record.test < *next);
+        if let Some(next) = open.min().filter(progressed) {
             report.notes.push(match &self.options.resume {
                 Some(_) => "the same command goes on from here".into(),
-                None => {
-                    format!("--only {next}- goes on from here; --resume FILE does so by itself")
-                }
+                None => format!(
+                    "`--only {next}-` goes on from here, and `--resume FILE` keeps track for you"
+                ),
             });
         }
     }
