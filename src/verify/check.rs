@@ -14,6 +14,7 @@ use super::warnings::{self, Concern, MOST_LISTED};
 use super::{Counterexample, Evidence, Options, Verdict, Warning};
 use crate::encode::{Encoding, Event, Question, Run, Side};
 use crate::error::{Error, Result};
+use crate::formats::graphwalker::Origin;
 use crate::interpreter::{Fault, FaultKind};
 use crate::model::{ComponentId, Invariant, Model};
 use crate::source::Span;
@@ -171,7 +172,8 @@ impl Pass {
         if options.warnings {
             concerns.extend(Concern::all_transitions(model).into_iter().zip((0..).map(TargetId)));
         }
-        let first = ComponentId::default();
+        // In a GraphWalker model an input is an edge, which is meant to leave one vertex only.
+        let (first, is_graph) = (ComponentId::default(), Origin::of(model).is_some());
         let probes: Vec<_> = model
             .first()
             .settled_overlaps
@@ -184,6 +186,7 @@ impl Pass {
                 Event::Fault { component, kind, span, .. } => {
                     return Some(*claims.entry(claim(kind, component, span)).or_insert(next));
                 }
+                Event::Unspecified { .. } if is_graph => return None,
                 Event::Unspecified { component, state, trigger, .. } => {
                     Concern::Unspecified(component, state, trigger)
                 }

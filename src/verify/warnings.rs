@@ -6,6 +6,7 @@ use super::plain::Plain;
 use super::{Ending, replay};
 use crate::encode::{Question, Run};
 use crate::error::{Error, Result};
+use crate::formats::graphwalker::Origin;
 use crate::interpreter::{Halt, Interpreter};
 use crate::model::{ComponentId, Model, StateId, Trigger};
 use crate::source::Span;
@@ -155,6 +156,7 @@ fn shows_overlap(model: &Model, run: &Run, index: usize) -> Result<bool> {
 /// The concerns that apply to a plain machine. Those that will be listed come with their example.
 pub(super) fn of_plain(model: &Model, plain: &Plain) -> Vec<(Concern, Option<Run>)> {
     let (machine, component, tree) = (plain.machine, ComponentId::default(), plain.tree());
+    let is_graph = Origin::of(model).is_some();
     let (mut found, mut dead) = (Vec::new(), Concern::all_transitions(model));
     for (position, state) in (0..).map_while(|position| Some((position, tree.node(position)?))) {
         for (input, signature) in machine.inputs.entries() {
@@ -162,6 +164,7 @@ pub(super) fn of_plain(model: &Model, plain: &Plain) -> Vec<(Concern, Option<Run
                 Some(id) => {
                     _ = dead.remove(&Concern::Dead(component, machine.transitions[id].span))
                 }
+                None if is_graph => {}
                 None => {
                     let example =
                         (found.len() < MOST_LISTED).then(|| tree.run(position, &signature.name));

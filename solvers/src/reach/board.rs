@@ -20,9 +20,9 @@ pub(super) struct Findings {
     /// Unfolding is under way, and sure to end.
     pub unfolding: bool,
     pub refuter_ended: bool,
-    pub induction_ended: bool,
     pub provers: usize,
-    invariant: Option<Invariant>,
+    /// The last inductive invariant that was discovered.
+    pub invariant: Option<Invariant>,
 }
 
 pub(super) struct Board {
@@ -49,7 +49,6 @@ impl Board {
             warmed_up: false,
             unfolding: false,
             refuter_ended: false,
-            induction_ended: false,
             provers: 0,
             invariant: None,
         };
@@ -158,12 +157,7 @@ impl Board {
         });
     }
 
-    /// Offers an inductive invariant to the other provers.
-    pub fn share(&self, invariant: &Invariant) {
-        self.lock().invariant = Some(invariant.clone());
-    }
-
-    /// The last invariant that was offered, or else the ranges.
+    /// The last invariant that was discovered, or else the ranges.
     pub fn invariant(&self, system: &System) -> Invariant {
         self.lock().invariant.clone().unwrap_or_else(|| Invariant::flat(system, Term::bool(true)))
     }

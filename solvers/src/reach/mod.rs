@@ -51,7 +51,8 @@ pub struct Search {
     pub optional: Vec<TargetId>,
     /// Reaching any one required target answers the question.
     pub any: bool,
-    /// Once the question is answered, what is still open gets this long, plus the time spent so far.
+    /// Once the question is answered, what is still open gets this long, plus the time spent so far
+    /// up to a few seconds.
     pub grace: Duration,
     /// The search for witnesses ends after this many rounds, whatever the time. Each round is twice
     /// the work of the one before, and round 10 takes about a second. The provers then get the grace.

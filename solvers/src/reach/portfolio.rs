@@ -11,6 +11,8 @@ use crate::threads::spawn;
 
 /// How long induction has the provers' share of the cores to itself.
 const HEAD_START: Duration = Duration::from_millis(400);
+const HEAD_START_PER_TERM: Duration = Duration::from_micros(200);
+const LONGEST_EXTRA_GRACE: Duration = Duration::from_secs(3);
 /// How long an unfolding that is sure to end keeps the slow provers waiting.
 const UNFOLDING_HEAD_START: Duration = Duration::from_secs(5);
 
@@ -54,20 +56,21 @@ pub fn solve(system: &System, search: &Search) -> Solution {
                 if board.open_targets().is_empty() {
                     return;
                 }
-                induction(system, program, board, budget, || {
-                    board.update(|findings| findings.induction_ended = true);
-                    if after_unfolding() {
-                        k_induction(system, board, &budget.within(HEAD_START + began.elapsed()));
-                    }
-                });
-                board.update(|findings| findings.induction_ended = true);
+                induction(system, program, board, budget);
                 if after_unfolding() {
-                    k_induction(system, board, budget);
+                    k_induction(system, search.horizon, board, budget);
                 }
             });
             spawn(scope, move || {
                 let _end = lane();
-                board.wait(&budget.within(HEAD_START), |findings| findings.induction_ended);
+                let head_start = HEAD_START + HEAD_START_PER_TERM * system.size() as u32;
+                let discovered =
+                    board.wait(&budget.within(head_start), |findings| findings.invariant.is_some());
+                if discovered && after_unfolding() {
+                    let first_try =
+                        if search.horizon < usize::MAX { 10 * HEAD_START } else { HEAD_START / 2 };
+                    k_induction(system, search.horizon, board, &budget.within(first_try));
+                }
                 if after_unfolding() {
                     spacer(system, board, budget);
                 }
@@ -79,7 +82,7 @@ pub fn solve(system: &System, search: &Search) -> Solution {
         board.wait(budget, |findings| {
             ended(findings) || answered(findings) || out_of_rounds(findings)
         });
-        board.wait(&budget.within(search.grace + began.elapsed()), ended);
+        board.wait(&budget.within(search.grace + began.elapsed().min(LONGEST_EXTRA_GRACE)), ended);
         board.update(|_| budget.cancel());
     });
     board.into_solution()

@@ -59,6 +59,8 @@ impl<'a> Refuter<'a> {
     }
 
     pub fn run(mut self) {
+        // Z3 does not count the work of taking a formula in.
+        let least_effort = 10 * self.system.size() as u64;
         for round in 0..self.search.rounds {
             let work = FIRST_WORK << round.min(LAST_DOUBLING);
             tracing::debug!("round {round}: {} targets not reached", self.open.count_ones());
@@ -84,8 +86,12 @@ impl<'a> Refuter<'a> {
                 work / 2
             });
             self.wander(work);
-            if self.search.side != Side::Explicit && round >= if finite { 7 } else { 3 } {
-                self.unroll(3 * work / WORK_PER_UNIT);
+            let effort = 3 * work / WORK_PER_UNIT;
+            if self.search.side != Side::Explicit
+                && round >= if finite { 7 } else { 3 }
+                && effort >= least_effort
+            {
+                self.unroll(effort);
             }
             self.conclude();
         }

@@ -141,6 +141,11 @@ impl System {
         self.state().into_iter().zip(0..).collect()
     }
 
+    /// The number of distinct terms in the actions.
+    pub(super) fn size(&self) -> usize {
+        Term::subterms(self.all_actions().flat_map(Action::terms)).len()
+    }
+
     /// The solver that suits the system's arithmetic.
     pub(super) fn solver(&self, budget: &Budget) -> Smt {
         let is_linear = |term: &&Term| match term.op() {

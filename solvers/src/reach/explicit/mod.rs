@@ -75,10 +75,20 @@ impl<'p> Unfolding<'p> {
         self.exact
     }
 
-    /// Whether the states are sure to run out, given the time and the memory.
+    /// Whether there are so few possible states that they may well run out.
     pub fn is_finite(&self) -> bool {
-        let finite = |at: usize| self.program.state[at].bounded || self.choices.symmetry.covers(at);
-        self.exact && (0..self.program.state.len()).all(finite)
+        const MOST_BITS: f64 = 48.0;
+        let slots = self
+            .program
+            .state
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !self.choices.symmetry.covers(*at));
+        self.exact
+            && slots
+                .map(|(_, slot)| (slot.high.abs_diff(slot.low) as f64 + 1.0).log2())
+                .sum::<f64>()
+                <= MOST_BITS
     }
 
     pub fn branching(&self) -> u64 {

@@ -21,6 +21,7 @@ pub(super) struct Shape {
     pub keys: Vec<usize>,
     /// All locations share one set of facts.
     pub shared: bool,
+    /// Adds remainders, products, strides and more bounds, which make queries slower.
     pub rich: bool,
     pub most_locations: usize,
 }
@@ -45,20 +46,17 @@ pub(super) struct Discovery<'s> {
 }
 
 impl<'s> Discovery<'s> {
-    pub fn new(system: &'s System, shape: &'s Shape) -> Self {
+    /// `common` are facts that are known to hold everywhere, the ranges among them.
+    pub fn new(system: &'s System, shape: &'s Shape, common: Conjunction) -> Self {
         Self {
             system,
             shape,
-            templates: Templates::new(system, &shape.keys, shape.rich),
+            templates: Templates::new(system, shape),
             shared: None,
             local: BTreeMap::new(),
-            weakened: [None].into(),
+            weakened: BTreeSet::new(),
             unsettled: BTreeSet::new(),
-            invariant: Invariant {
-                keys: shape.keys.clone(),
-                common: Conjunction::default(),
-                locations: BTreeMap::new(),
-            },
+            invariant: Invariant { keys: shape.keys.clone(), common, locations: BTreeMap::new() },
         }
     }
 
@@ -99,13 +97,12 @@ impl<'s> Discovery<'s> {
         };
         for place in std::mem::take(&mut self.weakened) {
             let Some(location) = place else {
-                self.invariant.common = written(&self.shared);
-                self.invariant.common.facts.extend_from_slice(self.system.in_range().conjuncts());
+                self.invariant.common =
+                    written(&self.shared).and(self.system.in_range().conjuncts());
                 self.unsettled.extend(self.local.keys().cloned());
                 continue;
             };
-            let mut own = written(&self.local[&location].facts);
-            own.facts.extend_from_slice(&self.local[&location].hints);
+            let own = written(&self.local[&location].facts).and(&self.local[&location].hints);
             self.invariant.locations.insert(location.clone(), own);
             self.unsettled.insert(location);
         }
@@ -142,14 +139,21 @@ impl<'s> Discovery<'s> {
             .iter()
             .map(|action| self.invariant.escape(self.system, &mut view, action))
             .collect();
-        let query = Term::all(view.assumed.iter().cloned().chain([Term::any(escapes.clone())]));
-        let model = match smt.check_with(&query) {
+        let brief = self.invariant.query(&mut view, Term::any(escapes.clone()), false);
+        let mut answer = smt.check_with(&brief);
+        if matches!(answer, Answer::Sat(_)) {
+            let whole = self.invariant.query(&mut view, Term::any(escapes.clone()), true);
+            if whole != brief {
+                answer = smt.check_with(&whole);
+            }
+        }
+        let model = match answer {
             Answer::Sat(model) => model,
             Answer::Unsat => return Some(false),
             Answer::Unknown => return None,
         };
         let action = &actions[escapes.iter().position(|escape| smt.holds(&model, escape))?];
-        let mut after = view.after(self.system, action);
+        let mut after = view.after(self.system, action).0;
         let values = self
             .system
             .variables
@@ -181,7 +185,7 @@ pub(super) fn excluded(
 ) -> FxHashSet<TargetId> {
     let start = &system.start;
     let at_start = start.hits.iter().map(|(target, hit)| (*target, start.enabled().and(hit)));
-    strike_reached(&[], at_start.collect(), &mut targets, smt);
+    strike_reached(&mut |goal| goal, at_start.collect(), &mut targets, smt);
     let hits = Hits::new(system, &invariant.keys, &targets);
     for location in invariant.locations.keys() {
         if targets.is_empty() {
@@ -189,14 +193,19 @@ pub(super) fn excluded(
         }
         let mut view = invariant.view(system, location);
         let hits = hits.at(location, &mut view);
-        strike_reached(&view.assumed, hits, &mut targets, smt);
+        strike_reached(
+            &mut |goal| invariant.query(&mut view, goal, false),
+            hits,
+            &mut targets,
+            smt,
+        );
     }
     targets
 }
 
-/// Removes each target whose condition may hold together with the assumptions.
-pub(super) fn strike_reached(
-    assumed: &[Term],
+/// Removes each target whose condition may hold. `query` adds what is known to a goal.
+fn strike_reached(
+    query: &mut dyn FnMut(Term) -> Term,
     mut hits: Vec<(TargetId, Term)>,
     targets: &mut FxHashSet<TargetId>,
     smt: &mut Smt,
@@ -204,8 +213,7 @@ pub(super) fn strike_reached(
     loop {
         hits.retain(|hit| targets.contains(&hit.0));
         let any = Term::any(hits.iter().map(|hit| hit.1.clone()));
-        let reached: Vec<_> = match smt.check_with(&Term::all(assumed.iter().cloned().chain([any])))
-        {
+        let reached: Vec<_> = match smt.check_with(&query(any)) {
             Answer::Unsat => return,
             Answer::Sat(model) => hits.iter().filter(|hit| smt.holds(&model, &hit.1)).collect(),
             Answer::Unknown => Vec::new(),

@@ -131,7 +131,7 @@ impl Facts {
         let predicates = self.predicates.iter().map(|at| templates.predicates[*at].clone());
         facts.extend(strides.chain(predicates).map(|fact| solved.apply(&fact)));
         facts.retain(|fact| !fact.is_true());
-        Conjunction { facts, definitions }
+        Conjunction::new(facts, definitions)
     }
 }
 

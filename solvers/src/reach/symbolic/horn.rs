@@ -92,7 +92,7 @@ pub(crate) fn spacer(system: &System, board: &Board, budget: &Budget) {
                 &slice,
             ) {
                 Horn::Solved(formula) => {
-                    invariant.common.facts.push(formula);
+                    invariant.common = invariant.common.and(&[formula]);
                     may_succeed |= board.prove(
                         system,
                         Method::Spacer,

@@ -1,6 +1,7 @@
 //! Invariants that say something of their own about each location.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,9 +17,53 @@ pub(super) type Location = Vec<i64>;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Conjunction {
-    pub facts: Vec<Term>,
+    facts: Vec<Term>,
     /// Equalities among the facts, solved for a variable.
-    pub definitions: Vec<(Term, Term)>,
+    definitions: Vec<(Term, Term)>,
+    /// For each variable, the facts that mention it.
+    mentions: OnceLock<FxHashMap<Term, Vec<usize>>>,
+}
+
+fn variables<'t>(terms: impl IntoIterator<Item = &'t Term>) -> Vec<&'t Term> {
+    Term::subterms(terms).into_iter().filter(|term| term.name().is_some()).collect()
+}
+
+impl Conjunction {
+    pub fn new(facts: Vec<Term>, definitions: Vec<(Term, Term)>) -> Self {
+        Self { facts, definitions, mentions: OnceLock::new() }
+    }
+
+    pub fn and(mut self, facts: &[Term]) -> Self {
+        self.facts.extend_from_slice(facts);
+        Self::new(self.facts, self.definitions)
+    }
+
+    fn mentioning(&self, variable: &Term) -> &[usize] {
+        let index = self.mentions.get_or_init(|| {
+            let mut index: FxHashMap<Term, Vec<usize>> = FxHashMap::default();
+            for (at, fact) in self.facts.iter().enumerate() {
+                variables([fact])
+                    .into_iter()
+                    .for_each(|variable| index.entry(variable.clone()).or_default().push(at));
+            }
+            index
+        });
+        index.get(variable).map_or(&[], Vec::as_slice)
+    }
+
+    /// The facts that share a variable with the terms, directly or through other facts.
+    fn connected<'t>(
+        &'t self,
+        terms: impl IntoIterator<Item = &'t Term>,
+    ) -> impl Iterator<Item = &'t Term> {
+        let (mut pending, mut found) = (variables(terms), BTreeSet::new());
+        while let Some(variable) = pending.pop() {
+            for at in self.mentioning(variable).iter().filter(|at| found.insert(**at)) {
+                pending.extend(variables([&self.facts[*at]]));
+            }
+        }
+        found.into_iter().map(|at| &self.facts[at])
+    }
 }
 
 /// The keys have the values of one of the locations, and both its facts and the common ones hold.
@@ -31,56 +76,82 @@ pub(crate) struct Invariant {
     pub(super) locations: BTreeMap<Location, Conjunction>,
 }
 
-/// The view from a set of states: what is known there, and terms simplified by that.
+/// The view from one location: what is known there, and terms simplified by that. The default
+/// view knows nothing.
 #[derive(Default)]
 pub(super) struct View {
-    pub assumed: Vec<Term>,
+    /// The location's own facts.
+    assumed: Vec<Term>,
     known: FxHashSet<Term>,
     definitions: Vec<(Term, Term)>,
-    pub simplify: Substitution,
+    simplify: Substitution,
+    /// The common facts hold.
+    within: bool,
 }
 
 impl View {
-    /// Turns a term about the state after the action into one about the state before it.
-    pub fn after(&mut self, system: &System, action: &Action) -> Substitution {
-        let updated = |(at, value): &(usize, Term)| {
-            (system.variables[*at].term.clone(), self.simplify.apply(value))
-        };
-        self.definitions.iter().cloned().chain(action.updates.iter().map(updated)).collect()
+    /// Turns a term about the state after the action into one about the state before it. Also
+    /// gives the variables that may change.
+    pub fn after<'s>(
+        &mut self,
+        system: &'s System,
+        action: &Action,
+    ) -> (Substitution, Vec<&'s Term>) {
+        let (mut pairs, mut changed) = (self.definitions.clone(), Vec::new());
+        for (at, value) in &action.updates {
+            let (variable, value) = (&system.variables[*at].term, self.simplify.apply(value));
+            if value != self.simplify.apply(variable) {
+                pairs.push((variable.clone(), value));
+                changed.push(variable);
+            }
+        }
+        (pairs.into_iter().collect(), changed)
     }
 }
 
 impl Invariant {
     /// The formula and the ranges, with no locations told apart.
     pub fn flat(system: &System, formula: Term) -> Self {
-        let common =
-            Conjunction { facts: vec![system.in_range(), formula], definitions: Vec::new() };
+        let common = Conjunction::new(vec![system.in_range(), formula], Vec::new());
         Self { keys: Vec::new(), common, locations: [(Vec::new(), Conjunction::default())].into() }
     }
 
     pub fn formula(&self, system: &System) -> Term {
-        self.under(system, &mut Substitution::default(), &FxHashSet::default())
+        self.under(system, &mut Substitution::default(), &self.common.facts, &FxHashSet::default())
     }
 
     pub(super) fn view(&self, system: &System, location: &Location) -> View {
         let own = &self.locations[location];
         let keys = self.keys.iter().zip(location);
-        let mut definitions: Vec<_> = keys
-            .map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value)))
-            .collect();
-        definitions.extend(self.common.definitions.iter().chain(&own.definitions).cloned());
-        let mut view = View {
-            simplify: definitions.iter().cloned().collect(),
+        let keys = keys.map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value)));
+        let definitions: Vec<_> =
+            self.common.definitions.iter().chain(&own.definitions).cloned().chain(keys).collect();
+        let mut simplify: Substitution = definitions.iter().cloned().collect();
+        let assumed: Vec<Term> = own.facts.iter().map(|fact| simplify.apply(fact)).collect();
+        View {
+            known: assumed.iter().cloned().collect(),
+            assumed,
             definitions,
-            ..View::default()
-        };
-        for fact in self.common.facts.iter().chain(&own.facts) {
-            let fact = view.simplify.apply(fact);
-            if !fact.is_true() && view.known.insert(fact.clone()) {
-                view.assumed.push(fact);
-            }
+            simplify,
+            within: true,
         }
-        view
+    }
+
+    /// The goal, with what is known in the view. Unless `whole` is set, common facts that have no
+    /// bearing on it are left out, and a solution need not meet them.
+    pub(super) fn query(&self, view: &mut View, goal: Term, whole: bool) -> Term {
+        let common: Vec<&Term> = match (view.within && !goal.is_false(), whole) {
+            (false, _) => return goal,
+            (_, true) => self.common.facts.iter().collect(),
+            (_, false) => {
+                let defined = view.definitions[self.common.definitions.len()..]
+                    .iter()
+                    .map(|definition| &definition.0);
+                self.common.connected(view.assumed.iter().chain(defined).chain([&goal])).collect()
+            }
+        };
+        let common: Vec<Term> = common.into_iter().map(|fact| view.simplify.apply(fact)).collect();
+        Term::all(common.into_iter().chain(view.assumed.iter().cloned()).chain([goal]))
     }
 
     /// That the action leads out of the invariant.
@@ -89,27 +160,39 @@ impl Invariant {
         if taken.is_false() {
             return taken;
         }
-        taken.and(&self.under(system, &mut view.after(system, action), &view.known).not())
+        let (mut after, changed) = view.after(system, action);
+        let touched: BTreeSet<usize> = match view.within {
+            true => changed
+                .into_iter()
+                .flat_map(|variable| self.common.mentioning(variable))
+                .copied()
+                .collect(),
+            false => (0..self.common.facts.len()).collect(),
+        };
+        let common: Vec<Term> =
+            touched.into_iter().map(|at| self.common.facts[at].clone()).collect();
+        taken.and(&self.under(system, &mut after, &common, &view.known).not())
     }
 
-    /// The invariant after a substitution, without the parts that are known to hold.
+    /// The locations' facts and some common ones after a substitution, without those known to hold.
     fn under(
         &self,
         system: &System,
         substitution: &mut Substitution,
+        common: &[Term],
         known: &FxHashSet<Term>,
     ) -> Term {
         let keys: Vec<Term> =
             self.keys.iter().map(|at| substitution.apply(&system.variables[*at].term)).collect();
-        let mut holds = |part: &Conjunction| {
+        let mut holds = |facts: &[Term]| {
             Term::all(
-                part.facts
+                facts
                     .iter()
                     .map(|fact| substitution.apply(fact))
                     .filter(|fact| !known.contains(fact)),
             )
         };
-        holds(&self.common).and(&self.select(&keys, &[], &mut holds))
+        holds(common).and(&self.select(&keys, &[], &mut |own| holds(&own.facts)))
     }
 
     /// Branches on the keys that follow those in `chosen`.

@@ -10,7 +10,8 @@ use crate::{Answer, Budget, Smt, Term};
 
 const GREATEST_DEPTH: usize = 200;
 
-pub(crate) fn k_induction(system: &System, board: &Board, budget: &Budget) {
+/// Where no run has more than `horizon` steps, only that k is tried, at which the step is trivial.
+pub(crate) fn k_induction(system: &System, horizon: usize, board: &Board, budget: &Budget) {
     let invariant = &board.invariant(system);
     let formula = invariant.formula(system);
     let mut base = (Unrolling::from_start(system), system.solver(budget));
@@ -28,6 +29,10 @@ pub(crate) fn k_induction(system: &System, board: &Board, budget: &Budget) {
             smt.assert(&unrolling.now(&formula));
         }
         keep_unreached(&mut base, &mut unreached, |_, _| Term::bool(true));
+        if horizon <= GREATEST_DEPTH && depth < horizon {
+            continue;
+        }
+        tracing::debug!("k-induction tries k = {depth}");
         let mut targets = unreached.clone();
         keep_unreached(&mut step, &mut targets, Unrolling::not_earlier);
         board.prove(system, Method::KInduction, &Proof { invariant, depth, targets }, budget);

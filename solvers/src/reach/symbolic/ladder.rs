@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::Proof;
 use super::discovery::{Discovery, Shape, excluded};
+use super::invariant::Conjunction;
 use crate::reach::board::Board;
 use crate::reach::concrete::{Program, Walk, simulate};
 use crate::reach::{Method, Role, System};
@@ -13,29 +14,25 @@ use crate::{Budget, Smt, Sort};
 /// With more locations than this, facts that they all share are tried first.
 const FEW_LOCATIONS: usize = 32;
 /// How many times finer than the system's own locations a partition may be.
-const MOST_SPLITS: usize = 256;
+const MOST_SPLITS: usize = 600;
 const MOST_SAMPLED_NUMBERS: usize = 4_000_000;
 
 /// Tries each shape of invariant, posts what it proves, and offers it to the other provers.
-/// `before_costly` runs before a shape that splits the locations further, which can take long.
 pub(crate) fn induction(
     system: &System,
     program: Option<&Program>,
     board: &Board,
     budget: &Budget,
-    before_costly: impl Fn(),
 ) {
     let mut walk = program.map(|program| Walk::new(program, bitvec![0; system.targets], 0, budget));
     let samples = walk.as_mut().map(sample).unwrap_or_default();
     let shapes = shapes(system, &samples);
+    let mut common = Conjunction::default().and(system.in_range().conjuncts());
     for (number, shape) in shapes.iter().enumerate() {
-        if !shape.rich && shape.keys != shapes[0].keys {
-            before_costly();
-        }
         if budget.is_spent() || board.open_targets().is_empty() {
             return;
         }
-        let mut discovery = Discovery::new(system, shape);
+        let mut discovery = Discovery::new(system, shape, common.clone());
         if let Some(program) = program {
             samples.iter().for_each(|state| _ = discovery.admit(&program.numbers(state)));
         }
@@ -49,7 +46,7 @@ pub(crate) fn induction(
             shape.keys.len()
         );
         let Some(invariant) = found else { continue };
-        board.share(&invariant);
+        common = invariant.common.clone();
         smt.set_budget(budget);
         let targets = excluded(system, &invariant, board.open_targets(), &mut smt);
         board.prove(
@@ -58,6 +55,7 @@ pub(crate) fn induction(
             &Proof { invariant: &invariant, depth: 0, targets },
             budget,
         );
+        board.update(|findings| findings.invariant = Some(invariant));
     }
 }
 
@@ -65,7 +63,7 @@ pub(crate) fn induction(
 fn sample(walk: &mut Walk) -> Vec<Vec<i64>> {
     const WORK_PER_REGISTER: u64 = 400;
     let program = walk.runner.program;
-    let most = (600 + program.size() / 4).min(MOST_SAMPLED_NUMBERS / program.state.len().max(1));
+    let most = (1000 + program.size() / 4).min(MOST_SAMPLED_NUMBERS / program.state.len().max(1));
     let (mut seen, mut samples) = (FxHashSet::default(), Vec::new());
     walk.until = 100_000 + WORK_PER_REGISTER * program.size() as u64;
     simulate(walk, |state| {
@@ -73,10 +71,9 @@ fn sample(walk: &mut Walk) -> Vec<Vec<i64>> {
             seen.insert(state.to_vec());
             samples.push(state.to_vec());
         }
-        samples.len() < 4 * most
+        samples.len() < most
     });
-    let stride = samples.len().div_ceil(most).max(1);
-    samples.into_iter().step_by(stride).collect()
+    samples
 }
 
 fn shapes(system: &System, samples: &[Vec<i64>]) -> Vec<Shape> {
@@ -98,7 +95,8 @@ fn shapes(system: &System, samples: &[Vec<i64>]) -> Vec<Shape> {
         let values = |at: &usize| {
             let (variable, seen) = (&system.variables[*at], spread(&[*at]) as u64);
             let few = variable.values().filter(|values| *values <= most_values);
-            let seem_few = (seen > 1 && 4 * seen <= most_values).then_some(most_values);
+            let seem_few = (variable.role != Role::Cell && seen > 1 && 4 * seen <= most_values)
+                .then_some(most_values);
             few.or(seem_few).filter(|_| variable.term.sort() == Sort::Int)
         };
         let candidates = positions().filter(|at| !control.contains(at));

@@ -23,7 +23,7 @@ type Judge<'j> = &'j mut dyn FnMut(&str, &[Term]) -> bool;
 impl Proof<'_> {
     /// Checks every obligation in a fresh solver, one location at a time.
     pub fn recheck(&self, system: &System, budget: &Budget) -> bool {
-        let mut smt = Smt::new(budget);
+        let mut smt = if self.depth == 0 { Smt::new(budget) } else { system.solver(budget) };
         let judge = &mut |_: &str, claim: &[Term]| {
             smt.check_with(&Term::all(claim.iter().cloned())).is_unsat()
         };
@@ -39,7 +39,7 @@ impl Proof<'_> {
                 if self.depth == 0 {
                     failures.extend(hits.at(location, &mut view).into_iter().map(|hit| hit.1));
                 }
-                judge("", &[Term::all(view.assumed), Term::any(failures)])
+                judge("", &[self.invariant.query(&mut view, Term::any(failures), false)])
             })
             && self.runs(system, judge)
     }

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::discovery::Shape;
 use crate::reach::{Action, Role, System};
 use crate::term::{Linear, Op};
 use crate::{Number, Sort, Term};
 
 /// With more dimensions than this, only equalities between two variables are looked for.
 const MOST_DIMENSIONS: usize = 48;
+const MOST_SHARED_DIMENSIONS: usize = 4_000;
 /// Array cells count as single numbers in a system with at most this many variables.
 const FEW_VARIABLES: usize = 12;
 const MOST_FORMS: usize = 400;
@@ -55,8 +57,8 @@ impl Forms {
 }
 
 impl Templates {
-    /// `rich` adds remainders, products, strides and more bounds, which make queries slower.
-    pub fn new(system: &System, keys: &[usize], rich: bool) -> Self {
+    pub fn new(system: &System, shape: &Shape) -> Self {
+        let (keys, rich) = (&shape.keys, shape.rich);
         let free = || {
             system.variables.iter().enumerate().filter(|(at, _)| !keys.contains(at)).map(|(_, v)| v)
         };
@@ -144,7 +146,8 @@ impl Templates {
                 }
             }
         }
-        if dimensions.len() > MOST_DIMENSIONS {
+        // Shared facts grow one step at a time, which keeps their equalities sparse.
+        if dimensions.len() > if shape.shared { MOST_SHARED_DIMENSIONS } else { MOST_DIMENSIONS } {
             dimensions.clear();
         }
         let positions = system.positions();
