@@ -3,7 +3,7 @@
 use distinguo_solvers::{Budget, Term};
 
 use super::region::{Leaps, Method, Regions};
-use super::run::{MOST_FIRINGS, Run, ThreadId};
+use super::run::{Firing, Run, ThreadId};
 use super::saturation::{ClaimId, Fact, FactId, Mode, Point, Saturation};
 use super::view::View;
 use crate::error::{Error, Result};
@@ -12,7 +12,7 @@ use crate::verify::Options;
 
 pub(super) enum Finding {
     Holds(Proof),
-    Violated(Run),
+    Violated(Vec<Firing>),
     /// There is a violation, but the shortest one found has too many firings to replay.
     TooLong,
     /// Some claims were refined, so another round may decide.
@@ -38,7 +38,7 @@ pub(super) struct Analysis<'s> {
 
 impl<'s> Analysis<'s> {
     pub fn new(view: &'s View<'s>, options: &Options, budget: &'s Budget) -> Self {
-        let regions = Regions::new(view, options.engine, options.certificate, budget);
+        let regions = Regions::new(view, options, budget);
         Self { view, regions, budget, doubt: None }
     }
 
@@ -73,11 +73,14 @@ impl<'s> Analysis<'s> {
         if !saturation.is_closed(ends) || !self.regions.is_closed() {
             return Err(Error::Internal("the invariant of a program failed its check".into()));
         }
+        let own = self.regions.obligations.is_some().then(|| saturation.obligations(ends));
+        let name = self.view.subject();
+        let own = own.into_iter().flatten().map(|(what, all)| (format!("{name}: {what}"), all));
         Ok(Finding::Holds(Proof {
             facts: saturation.facts.len(),
             regions: self.regions.count(),
             methods: self.regions.methods.iter().copied().collect(),
-            obligations: self.regions.obligations.take().unwrap_or_default(),
+            obligations: own.chain(self.regions.obligations.take().into_iter().flatten()).collect(),
         }))
     }
 
@@ -93,13 +96,10 @@ impl<'s> Analysis<'s> {
             self.doubt = claims.iter().find_map(|&claim| self.regions.doubt(claim));
             return self.refine(&claims, saturation.work, leaps);
         }
-        if cost.firings > MOST_FIRINGS {
-            return Ok(Finding::TooLong);
-        }
-        let mut run = Run::default();
+        let mut run = Run::new(self.view.rules.system);
         let region = |claim, thread, run: &mut Run| self.regions.derive(claim, thread, run, leaps);
         saturation.derive(violation, ThreadId::default(), &mut run, region);
-        Ok(Finding::Violated(run))
+        Ok(if run.is_too_long() { Finding::TooLong } else { Finding::Violated(run.firings) })
     }
 
     /// Refines the needed claims that have had the fewest rounds. As much work as the saturation

@@ -111,7 +111,7 @@ impl Program {
         found.doubts.extend(unseen.map(|protocol| format!("{}: not checked", protocol.name)));
         while !open.is_empty() {
             for mut analysis in std::mem::take(&mut open) {
-                let subject = subject(analysis.view);
+                let subject = analysis.view.subject();
                 match analysis.round(&mut leaps)? {
                     Finding::Refined => open.push(analysis),
                     Finding::Holds(proof) => {
@@ -124,7 +124,7 @@ impl Program {
                     Finding::TooLong => found.doubts.push(format!(
                         "{subject}: a violating run was derived, but it is longer than the {} \
                          steps that can be replayed",
-                        indicatif::HumanCount(run::MOST_FIRINGS.into())
+                        indicatif::HumanCount(run::MOST_FIRINGS as u64)
                     )),
                     Finding::Violated(run) => {
                         let refused =
@@ -157,14 +157,6 @@ impl Program {
         let rule = analysis.view.rules.system.rules[fork];
         let at = self.line(&rule).map(|line| format!(" from line {line}")).unwrap_or_default();
         format!("neither shown nor ruled out that the threads{at} {what}")
-    }
-}
-
-fn subject<'v>(view: &'v View) -> &'v str {
-    match view.id {
-        Some(_) => &view.protocol.name,
-        None if view.rules.system.compiled => "exceptions",
-        None => "error terms",
     }
 }
 

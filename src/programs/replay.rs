@@ -1,6 +1,8 @@
 //! Replays a run on the rewrite system with all its protocols, and keeps what a reader needs.
 
-use super::run::{Firing, Run, ThreadId};
+use rustc_hash::FxHashSet;
+
+use super::run::{Firing, ThreadId};
 use crate::ids::{Id, IdVec, ids};
 use crate::model::program::{
     AtomId, Ending, NameId, Note, Operation, PhaseId, Program, ProtocolId, RuleId, Shape, System,
@@ -50,12 +52,20 @@ struct Place {
     depth: u32,
 }
 
+struct Frame {
+    entry: AtomId,
+    below: AtomId,
+    caller: Place,
+    /// The operations before the call.
+    operations: usize,
+}
+
 #[derive(Default)]
 struct Thread {
     /// `None` once it has ended in a join.
     atom: Option<AtomId>,
     place: Place,
-    stack: Vec<(AtomId, Place)>,
+    stack: Vec<Frame>,
     /// Its throws that were not caught.
     throws: Vec<LinkId>,
 }
@@ -68,10 +78,13 @@ struct Replay<'p> {
     sizes: IdVec<GroupId, usize>,
     links: IdVec<LinkId, (RuleId, Option<LinkId>)>,
     events: Vec<Event>,
+    operations: usize,
+    /// The callees that were seen to reach an outcome without any operation.
+    silent: FxHashSet<(AtomId, AtomId)>,
 }
 
 /// `None` if the run is none of the system's, or breaks nothing. It ends at its first violation.
-pub(super) fn replay(program: &Program, system: &System, run: &Run) -> Option<Counterexample> {
+pub(super) fn replay(program: &Program, system: &System, run: &[Firing]) -> Option<Counterexample> {
     let main = Thread { atom: Some(system.start), ..Thread::default() };
     let mut replay = Replay {
         program,
@@ -81,8 +94,10 @@ pub(super) fn replay(program: &Program, system: &System, run: &Run) -> Option<Co
         sizes: [1].into_iter().collect(),
         links: IdVec::default(),
         events: Vec::new(),
+        operations: 0,
+        silent: FxHashSet::default(),
     };
-    for &firing in &run.firings {
+    for &firing in run {
         let link = replay.threads.get(firing.thread.index())?.place.link;
         if let Some(violation) = replay.fire(firing)? {
             let last = replay.links.push((firing.rule, link));
@@ -93,7 +108,10 @@ pub(super) fn replay(program: &Program, system: &System, run: &Run) -> Option<Co
 }
 
 impl Replay<'_> {
-    fn fire(&mut self, Firing { thread: id, rule, other }: Firing) -> Option<Option<Violation>> {
+    fn fire(
+        &mut self,
+        Firing { thread: id, rule, other, again }: Firing,
+    ) -> Option<Option<Violation>> {
         let (shape, note) = (self.system.rules[rule].shape, self.system.rules[rule].note);
         let (atom, place) = (self.threads[id].atom?, self.threads[id].place);
         let mut event = Event { thread: id, rule, other, depth: place.depth, phase: None };
@@ -106,13 +124,18 @@ impl Replay<'_> {
                     inner.link = Some(self.links.push((rule, place.link)));
                     inner.depth += 1;
                 }
-                self.threads[id].stack.push((below, place));
+                let frame = Frame { entry: top, below, caller: place, operations: self.operations };
+                self.threads[id].stack.push(frame);
                 self.threads[id].place = inner;
-                top
+                again.map_or(Some(top), |outcome| {
+                    self.silent.contains(&(top, outcome)).then_some(outcome)
+                })?
             }
             Shape::Return { top, below, to } if top == atom && self.sizes[place.group] == 1 => {
-                let thread = &mut self.threads[id];
-                thread.place = thread.stack.pop().filter(|frame| frame.0 == below)?.1;
+                let frame = self.threads[id].stack.pop().filter(|frame| frame.below == below)?;
+                self.silent
+                    .extend((frame.operations == self.operations).then_some((frame.entry, top)));
+                self.threads[id].place = frame.caller;
                 to
             }
             Shape::Fork { from, left, right } if from == atom => {
@@ -142,6 +165,7 @@ impl Replay<'_> {
             _ => {}
         }
         if let Some(operation) = shape.operation() {
+            self.operations += 1;
             let phase = &mut self.phases[operation.protocol];
             event.phase = self.program.protocols[operation.protocol].next(*phase, operation.id);
             match event.phase {

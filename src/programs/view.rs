@@ -60,6 +60,15 @@ impl<'s> View<'s> {
         }
     }
 
+    /// What this view is about.
+    pub fn subject(&self) -> &'s str {
+        match self.id {
+            Some(_) => &self.protocol.name,
+            None if self.rules.system.compiled => "exceptions",
+            None => "error terms",
+        }
+    }
+
     fn width(&self) -> usize {
         self.protocol.operations.len() + 1
     }

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::leaps::Leaps;
 use super::terms::Action;
+use super::walk::Move;
 use crate::model::program::{AtomId, PhaseId, RuleId, Shape};
 use crate::programs::saturation::Point;
 use crate::programs::view::View;
@@ -33,7 +34,7 @@ enum Meaning {
 pub(super) struct Flat {
     pub net: Net,
     /// What each transition does in the region; nothing if it only marks an end.
-    pub actions: Vec<Option<Action>>,
+    pub moves: Vec<Option<Move>>,
     /// The places that are empty when a run reaches its end.
     pub empty: Vec<Place>,
     /// A place for each end that was asked for.
@@ -62,7 +63,7 @@ impl Flat {
         most_transitions: usize,
     ) -> Option<Self> {
         let Shape::Fork { from, left, right } = view.rules.shape(fork) else { return None };
-        let flat = Self { net: Net::default(), actions: vec![], empty: vec![], ends: vec![] };
+        let flat = Self { net: Net::default(), moves: vec![], empty: vec![], ends: vec![] };
         let (places, pending, awaited, callers) = Default::default();
         let phases = view.phases(from, phase);
         let mut builder = Builder { view, leaps, flat, phases, places, pending, awaited, callers };
@@ -80,7 +81,7 @@ impl Flat {
         }
         while let Some(meaning) = builder.pending.pop() {
             builder.handle(meaning)?;
-            if builder.flat.actions.len() > most_transitions {
+            if builder.flat.moves.len() > most_transitions {
                 return None;
             }
         }
@@ -110,7 +111,11 @@ impl Builder<'_, '_> {
     fn transition(&mut self, pre: &[Meaning], post: &[Meaning], action: Option<Action>) {
         let transition = Transition { pre: self.marking(pre), post: self.marking(post) };
         self.flat.net.transitions.push(transition);
-        self.flat.actions.push(action);
+        let phase = pre.iter().find_map(|token| match token {
+            Meaning::Phase(phase) => Some(*phase),
+            _ => None,
+        });
+        self.flat.moves.push(action.map(|action| (action, phase)));
     }
 
     fn handle(&mut self, meaning: Meaning) -> Option<()> {

@@ -10,6 +10,7 @@ mod refinement;
 mod schedule;
 mod terms;
 mod unfolding;
+mod walk;
 
 use std::collections::BTreeSet;
 
@@ -23,7 +24,7 @@ use super::saturation::{ClaimId, ContextId, Cost, FactId, Mode, Point, Saturatio
 use super::view::View;
 use crate::ids::{Id, IdVec, ids};
 use crate::model::program::{AtomId, OperationId, PhaseId, RuleId, Shape};
-use crate::verify::Engine;
+use crate::verify::{Engine, Options};
 
 /// The rounds of refinement that a claim gets. Each has four times the effort of the last.
 const ROUNDS: u32 = 9;
@@ -53,6 +54,8 @@ struct Claim {
     rounds: u32,
     /// The methods that are known not to refute it.
     survived: Vec<Method>,
+    /// A solution of the counting constraints that leads to its end.
+    quota: Option<walk::Quota>,
 }
 
 struct Region {
@@ -66,6 +69,7 @@ pub(super) struct Regions<'s> {
     view: &'s View<'s>,
     engine: Engine,
     budget: Budget,
+    rng: fastrand::Rng,
     regions: IdVec<RegionId, Region>,
     region_ids: FxHashMap<(RuleId, PhaseId), RegionId>,
     claims: IdVec<ClaimId, Claim>,
@@ -78,10 +82,11 @@ pub(super) struct Regions<'s> {
 }
 
 impl<'s> Regions<'s> {
-    pub fn new(view: &'s View<'s>, engine: Engine, certify: bool, budget: &Budget) -> Self {
+    pub fn new(view: &'s View<'s>, options: &Options, budget: &Budget) -> Self {
         Self {
             view,
-            engine,
+            engine: options.engine,
+            rng: fastrand::Rng::with_seed(options.seed),
             budget: budget.clone(),
             regions: IdVec::default(),
             region_ids: FxHashMap::default(),
@@ -89,7 +94,7 @@ impl<'s> Regions<'s> {
             abstraction: Saturation::new(view, Mode::Abstract),
             serial: Saturation::new(view, Mode::Serial),
             methods: BTreeSet::new(),
-            obligations: certify.then(Vec::new),
+            obligations: options.certificate.then(Vec::new),
         }
     }
 
@@ -111,8 +116,14 @@ impl<'s> Regions<'s> {
         };
         ends.sort_unstable();
         let region = RegionId::new(self.regions.len());
-        let open =
-            |end| Claim { region, end, standing: Standing::Open, rounds: 0, survived: vec![] };
+        let open = |end| Claim {
+            region,
+            end,
+            standing: Standing::Open,
+            rounds: 0,
+            survived: vec![],
+            quota: None,
+        };
         let claims = ends.into_iter().map(|end| self.claims.push(open(end))).collect();
         self.regions.push(Region { start: (fork, phase), claims, serial: None });
         self.region_ids.insert((fork, phase), region);

@@ -9,6 +9,7 @@ use super::flat::Flat;
 use super::schedule::Schedule;
 use super::terms::Terms;
 use super::unfolding::Unfolding;
+use super::walk::{Quota, Walks};
 use super::{Claim, Leaps, Method, RegionId, Regions, Standing};
 use crate::error::{Error, Result};
 use crate::programs::saturation::{ClaimId, Point};
@@ -25,7 +26,7 @@ impl<'s> Regions<'s> {
     pub fn refine(&mut self, claim: ClaimId, leaps: &mut Leaps<'s>) -> Result<u64> {
         let Claim { region, end, rounds, .. } = self.claims[claim];
         let effort = FIRST_EFFORT << (2 * rounds);
-        self.serialise(region, effort);
+        self.serialise(region, 4 * effort);
         let mut unfolded = true;
         if self.claims[claim].is_open() && self.engine != Engine::Symbolic {
             unfolded = self.unfold(region, end, effort, leaps);
@@ -102,97 +103,128 @@ impl<'s> Regions<'s> {
         let (start, size) = (self.regions[region].start, (effort / 250) as usize);
         let Some(flat) = Flat::new(self.view, leaps, start, &ends, size) else { return Ok(()) };
         if self.engine != Engine::Explicit {
-            self.match_counts(region, &flat, effort);
+            self.match_counts(claim, &flat, effort);
+            self.walk(claim, effort, leaps);
         }
-        if self.claims[claim].is_open() {
-            self.cover(region, &flat, effort, leaps)?;
+        // Where threads end in joins, to cover an end says little about reaching it.
+        if end == Point::Forbidden || !self.view.rules.nested {
+            self.cover(claim, &flat, effort, leaps)?;
         }
         Ok(())
     }
 
-    /// The open ends that the method may still refute, and their markings.
-    fn targets(&mut self, region: RegionId, flat: &Flat, by: Method) -> (Vec<Point>, Vec<Marking>) {
-        let mut hopeful =
-            |end| self.open_claim(region, end).is_some_and(|claim| !claim.survived.contains(&by));
-        let ends = flat.ends.iter().filter(|entry| hopeful(entry.0));
-        ends.map(|&(end, place)| (end, [(place, 1)].into_iter().collect())).unzip()
-    }
-
-    fn survive(&mut self, region: RegionId, end: Point, method: Method) {
-        if let Some(claim) = self.open_claim(region, end) {
-            claim.survived.push(method);
+    fn walk(&mut self, claim: ClaimId, effort: u64, leaps: &mut Leaps<'s>) {
+        let Claim { region, end, quota: Some(ref quota), standing: Standing::Open, .. } =
+            self.claims[claim]
+        else {
+            return;
+        };
+        let (terms, start) = (Terms::new(self.view, leaps), self.regions[region].start);
+        let mut walks = Walks { terms, start, rng: &mut self.rng };
+        if let Some(schedule) = walks.find(end, quota, effort, &self.budget) {
+            self.settle(region, end, Standing::Scheduled(schedule));
         }
     }
 
+    /// The ends that the method may still refute, and their markings; none if the claim's own is
+    /// not among them.
+    fn targets(
+        &mut self,
+        claim: ClaimId,
+        flat: &Flat,
+        by: Method,
+    ) -> Option<(Vec<Point>, Vec<Marking>)> {
+        let Claim { region, end, .. } = self.claims[claim];
+        let mut hopeful =
+            |end| self.open_claim(region, end).is_some_and(|claim| !claim.survived.contains(&by));
+        hopeful(end).then_some(())?;
+        let ends = flat.ends.iter().filter(|entry| hopeful(entry.0));
+        Some(ends.map(|&(end, place)| (end, [(place, 1)].into_iter().collect())).unzip())
+    }
+
     fn oblige(&mut self, make: impl FnOnce() -> Vec<(&'static str, Vec<Term>)>) {
-        let name = &self.view.protocol.name;
+        let name = self.view.subject();
         let titled = |(what, formulas)| (format!("{name}, a parallel region: {what}"), formulas);
         if let Some(obligations) = &mut self.obligations {
             obligations.extend(make().into_iter().map(titled));
         }
     }
 
-    /// Matches a count of rule firings against a count of protocol moves.
-    fn match_counts(&mut self, region: RegionId, flat: &Flat, effort: u64) {
-        let mut equation = None;
-        loop {
-            let (ends, targets) = self.targets(region, flat, Method::Counting);
-            if ends.is_empty() {
+    /// Matches a count of rule firings against a count of protocol moves. It asks for all ends at
+    /// once, and if that fails for the claim's own.
+    fn match_counts(&mut self, claim: ClaimId, flat: &Flat, effort: u64) {
+        let (Claim { region, end, .. }, mut equation) = (&self.claims[claim], None);
+        let (region, end) = (*region, *end);
+        for alone in [false, true] {
+            let Some((mut ends, mut targets)) = self.targets(claim, flat, Method::Counting) else {
                 return;
+            };
+            if alone {
+                (ends, targets) =
+                    ends.into_iter().zip(targets).filter(|each| each.0 == end).unzip();
             }
             let equation = equation
                 .get_or_insert_with(|| StateEquation::new(&flat.net, &flat.empty, &self.budget));
-            match equation.solve(&targets, u32::try_from(effort).unwrap_or(u32::MAX)) {
+            let counts = match equation.solve(&targets, u32::try_from(effort).unwrap_or(u32::MAX)) {
+                Counting::Solvable(counts) => counts,
                 Counting::Undecided => return,
                 Counting::Refuted(formulas) => {
                     self.oblige(|| vec![("no firing counts lead to these ends", formulas)]);
                     return self.refute(region, ends, Method::Counting);
                 }
-                Counting::Solvable(counts) => {
-                    let mut fired = flat.net.transitions.iter().zip(counts).filter(|t| t.1 > 0);
-                    let hit = fired.find_map(|t| targets.iter().position(|m| t.0.post.covers(m)));
-                    let Some(hit) = hit else { return };
-                    self.survive(region, ends[hit], Method::Counting);
+            };
+            let (mut quota, mut hit) = (Quota::default(), None);
+            for (number, count) in counts.into_iter().enumerate().filter(|entry| entry.1 > 0) {
+                let post = &flat.net.transitions[number].post;
+                hit = hit.or_else(|| targets.iter().position(|target| post.covers(target)));
+                if let Some(due) = flat.moves[number].map(|step| quota.entry(step).or_default()) {
+                    *due = due.saturating_add(count);
                 }
+            }
+            if let Some(claim) = hit.and_then(|hit| self.open_claim(region, ends[hit])) {
+                claim.survived.push(Method::Counting);
+                claim.quota = Some(quota);
             }
         }
     }
 
-    /// Asks for coverability, and tries each run of the net on the region itself.
+    /// Asks whether the ends can be covered, and tries such a run on the region itself.
     fn cover(
         &mut self,
-        id: RegionId,
+        claim: ClaimId,
         flat: &Flat,
         effort: u64,
         leaps: &mut Leaps<'s>,
     ) -> Result<()> {
+        let Some((ends, targets)) = self.targets(claim, flat, Method::Coverability) else {
+            return Ok(());
+        };
+        let region = self.claims[claim].region;
         let strategy = Strategy {
             explicit: self.engine != Engine::Symbolic,
             symbolic: self.engine != Engine::Explicit,
             effort: 2 * effort,
         };
-        loop {
-            let (ends, targets) = self.targets(id, flat, Method::Coverability);
-            if ends.is_empty() {
-                return Ok(());
+        let found = coverability::cover(&flat.net, &targets, strategy, &self.budget);
+        match found.map_err(|refused| Error::Internal(refused.to_string()))? {
+            Coverability::Unknown => {}
+            Coverability::Safe(proof) => {
+                self.oblige(|| proof.obligations(&flat.net, &targets));
+                self.refute(region, ends, Method::Coverability);
             }
-            let found = coverability::cover(&flat.net, &targets, strategy, &self.budget);
-            match found.map_err(|refused| Error::Internal(refused.to_string()))? {
-                Coverability::Unknown => return Ok(()),
-                Coverability::Safe(proof) => {
-                    self.oblige(|| proof.obligations(&flat.net, &targets));
-                    self.refute(id, ends, Method::Coverability);
+            Coverability::Covered(witness) => {
+                if let Some(claim) = self.open_claim(region, ends[witness.target]) {
+                    claim.survived.push(Method::Coverability);
                 }
-                Coverability::Covered(witness) => {
-                    self.survive(id, ends[witness.target], Method::Coverability);
-                    let actions = witness.firings.iter().filter_map(|&fired| flat.actions[fired]);
-                    let (mut terms, start) = (Terms::new(self.view, leaps), self.regions[id].start);
-                    let followed = Schedule::follow(&mut terms, start, actions.map(|a| (a, None)));
-                    if let Some((end, schedule)) = followed {
-                        self.settle(id, end, Standing::Scheduled(schedule));
-                    }
+                let moves = witness.firings.iter().filter_map(|&fired| flat.moves[fired]);
+                let (mut terms, start) = (Terms::new(self.view, leaps), self.regions[region].start);
+                let followed =
+                    Schedule::follow(&mut terms, start, moves.map(|step| (step.0, None)));
+                if let Some((end, schedule)) = followed {
+                    self.settle(region, end, Standing::Scheduled(schedule));
                 }
             }
         }
+        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::leaps::Leaps;
 use crate::ids::{Id, IdVec, ids};
-use crate::model::program::{AtomId, RuleId, Shape};
+use crate::model::program::{AtomId, OperationId, PhaseId, RuleId, Shape};
 use crate::programs::run::ThreadId;
 use crate::programs::saturation::FactId;
 use crate::programs::view::View;
@@ -33,10 +33,24 @@ struct Thread {
     name: ThreadId,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Action {
     Fire(RuleId),
     Leap(FactId, AtomId),
+}
+
+impl Action {
+    pub fn operation(self, view: &View) -> Option<OperationId> {
+        match self {
+            Self::Fire(rule) => view.operation(rule),
+            Self::Leap(..) => None,
+        }
+    }
+
+    /// The phase after it; `None` if it is forbidden.
+    pub fn after(self, phase: PhaseId, view: &View) -> Option<PhaseId> {
+        self.operation(view).map_or(Some(phase), |operation| view.protocol.next(phase, operation))
+    }
 }
 
 /// The things that one thread, or one pair of threads, can do.

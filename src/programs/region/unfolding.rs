@@ -107,10 +107,7 @@ impl<'t, 's> Unfolding<'t, 's> {
         let (Node { group, phase, .. }, mut open) = (&self.nodes[node], false);
         let (group, phase) = (*group, *phase);
         for &action in &site.actions {
-            let after = match action {
-                Action::Fire(rule) => self.terms.view.after(phase, rule),
-                Action::Leap(..) => Some(phase),
-            };
+            let after = action.after(phase, self.terms.view);
             let end = match (after, self.terms.apply(group, site, action, ThreadId::default())) {
                 (None, _) => Point::Forbidden,
                 (Some(phase), Term::Atom(atom)) => Point::At(atom, phase),

@@ -8,14 +8,29 @@ use super::{Context, ContextId, Fact, Mode, Point, Saturation};
 use crate::ids::{Id, IdVec};
 use crate::model::program::{AtomId, PhaseId, RuleId, Shape};
 
-struct Closure<'c, 's> {
+pub(super) struct Closure<'c, 's> {
     of: &'c Saturation<'s>,
+    /// Sorted by phase.
     ends: IdVec<ContextId, Vec<Point>>,
 }
 
-impl Saturation<'_> {
+impl<'s> Saturation<'s> {
     /// Whether no rule leads out of the facts. `region` gives the possible ends of a region.
     pub fn is_closed(&self, region: impl Fn(RuleId, PhaseId) -> Option<Vec<Point>>) -> bool {
+        let closure = self.closure();
+        let has = |context, point| self.fact_ids.contains_key(&(context, point));
+        let forked = |(id, context): (ContextId, &Context)| {
+            context.region.is_none_or(|(fork, phase)| {
+                let ends = closure.fork_ends(fork, phase, SetId::default(), &region);
+                ends.is_some_and(|ends| ends.into_iter().all(|end| has(id, end)))
+            })
+        };
+        self.context_ids.iter().all(|(key, &id)| has(id, Point::At(key.0, key.1)))
+            && self.contexts.entries().all(forked)
+            && self.facts.iter().all(|fact| closure.follows(fact, &region).is_some())
+    }
+
+    pub(super) fn closure(&self) -> Closure<'_, 's> {
         let mut ends: IdVec<ContextId, Vec<Point>> = self.contexts.iter().map(|_| vec![]).collect();
         for &Fact { context, point, .. } in self.facts.iter() {
             match point {
@@ -25,21 +40,7 @@ impl Saturation<'_> {
             }
         }
         ends.iter_mut().for_each(|ends| ends.sort_unstable_by_key(|end| end.phase()));
-        let closure = Closure { of: self, ends };
-        let started = |(&(atom, phase, _), &id): (&(AtomId, PhaseId, SetId), &ContextId)| {
-            self.fact_ids.contains_key(&(id, Point::At(atom, phase)))
-        };
-        let followed = |fact: &Fact| closure.follows(fact, &region).is_some();
-        let forked = |(id, context): (ContextId, &Context)| {
-            let has = |point| self.fact_ids.get(&(id, point)).map(drop);
-            context.region.is_none_or(|(fork, phase)| {
-                let sides = self.view.rules.shape(fork).sides();
-                closure.forks(sides, phase, SetId::default(), has).is_some()
-            })
-        };
-        self.context_ids.iter().all(started)
-            && self.contexts.entries().all(forked)
-            && self.facts.iter().all(followed)
+        Closure { of: self, ends }
     }
 }
 
@@ -52,7 +53,7 @@ impl Closure<'_, '_> {
     fn follows(
         &self,
         fact: &Fact,
-        region: impl Fn(RuleId, PhaseId) -> Option<Vec<Point>>,
+        region: &impl Fn(RuleId, PhaseId) -> Option<Vec<Point>>,
     ) -> Option<()> {
         let (view, context) = (self.of.view, &self.of.contexts[fact.context]);
         let (Point::At(atom, phase), None) = (fact.point, context.region) else {
@@ -60,15 +61,13 @@ impl Closure<'_, '_> {
         };
         let has = |point| self.of.fact_ids.get(&(fact.context, point)).map(drop);
         let set = context.interference;
-        for &(operation, after) in &view.protocol.states[phase].moves {
-            if self.of.interference.sets[set][operation.index()] {
-                has(Point::At(atom, after))?;
-            }
+        if set != SetId::default() {
+            let moves = view.protocol.states[phase].moves.iter();
+            let mut foreign = moves.filter(|step| self.of.interference.sets[set][step.0.index()]);
+            foreign.try_for_each(|step| has(Point::At(atom, step.1)))?;
         }
         view.rules.of(atom).iter().try_for_each(|&rule| match view.rules.shape(rule) {
-            Shape::Step { to, .. } => {
-                has(view.after(phase, rule).map_or(Point::Forbidden, |after| Point::At(to, after)))
-            }
+            Shape::Step { to, .. } => has(Point::after(to, view.after(phase, rule))),
             Shape::Call { top, below, .. } => {
                 self.ends(top, phase, set)?.iter().try_for_each(|&end| match end {
                     Point::At(top, phase) => {
@@ -77,43 +76,44 @@ impl Closure<'_, '_> {
                     _ => has(end),
                 })
             }
-            _ if self.of.starts_region(rule) => region(rule, phase)?.into_iter().try_for_each(has),
-            fork => self.forks(fork.sides(), phase, set, has),
+            _ => self.fork_ends(rule, phase, set, region)?.into_iter().try_for_each(has),
         })
     }
 
-    fn forks(
+    /// What a fork may lead to. `None` if the facts do not say.
+    pub fn fork_ends(
         &self,
-        [left, right]: [AtomId; 2],
+        fork: RuleId,
         start: PhaseId,
         set: SetId,
-        has: impl Fn(Point) -> Option<()>,
-    ) -> Option<()> {
-        let side = |own, sibling| match self.of.mode {
-            Mode::Abstract => {
-                self.ends(own, start, self.of.interference.known_beside(set, sibling)?)
-            }
-            _ => self.ends(own, start, set),
-        };
-        let (lefts, rights) = (side(left, right)?, side(right, left)?);
-        if lefts.contains(&Point::Forbidden) || rights.contains(&Point::Forbidden) {
-            has(Point::Forbidden)?;
+        region: &impl Fn(RuleId, PhaseId) -> Option<Vec<Point>>,
+    ) -> Option<Vec<Point>> {
+        if self.of.starts_region(fork) {
+            return region(fork, start);
         }
+        let (rules, interfering) = (self.of.view.rules, self.of.mode == Mode::Abstract);
+        let side = |own, sibling| match interfering {
+            true => self.ends(own, start, self.of.interference.known_beside(set, sibling)?),
+            false => self.ends(own, start, set),
+        };
+        let [left, right] = rules.shape(fork).sides();
+        let (lefts, rights) = (side(left, right)?, side(right, left)?);
+        let fails = lefts.contains(&Point::Forbidden) || rights.contains(&Point::Forbidden);
+        let mut ends = Vec::from_iter(fails.then_some(Point::Forbidden));
         for &end in lefts {
             let Point::At(one, phase) = end else { continue };
-            let meeting = match self.of.mode {
-                Mode::Abstract => {
-                    let later = &rights[rights.partition_point(|end| end.phase() < phase)..];
-                    &later[..later.partition_point(|end| end.phase() == phase)]
-                }
-                _ => self.ends(right, phase, set)?,
+            let meeting = if interfering {
+                let later = &rights[rights.partition_point(|end| end.phase() < phase)..];
+                &later[..later.partition_point(|end| end.phase() == phase)]
+            } else {
+                self.ends(right, phase, set)?
             };
             for &end in meeting {
-                let Point::At(other, phase) = end else { continue };
-                let mut joins = self.of.view.rules.joins(one, other).iter();
-                joins.try_for_each(|join| has(Point::At(join.1, phase)))?;
+                if let Point::At(other, phase) = end {
+                    ends.extend(rules.joins(one, other).iter().map(|j| Point::At(j.1, phase)));
+                }
             }
         }
-        Some(())
+        Some(ends)
     }
 }

@@ -2,15 +2,26 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{ClaimId, FactId, Saturation, Waiter, Why};
+use super::{ClaimId, FactId, Point, Saturation, Waiter, Why};
 use crate::model::program::{RuleId, Shape};
 use crate::programs::run::{Run, ThreadId};
+
+/// A longer call without operations is spelt out only once. Runs can be exponentially long.
+const LONGEST_REPEATED: u32 = 100;
 
 /// Derivations are as deep as runs are long, so they are walked with a stack of these.
 enum Task {
     Derive(FactId),
     Fire(RuleId),
-    Fork { waiter: Waiter, last: FactId, join: Option<RuleId> },
+    /// A call, and the outcome of the callee.
+    Call(RuleId, FactId),
+    /// The end of a callee, and the operations before its start.
+    Called(FactId, usize),
+    Fork {
+        waiter: Waiter,
+        last: FactId,
+        join: Option<RuleId>,
+    },
     Join(ThreadId, RuleId),
     Region(ClaimId),
 }
@@ -47,8 +58,25 @@ impl Saturation<'_> {
         region: impl Fn(ClaimId, ThreadId, &mut Run),
     ) {
         let mut tasks = vec![(Task::Derive(fact), thread)];
-        while let Some((task, thread)) = tasks.pop() {
+        let mut silent = FxHashSet::default();
+        while let Some((task, thread)) = tasks.pop().filter(|_| !run.is_too_long()) {
             match task {
+                Task::Call(rule, outcome) => match self.facts[outcome].point {
+                    Point::At(atom, _) if silent.contains(&outcome) => {
+                        run.call_again(thread, rule, atom)
+                    }
+                    _ => {
+                        run.fire(thread, rule);
+                        if self.facts[outcome].cost.firings > LONGEST_REPEATED {
+                            tasks.push((Task::Called(outcome, run.operations), thread));
+                        }
+                        tasks.push((Task::Derive(outcome), thread));
+                    }
+                },
+                Task::Called(outcome, before) => {
+                    silent.extend((run.operations == before).then_some(outcome))
+                }
+
                 Task::Fire(rule) => run.fire(thread, rule),
                 Task::Join(other, rule) => run.join(thread, other, rule),
                 Task::Region(claim) => region(claim, thread, run),
@@ -74,8 +102,7 @@ impl Saturation<'_> {
                 let waiter = self.waiters[waiter];
                 if matches!(self.view.rules.shape(waiter.rule), Shape::Call { .. }) {
                     closing.map(Task::Fire).into_iter().for_each(&mut push);
-                    push(Task::Derive(last));
-                    (waiter.fact, Task::Fire(waiter.rule))
+                    (waiter.fact, Task::Call(waiter.rule, last))
                 } else {
                     (waiter.fact, Task::Fork { waiter, last, join: closing })
                 }

@@ -5,6 +5,7 @@
 //! are settled cheapest first (Knuth's generalisation of Dijkstra's algorithm), so derivations are
 //! short. What happens at a fork depends on the [`Mode`].
 
+mod certificate;
 mod closure;
 mod derivation;
 mod forks;
@@ -241,8 +242,7 @@ impl<'s> Saturation<'s> {
             match view.rules.shape(rule) {
                 Shape::Step { to, .. } => {
                     let after = view.after(phase, rule);
-                    let point = after.map_or(Point::Forbidden, |after| Point::At(to, after));
-                    self.add(context, point, cost, Why::Step(id, rule));
+                    self.add(context, Point::after(to, after), cost, Why::Step(id, rule));
                     if let Some(after) = after.filter(|&a| a != phase && self.mode == Mode::Serial)
                     {
                         self.add(context, Point::Paused(after), cost, Why::Step(id, rule));
@@ -308,6 +308,11 @@ impl<'s> Saturation<'s> {
 }
 
 impl Point {
+    /// The point after a step, which has no phase if it was forbidden.
+    fn after(to: AtomId, phase: Option<PhaseId>) -> Self {
+        phase.map_or(Self::Forbidden, |phase| Self::At(to, phase))
+    }
+
     fn phase(self) -> PhaseId {
         match self {
             Self::At(_, phase) | Self::Paused(phase) => phase,

@@ -1,0 +1,76 @@
+//! Turns a solution of the counting constraints into a run, by random walks that fire each rule
+//! no more often than the solution does.
+
+use distinguo_solvers::Budget;
+use fastrand::Rng;
+use rustc_hash::FxHashMap;
+
+use super::schedule::Schedule;
+use super::terms::{Action, Term, Terms};
+use crate::model::program::{PhaseId, RuleId};
+use crate::programs::run::ThreadId;
+use crate::programs::saturation::Point;
+
+/// An action, with the phase that it starts in if it is an operation.
+pub(super) type Move = (Action, Option<PhaseId>);
+pub(super) type Quota = FxHashMap<Move, u64>;
+
+pub(super) struct Walks<'w, 's> {
+    pub terms: Terms<'w, 's>,
+    pub start: (RuleId, PhaseId),
+    pub rng: &'w mut Rng,
+}
+
+impl Walks<'_, '_> {
+    pub fn find(
+        &mut self,
+        end: Point,
+        quota: &Quota,
+        effort: u64,
+        budget: &Budget,
+    ) -> Option<Schedule> {
+        while self.terms.work < effort && !budget.is_spent() {
+            self.terms.work += quota.len() as u64;
+            if let Some(actions) = self.walk(end, quota.clone(), effort) {
+                return Schedule::follow(&mut self.terms, self.start, actions).map(|found| found.1);
+            }
+        }
+        None
+    }
+
+    /// The more often a move is still due, the likelier it is taken.
+    fn walk(
+        &mut self,
+        end: Point,
+        mut due: Quota,
+        effort: u64,
+    ) -> Option<Vec<(Action, Option<Term>)>> {
+        let (view, (fork, mut phase), name) = (self.terms.view, self.start, ThreadId::default());
+        let (mut term, mut actions) = (self.terms.forked(fork, [name; 2]), Vec::new());
+        loop {
+            let group = match term {
+                Term::Atom(atom) => return (end == Point::At(atom, phase)).then_some(actions),
+                Term::Group(group) => group,
+            };
+            let sites = self.terms.sites(group).filter(|_| self.terms.work < effort)?;
+            let (mut chosen, mut total) = (None, 0u64);
+            for (site, &action) in sites.iter().flat_map(|s| s.actions.iter().map(move |a| (s, a)))
+            {
+                let step = (action, action.operation(view).map(|_| phase));
+                let weight = due.get(&step).copied().unwrap_or(0);
+                total = total.saturating_add(weight);
+                if weight > 0 && self.rng.u64(..total) < weight {
+                    chosen = Some((site, step));
+                }
+            }
+            let (site, step) = chosen?;
+            due.entry(step).and_modify(|count| *count -= 1);
+            term = self.terms.apply(group, site, step.0, name);
+            actions.push((step.0, Some(term)));
+            match step.0.after(phase, view) {
+                Some(after) => phase = after,
+                None => return (end == Point::Forbidden).then_some(actions),
+            }
+        }
+    }
+}
