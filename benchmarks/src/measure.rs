@@ -18,6 +18,7 @@ pub struct Caps {
 
 pub struct Measurement {
     pub seconds: f64,
+    pub cpu_seconds: f64,
     /// The peak resident size.
     pub megabytes: f64,
     /// `None` if the program was killed, as it is at a cap.
@@ -97,6 +98,10 @@ pub fn measure(command: &mut Command, caps: Caps) -> Result<Measurement> {
     };
     Ok(Measurement {
         seconds,
+        cpu_seconds: [usage.ru_utime, usage.ru_stime]
+            .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+            .iter()
+            .sum(),
         megabytes: usage.ru_maxrss as f64 / 1024.0,
         exit: libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status)),
         stdout: text(stdout)?,

@@ -6,7 +6,7 @@ mod trace;
 use std::fmt::Display;
 
 use distinguo_solvers::{Budget, Script, Term};
-use serde_json::{Value, json};
+use serde_json::json;
 
 pub(super) use net::check_net;
 
@@ -30,7 +30,7 @@ pub(super) fn check(program: &Program, context: &Context) -> Result<Outcome> {
         Some(run) => {
             let mut outcome = trace::Trace { program, system, run }.outcome();
             if context.json {
-                set(&mut outcome, "calls", found.calls.into());
+                outcome.set("calls", found.calls.into());
             }
             outcome
         }
@@ -42,12 +42,12 @@ pub(super) fn check(program: &Program, context: &Context) -> Result<Outcome> {
             };
             outcome.text.extend(found.doubts.iter().map(|doubt| format!("  open    {doubt}\n")));
             outcome.text.extend(found.proofs.iter().map(|proof| format!("  proved  {proof}\n")));
-            set(&mut outcome, "proofs", found.proofs.into());
+            outcome.set("proofs", found.proofs.into());
             if found.verdict == Verdict::Holds {
                 certify(&mut outcome, context, || found.obligations)?;
             } else {
-                set(&mut outcome, "reason", reason.into());
-                set(&mut outcome, "open", found.doubts.into());
+                outcome.set("reason", reason.into());
+                outcome.set("open", found.doubts.into());
             }
             outcome
         }
@@ -77,12 +77,6 @@ pub(super) fn convert(program: &Program, abstraction: bool) -> Result<String> {
 fn answer(verdict: Verdict, headline: impl Display) -> Outcome {
     let text = format!("{}: {headline}\n", painted(verdict, verdict));
     Outcome::new(verdict, text, json!({ "verdict": verdict }))
-}
-
-fn set(outcome: &mut Outcome, field: &str, value: Value) {
-    if let Some(json) = &mut outcome.json {
-        json[field] = value;
-    }
 }
 
 /// Why there is no verdict: the budget if that is spent, or else `otherwise`.

@@ -99,6 +99,12 @@ impl<'s> View<'s> {
         self.own(self.rules.shape(rule).operation())
     }
 
+    /// Whether the phase matters at this atom. Elsewhere, moves of other threads can wait.
+    pub fn observes(&self, atom: AtomId) -> bool {
+        self.rules.awaited[atom]
+            || self.rules.of(atom).iter().any(|&rule| self.operation(rule).is_some())
+    }
+
     /// The phase after a rule; `None` if its operation is forbidden.
     pub fn after(&self, phase: PhaseId, rule: RuleId) -> Option<PhaseId> {
         self.operation(rule).map_or(Some(phase), |operation| self.protocol.next(phase, operation))

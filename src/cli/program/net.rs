@@ -28,7 +28,7 @@ pub(in crate::cli) fn check_net(net: &Net, context: &Context) -> Result<Outcome>
             let method = describe(proof.method());
             let mut outcome = answer(Verdict::Holds, "the net is safe: no target can be covered");
             outcome.text += &format!("  by {method}\n");
-            super::set(&mut outcome, "proofs", json!([method]));
+            outcome.set("proofs", json!([method]));
             certify(&mut outcome, context, || {
                 let obligations = proof.obligations(&net.net, &net.targets).into_iter();
                 obligations.map(|(claim, formulas)| (claim.to_owned(), formulas)).collect()
@@ -38,7 +38,7 @@ pub(in crate::cli) fn check_net(net: &Net, context: &Context) -> Result<Outcome>
         Coverability::Unknown => {
             let reason = excuse(&budget, "the searches reached their limits on size");
             let mut outcome = answer(Verdict::Unknown, format!("{reason}; nothing is ruled out"));
-            super::set(&mut outcome, "reason", reason.into());
+            outcome.set("reason", reason.into());
             outcome
         }
     })
@@ -93,9 +93,9 @@ fn unsafe_net(net: &Net, witness: &Witness, context: &Context) -> Outcome {
     if context.json {
         let firings =
             witness.firings.iter().map(|&rule| json!({"rule": rule + 1, "line": line(rule)}));
-        super::set(&mut outcome, "initial", object(&witness.initial));
-        super::set(&mut outcome, "firings", firings.collect());
-        super::set(&mut outcome, "target", object(target));
+        outcome.set("initial", object(&witness.initial));
+        outcome.set("firings", firings.collect());
+        outcome.set("target", object(target));
     }
     outcome.exhibits.push(Exhibit::Table { title: "Firings".into(), table });
     outcome

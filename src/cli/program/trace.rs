@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{answer, set, shortened};
+use super::{answer, shortened};
 use crate::cli::Outcome;
 use crate::ids::Id;
 use crate::model::program::{Note, PhaseId, Program, ProtocolId, RuleId, Shape, System};
@@ -52,11 +52,11 @@ impl Trace<'_> {
         let omitted = events.len().saturating_sub(MOST_IN_JSON);
         let frames = stack.iter().take(MOST_IN_JSON).map(|&rule| self.frame(rule));
         let frames = frames.map(|(procedure, line)| json!({"procedure": procedure, "line": line}));
-        set(&mut outcome, "reason", headline.into());
-        set(&mut outcome, "violation", json);
-        set(&mut outcome, "stack", frames.collect());
-        set(&mut outcome, "events", events[omitted..].iter().map(|e| self.json(e)).collect());
-        set(&mut outcome, "events_omitted", omitted.into());
+        outcome.set("reason", headline.into());
+        outcome.set("violation", json);
+        outcome.set("stack", frames.collect());
+        outcome.set("events", events[omitted..].iter().map(|e| self.json(e)).collect());
+        outcome.set("events_omitted", omitted.into());
         outcome
     }
 

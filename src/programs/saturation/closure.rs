@@ -61,7 +61,7 @@ impl Closure<'_, '_> {
         };
         let has = |point| self.of.fact_ids.get(&(fact.context, point)).map(drop);
         let set = context.interference;
-        if set != SetId::default() {
+        if set != SetId::default() && view.observes(atom) {
             let moves = view.protocol.states[phase].moves.iter();
             let mut foreign = moves.filter(|step| self.of.interference.sets[set][step.0.index()]);
             foreign.try_for_each(|step| has(Point::At(atom, step.1)))?;

@@ -255,7 +255,7 @@ impl<'s> Saturation<'s> {
                 _ => self.fork(id, rule, phase),
             }
         }
-        if interference != SetId::default() {
+        if interference != SetId::default() && view.observes(atom) {
             for &(operation, after) in &view.protocol.states[phase].moves {
                 if self.interference.contains(interference, operation) {
                     self.add(context, Point::At(atom, after), cost, Why::Given);
