@@ -44,12 +44,23 @@ pub(super) fn group(records: &[Record]) -> Vec<Finding> {
         Some(Finding { tests, flaky, origin, failure: failure.clone(), shrunk: false })
     };
     let mut findings: Vec<Finding> = kinds.into_iter().filter_map(finding).collect();
-    sort(&mut findings);
+    arrange(&mut findings);
     findings
 }
 
-pub(super) fn sort(findings: &mut [Finding]) {
-    findings.sort_by_key(|finding| (finding.flaky, finding.failure.steps.len(), finding.origin));
+/// Sorts the findings, and joins those that have shrunk to the same test.
+pub(super) fn arrange(findings: &mut Vec<Finding>) {
+    let stimuli =
+        |failure: &Failure| Vec::from_iter(failure.steps.iter().map(|s| s.stimulus.clone()));
+    findings.sort_by_cached_key(|f| (f.flaky, f.failure.steps.len(), stimuli(&f.failure)));
+    findings.dedup_by(|later, first| {
+        let same = (later.flaky, &later.failure) == (first.flaky, &first.failure);
+        if same {
+            first.tests.append(&mut later.tests);
+            first.tests.sort_unstable();
+        }
+        same
+    });
 }
 
 impl Finding {
@@ -63,7 +74,7 @@ impl Finding {
     ) -> Result<(), String> {
         let (test, steps) = (self.origin.0, &self.failure.steps);
         if oracle.replay(steps).is_none() {
-            return Err(format!("the model has changed: it no longer agrees with test {test}"));
+            return Err(format!("the model disagrees with test {test}. Has either changed?"));
         }
         if let Ok(None) = attempt(implementation, steps, clock) {
             return Err(format!("test {test} passes by itself. Does a reset clear all state?"));

@@ -234,7 +234,7 @@ impl Runner<'_> {
             vec![format!("{}; --model names the model", cause.lines().next().unwrap_or_default())]
         });
         report.notes.extend(obstacles.into_iter().map(|why| format!("not shrunk: {why}")));
-        findings::sort(&mut report.findings);
+        findings::arrange(&mut report.findings);
     }
 
     /// The model in the suite's header, looked for from here and then from the suite's folder.

@@ -105,14 +105,20 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
             }
             _ => false,
         });
+        // The shortest wait that fails ends on the implementation's own deadline, which a real
+        // clock would hit only now and then.
+        let exact = self.clock.unit.is_none();
+        let is_free = |stimulus: &&mut Stimulus| exact || matches!(stimulus, Stimulus::Input(_));
+        let mut copy = stimuli.clone();
         let all =
-            BTreeSet::from_iter(stimuli.clone().iter_mut().flat_map(numbers).map(|n| n.clone()));
-        let mut replacements = all.iter().rev().flat_map(|old| simpler(old).map(move |n| (old, n)));
+            BTreeSet::from_iter(copy.iter_mut().filter(is_free).flat_map(numbers).map(|n| &*n));
+        let mut replacements =
+            all.iter().rev().flat_map(|old| simpler(old).map(move |n| (*old, n)));
         joined
             || replacements.any(|(old, new)| {
                 let mut stimuli = stimuli.clone();
-                let places = stimuli.iter_mut().flat_map(numbers).filter(|number| *number == old);
-                places.for_each(|number| *number = new.clone());
+                let places = stimuli.iter_mut().filter(is_free).flat_map(numbers);
+                places.filter(|number| *number == old).for_each(|number| *number = new.clone());
                 self.adopts(stimuli)
             })
     }

@@ -94,15 +94,13 @@ fn arguments_that_must_agree_and_waits_get_smaller() {
 #[test]
 fn shrunk_steps_keep_the_tolerance() {
     let scratch = Scratch::new();
-    let (spec, faulty, stimuli) = lease(&scratch);
+    let spec = scratch.file("spec.dgo", LEASE);
     let late = scratch.file("late.dgo", LEASE.replace("after 100", "after 1000"));
-    let header = || json!({"time_unit": "1s", "tolerance": 10});
-    assert_eq!(
-        waits(&shrunk(json!({}), &spec, &late, &[&stimuli[1..5], &stimuli[..1]].concat())),
-        [100.0]
-    );
-    assert_eq!(waits(&shrunk(header(), &spec, &late, &stimuli)), [110.0]);
-    assert!(waits(&shrunk(header(), &spec, &faulty, &stimuli)).iter().all(|wait| *wait <= 90.0));
+    let [take, ask] = [json!({"input": "take", "args": [1]}), json!({"input": "ask"})];
+    let stimuli = [take, json!({"wait": 50}), json!({"wait": 30}), json!({"wait": 50}), ask];
+    assert_eq!(waits(&shrunk(json!({}), &spec, &late, &stimuli)), [100.0]);
+    let real = json!({"time_unit": "1s", "tolerance": 10});
+    assert!(matches!(waits(&shrunk(real, &spec, &late, &stimuli))[..], [110.0..=130.0]));
 }
 
 #[test]
@@ -110,8 +108,7 @@ fn a_missing_or_changed_model_leaves_the_failure_as_it_is() {
     let scratch = Scratch::new();
     let (spec, faulty, stimuli) = lease(&scratch);
     let test = [recorded(&spec, &stimuli)];
-    for (source, note) in [("gone.dgo", "cannot read gone.dgo"), (&faulty, "the model has changed")]
-    {
+    for (source, note) in [("gone.dgo", "cannot read gone.dgo"), (&faulty, "the model disagrees")] {
         let suite = suite(&scratch, json!({"sources": [source]}), &test);
         let result = run_against(&suite, &["--json"], &faulty).json();
         assert_eq!(result["trace"], json!(test[0]));
