@@ -31,8 +31,12 @@ pub use complete::{CompleteOptions, CompleteSuite, Method, StateBound, complete_
 pub use distinguo_solvers::{Budget, Number};
 pub use error::{Diagnostic, Error, Result};
 pub use interpreter::FaultKind;
+pub use locate::{
+    Ambiguity, Cost, Diagnosis, Explanation, Fault, LocateOptions, OffModel, Precision, locate,
+};
 pub use model::program::Program;
 pub use model::{Model, Settings};
+pub use mutation::Kind as MutationKind;
 pub use programs::Conformance;
 pub use run::{RunReport, run_suite};
 pub use step::{Message, Params, Step, Stimulus, Value};

@@ -139,6 +139,15 @@ pub(super) fn written(
     notes: &[String],
 ) -> Result<Outcome> {
     let file = path.display().to_string();
+    refuse_to_replace(path, inputs)?;
+    write_atomically(path, contents)?;
+    let lines: String = notes.iter().map(|note| format!("note: {note}\n")).collect();
+    let json = serde_json::json!({ "verdict": "holds", "file": file, "notes": notes });
+    Ok(Outcome::new(Verdict::Holds, format!("wrote {file}\n{lines}"), json))
+}
+
+/// It is an error if the file to write is one that the `inputs` refer to.
+pub(super) fn refuse_to_replace(path: &Path, inputs: &[String]) -> Result<()> {
     // Any prefix before a colon may be the file of a `FILE:Name`.
     let mut sources = inputs.iter().flat_map(|input| {
         input.match_indices(':').map(|(at, _)| &input[..at]).chain([input.as_str()])
@@ -146,10 +155,8 @@ pub(super) fn written(
     if let Ok(target) = path.canonicalize()
         && sources.any(|source| Path::new(source).canonicalize().is_ok_and(|it| it == target))
     {
+        let file = path.display();
         return Err(Error::Usage(format!("{file} is the model itself; pick another name for -o")));
     }
-    write_atomically(path, contents)?;
-    let lines: String = notes.iter().map(|note| format!("note: {note}\n")).collect();
-    let json = serde_json::json!({ "verdict": "holds", "file": file, "notes": notes });
-    Ok(Outcome::new(Verdict::Holds, format!("wrote {file}\n{lines}"), json))
+    Ok(())
 }

@@ -8,9 +8,10 @@ use crate::draw::{self, Diagram, Figure, Focus};
 use crate::error::{Error, Result, closest};
 use crate::formats::{self, Subject};
 use crate::graph::Graph;
+use crate::locate::Plan;
 use crate::report::Exhibit;
 
-/// Draw a machine, a system or a program's protocols
+/// Draw a machine, a system, a program's protocols or a plan
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  distinguo draw examples/retransmit.dgo:Client -o client.svg")]
 pub(super) struct Args {
@@ -72,6 +73,9 @@ fn load(args: &Args, context: &Context) -> Result<Vec<Exhibit>> {
     let [reference] = args.model.as_slice() else {
         return Ok(vec![Exhibit::Model(formats::load_together(&args.model, &context.settings)?)]);
     };
+    if let Some(plan) = Plan::open(reference.as_ref())? {
+        return Ok(vec![Exhibit::Graph(plan.graph())]);
+    }
     match context.subject(reference)? {
         Subject::Machine(model) => Ok(vec![Exhibit::Model(model)]),
         Subject::Program(program) => graphs(program.graphs(), "the program uses no protocol"),

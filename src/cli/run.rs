@@ -6,6 +6,7 @@ use super::{Context, Exit, Outcome};
 use crate::error::{Error, Result};
 use crate::files::{AtomicFile, write_atomically};
 use crate::formats;
+use crate::locate::Plan;
 use crate::model::Model;
 use crate::report::junit;
 use crate::run::{Adapter, AdapterArgs, RunOptions, RunReport, Runner, Suite};
@@ -19,7 +20,7 @@ Examples:
   distinguo run suite.jsonl --jobs 4 --junit results.xml --connect 127.0.0.1:7000
   distinguo run suite.jsonl -- distinguo simulate examples/turnstile.dgo")]
 pub(super) struct Args {
-    /// A suite, or the --json result of check, equiv, conforms or run that holds a trace
+    /// A suite, a plan of `locate`, or the --json result of check, equiv, conforms or run that holds a trace
     suite: PathBuf,
     #[command(flatten)]
     options: RunOptions,
@@ -37,6 +38,12 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
+    if let Some(plan) = Plan::open(&args.suite)? {
+        if args.junit.is_some() || args.save.is_some() || !args.model.is_empty() {
+            return Err(Error::Usage("--junit, --save and --model do not apply to a plan".into()));
+        }
+        return super::locate::run_plan(&plan, &args.adapter, context);
+    }
     let suite = Suite::open(&args.suite)?;
     let adapter = args.adapter.for_suite(&suite.header)?;
     for path in [&args.junit, &args.save, &context.report].into_iter().flatten() {

@@ -17,8 +17,12 @@ use crate::model::{
 };
 use crate::source::Span;
 
+/// The kinds of fault that a transition of an implementation can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Kind {
+#[derive(clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
     /// Another declared output is emitted, or none; a silent transition emits one.
     Output,
     /// An output carries a wrong value.
@@ -36,7 +40,7 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Output,
         Self::Argument,
         Self::Transfer,
@@ -76,11 +80,16 @@ impl Mutant {
     /// The model with this fault. All ids stay as they are.
     pub fn apply(&self, model: &Model) -> Model {
         let mut model = model.clone();
+        self.inject(&mut model);
+        model
+    }
+
+    /// Changes only the deadline of the transition's state, and transitions of its state and trigger.
+    pub fn inject(&self, model: &mut Model) {
         let machine = &mut model.components[self.component];
         let mutated = self.mutated(&machine.transitions[self.transition]);
         self.affect_others(machine, &Expr::bool(true, self.span), &mutated);
         machine.transitions[self.transition] = mutated;
-        model
     }
 
     /// The transitions in whose steps the mutant can first depart from the model. Besides, it may

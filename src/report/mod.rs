@@ -3,6 +3,7 @@
 mod exhibit;
 mod folding;
 pub(crate) mod junit;
+mod locate;
 pub(crate) mod page;
 mod run;
 mod table;

@@ -22,7 +22,7 @@ impl Failure {
     }
 
     /// What the implementation said in each step.
-    fn answers(&self) -> Vec<Answer> {
+    pub(super) fn answers(&self) -> Vec<Answer> {
         let earlier = &self.steps[..self.steps.len().saturating_sub(1)];
         let earlier = earlier.iter().map(|step| Answer::Outputs(step.outputs.clone()));
         earlier.chain([self.actual.clone()]).collect()

@@ -50,12 +50,18 @@ where
         budget: Budget::unlimited(),
         progress: &|_, _| {},
     };
-    runner.run(|_| Embedded { start: || start(&suite.header.params), running: None })
+    runner.run(|_| Embedded::new(|| start(&suite.header.params)))
 }
 
-struct Embedded<S, I> {
+pub(crate) struct Embedded<S, I> {
     start: S,
     running: Option<I>,
+}
+
+impl<S: Fn() -> I, I> Embedded<S, I> {
+    pub fn new(start: S) -> Self {
+        Self { start, running: None }
+    }
 }
 
 impl<S: Fn() -> I, I: FnMut(&Stimulus) -> Vec<Message>> Implementation for Embedded<S, I> {

@@ -27,6 +27,7 @@ mod source;
 
 pub(crate) use adapter::{Adapter, AdapterArgs, Trouble};
 pub(crate) use attempt::{Clock, Failure, Implementation, Record, Status};
+pub(crate) use embedded::Embedded;
 pub use embedded::run_suite;
 pub(crate) use findings::Finding;
 pub(crate) use protocol::Answer;

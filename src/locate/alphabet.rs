@@ -1,0 +1,59 @@
+//! The inputs of a system, with values for their arguments.
+
+use std::collections::BTreeSet;
+
+use distinguo_solvers::Number;
+
+use crate::model::{Model, Signature, Type};
+use crate::step::Stimulus;
+
+pub(super) struct Alphabet {
+    pub stimuli: Vec<Stimulus>,
+    /// Nothing is left out: no value of an argument, and no wait.
+    pub is_exact: bool,
+}
+
+impl Alphabet {
+    /// An input with more than `most` combinations of arguments gets a sample of them.
+    pub fn of(system: &Model, most: usize) -> Self {
+        let mut alphabet = Self { stimuli: Vec::new(), is_exact: !system.is_timed() };
+        for input in system.first().inputs.iter() {
+            let every = combinations(input, most, |ty| every_value(ty, most));
+            alphabet.is_exact &= every.is_some();
+            let chosen = every.or_else(|| combinations(input, most, |ty| Some(sample(ty))));
+            let cells = chosen.unwrap_or_else(|| {
+                let row = |at: usize| {
+                    input.cells().filter_map(|ty| sample(ty).into_iter().cycle().nth(at)).collect()
+                };
+                (0..3).map(row).collect()
+            });
+            alphabet.stimuli.extend(cells.iter().map(|cells| Stimulus::Input(input.message(cells))));
+        }
+        alphabet
+    }
+}
+
+fn combinations(
+    input: &Signature,
+    most: usize,
+    values: impl Fn(&Type) -> Option<Vec<Number>>,
+) -> Option<Vec<Vec<Number>>> {
+    input.cells().try_fold(vec![Vec::new()], |rows: Vec<Vec<Number>>, ty| {
+        let values = values(ty).filter(|values| rows.len() * values.len() <= most)?;
+        let extended = |row: &[Number], value: &Number| [row, std::slice::from_ref(value)].concat();
+        Some(rows.iter().flat_map(|row| values.iter().map(|value| extended(row, value))).collect())
+    })
+}
+
+fn every_value(ty: &Type, most: usize) -> Option<Vec<Number>> {
+    let (low, high) = ty.bounds()?;
+    let span = (&high - &low).to_i64().filter(|span| *span < most as i64)?;
+    Some((0..=span).map(|offset| &low + &offset.into()).collect())
+}
+
+/// The ends of a type, and its smallest numbers.
+fn sample(ty: &Type) -> Vec<Number> {
+    let ends = ty.bounds().into_iter().flat_map(<[Number; 2]>::from);
+    let small = (0..3).map(Number::from).filter(|value| ty.contains(value));
+    small.chain(ends).collect::<BTreeSet<_>>().into_iter().collect()
+}

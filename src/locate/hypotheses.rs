@@ -1,0 +1,201 @@
+//! All that may be wrong with an implementation: sets of faults within one component.
+
+use super::suspects::{names, suspects};
+use super::{Explanation, Fault, LocateOptions, OffModel};
+use crate::error::{Error, Result};
+use crate::ids::{IdVec, ids};
+use crate::model::{ComponentId, Machine, Model, TransitionId};
+use crate::mutation::{Kind, Mutant, as_implemented, family, mutants};
+use crate::step::Params;
+
+const MOST_HYPOTHESES: usize = 250_000;
+
+ids! { HypothesisId, FaultId }
+
+impl HypothesisId {
+    /// That nothing is wrong.
+    pub const SPECIFICATION: Self = Self(0);
+}
+
+pub(super) struct Hypotheses {
+    /// The specification, with every param fixed.
+    pub system: Model,
+    /// What the faults are put into.
+    pub base: Model,
+    off_model: OffModel,
+    faults: IdVec<FaultId, Mutant>,
+    /// The transitions in whose steps each fault can first make a difference.
+    felt_in: IdVec<FaultId, Vec<TransitionId>>,
+    /// Each in ascending order, and the smaller ones first.
+    sets: IdVec<HypothesisId, Vec<FaultId>>,
+}
+
+impl Hypotheses {
+    /// It is an error if the options leave nothing to look for.
+    pub fn for_request(system: &Model, params: &Params, options: &LocateOptions) -> Result<Self> {
+        let hypotheses = Self::new(system.with_params(params), options)?;
+        if hypotheses.sets.len() == 1 {
+            let cause = "the suspect transitions can have no fault of these kinds; see --faults";
+            return Err(Error::Usage(cause.into()));
+        }
+        Ok(hypotheses)
+    }
+
+    pub fn new(system: Model, options: &LocateOptions) -> Result<Self> {
+        let suspects = suspects(&system, &options.suspects)?;
+        let mut kinds = options.kinds.clone();
+        kinds.sort();
+        kinds.dedup();
+        let faults: IdVec<FaultId, Mutant> = mutants(&system, &kinds)
+            .filter(|fault| suspects.contains(&(fault.component, fault.transition)))
+            .take(MOST_HYPOTHESES + 1)
+            .collect();
+        let felt_in = |fault: &Mutant| fault.felt_in(&system.components[fault.component]);
+        let mut hypotheses = Self {
+            felt_in: faults.iter().map(felt_in).collect(),
+            faults,
+            base: system.clone(),
+            system,
+            off_model: options.off_model,
+            sets: [Vec::new()].into_iter().collect(),
+        };
+        hypotheses.combine(options.max_faults)?;
+        if options.off_model == OffModel::Ignore {
+            hypotheses.base = as_implemented(&hypotheses.system);
+        }
+        Ok(hypotheses)
+    }
+
+    fn combine(&mut self, max_faults: usize) -> Result<()> {
+        let mut extended = 0;
+        while let Some(set) = self.sets.get(extended).filter(|set| set.len() < max_faults).cloned() {
+            let later = self.faults.ids().skip(set.last().map_or(0, |last| last.0 as usize + 1));
+            let component = set.first().map(|first| self.faults[*first].component);
+            for fault in later {
+                if component.is_some_and(|own| own != self.faults[fault].component) {
+                    break;
+                } else if set.iter().all(|other| self.go_together(*other, fault)) {
+                    self.sets.push([&set[..], &[fault]].concat());
+                }
+            }
+            if self.sets.len() > MOST_HYPOTHESES + 1 {
+                return Err(Error::Limit(format!(
+                    "there are more than {MOST_HYPOTHESES} hypotheses; \
+                     narrow them with --suspect, --faults or --max-faults"
+                )));
+            }
+            extended += 1;
+        }
+        Ok(())
+    }
+
+    /// Whether two faults of one component change different things, so that their order is no matter.
+    fn go_together(&self, one: FaultId, other: FaultId) -> bool {
+        let (one, other) = (&self.faults[one], &self.faults[other]);
+        let transitions = &self.system.components[one.component].transitions;
+        let (first, second) = (&transitions[one.transition], &transitions[other.transition]);
+        let chooses = |fault: &Mutant| matches!(fault.kind, Kind::Guard | Kind::Timeout);
+        let redirects = |fault: &Mutant| {
+            matches!(fault.kind, Kind::Transfer | Kind::Restart) && fault.span == first.span
+        };
+        if one.transition != other.transition {
+            let rivals = (first.source, first.trigger) == (second.source, second.trigger);
+            return !(rivals && chooses(one) && chooses(other));
+        }
+        match (redirects(one), redirects(other)) {
+            (false, false) => one.span != other.span && !chooses(one) && !chooses(other),
+            (one, other) => one != other,
+        }
+    }
+
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = HypothesisId> + use<> {
+        self.sets.ids()
+    }
+
+    /// The names of the machines, in order.
+    pub fn components(&self) -> Vec<String> {
+        self.system.components.iter().map(|machine| machine.name.clone()).collect()
+    }
+
+    /// The component that a hypothesis blames; `None` for the specification.
+    pub fn component(&self, hypothesis: HypothesisId) -> Option<ComponentId> {
+        self.sets[hypothesis].first().map(|fault| self.faults[*fault].component)
+    }
+
+    pub fn halts_show(&self) -> bool {
+        self.off_model == OffModel::Crash
+    }
+
+    pub fn starts_as_specified(&self, hypothesis: HypothesisId) -> bool {
+        self.sets[hypothesis].iter().all(|fault| self.faults[*fault].kind != Kind::Timeout)
+    }
+
+    /// Whether the hypothesis agrees with a step that the specification completes by these transitions.
+    pub fn leaves_alone(&self, hypothesis: HypothesisId, fired: &[(ComponentId, TransitionId)]) -> bool {
+        self.sets[hypothesis].iter().all(|&fault| {
+            let (component, felt_in) = (self.faults[fault].component, &self.felt_in[fault]);
+            !fired.iter().any(|(by, transition)| *by == component && felt_in.contains(transition))
+        })
+    }
+
+    /// Puts the faults into a copy of the base.
+    pub fn inject(&self, hypothesis: HypothesisId, model: &mut Model) {
+        self.sets[hypothesis].iter().for_each(|fault| self.faults[*fault].inject(model));
+    }
+
+    /// Takes them out again. A fault changes nothing outside the state of its transition.
+    pub fn repair(&self, hypothesis: HypothesisId, model: &mut Model) {
+        for Mutant { component, transition, .. } in self.sets[hypothesis].iter().map(|f| &self.faults[*f]) {
+            let (sound, machine) = (&self.base.components[*component], &mut model.components[*component]);
+            let state = sound.transitions[*transition].source;
+            machine.states[state].deadline.clone_from(&sound.states[state].deadline);
+            for id in sound.transitions_on(state, sound.transitions[*transition].trigger) {
+                machine.transitions[*id].clone_from(&sound.transitions[*id]);
+            }
+        }
+    }
+
+    pub fn model(&self, hypothesis: HypothesisId) -> Model {
+        let mut model = if self.sets[hypothesis].is_empty() { &self.system } else { &self.base }.clone();
+        self.inject(hypothesis, &mut model);
+        model
+    }
+
+    /// One model for the first hypothesis and up to `most` in all, and those that the selector's
+    /// values from 1 stand for. They have all their faults but one in common.
+    pub fn mutation_machine(&self, wanted: &[HypothesisId], most: usize) -> (Model, Vec<HypothesisId>) {
+        let first = &self.sets[wanted[0]];
+        let sharing = |left_out: &FaultId| {
+            let common: Vec<FaultId> = first.iter().copied().filter(|f| f != left_out).collect();
+            let own = |hypothesis: &HypothesisId| {
+                let set = &self.sets[*hypothesis];
+                let mut rest = set.iter().filter(|fault| !common.contains(fault));
+                let own = rest.next().filter(|_| set.len() == first.len() && rest.next().is_none());
+                Some((*hypothesis, &self.faults[*own?]))
+            };
+            let members: (Vec<_>, Vec<_>) = wanted.iter().filter_map(own).take(most).unzip();
+            (common, members)
+        };
+        match first.iter().map(sharing).max_by_key(|(_, (members, _))| members.len()) {
+            Some((common, (members, own))) if members.len() > 1 => {
+                let mut model = self.base.clone();
+                common.iter().for_each(|fault| self.faults[*fault].inject(&mut model));
+                (family(&model, own), members)
+            }
+            _ => (self.model(wanted[0]), vec![wanted[0]]),
+        }
+    }
+
+    /// `None` for the specification.
+    pub fn explain(&self, hypothesis: HypothesisId) -> Option<Explanation> {
+        let machine: &Machine = &self.system.components[self.component(hypothesis)?];
+        let describe = |fault: &FaultId| {
+            let Mutant { kind, transition, span, description, .. } = &self.faults[*fault];
+            let [_, _, transition, _] = names(machine, &machine.transitions[*transition]);
+            let (file, line) = (machine.source.file(*span).into(), machine.source.line(*span));
+            Fault { kind: *kind, transition, file, line, description: description.clone() }
+        };
+        let faults = self.sets[hypothesis].iter().map(describe).collect();
+        Some(Explanation { component: machine.name.clone(), faults })
+    }
+}
