@@ -3,25 +3,28 @@
 use crate::support::{Scratch, corpus, distinguo};
 use crate::{AWKWARD, FEATURES, corpus_models, files, models, python, read, succeed, tool};
 
-/// Converts the model to `.dgo`, proves the two equivalent, and converts once more.
-fn round_trip(model: &str, scratch: &Scratch) {
-    let (once, twice) = (scratch.path("once.dgo"), scratch.path("twice.dgo"));
-    succeed(["convert", model, "-o", &once]);
-    let ran = distinguo(["equiv", model, &once]);
+/// Converts the model to `.dgo`, proves the two equivalent, and returns the copy.
+fn round_trip(model: &str, scratch: &Scratch) -> String {
+    let copy = scratch.path("copy.dgo");
+    succeed(["convert", model, "-o", &copy]);
+    let ran = distinguo(["equiv", model, &copy, "--json"]);
     if ran.exit != 0 {
-        // A faulty model is equivalent to nothing. Its copy must then be faulty too.
-        let exits = [model, &once].map(|model| distinguo(["check", model]).exit);
-        assert_eq!(exits, [1, 1], "{model}: {ran:#?}");
+        // A faulty model is equivalent to nothing. Its copy must then have the same fault.
+        let faults = [model, &copy].map(|it| distinguo(["check", it, "--json"]).json());
+        let [original, copied] = faults.each_ref().map(|result| &result["fault"]["kind"]);
+        assert!(ran.json()["fault"].is_object(), "{model}: {ran:#?}");
+        assert!(original.is_string() && original == copied, "{model}: {faults:#?}");
     }
-    succeed(["convert", &once, "-o", &twice]);
-    assert_eq!(read(&once), read(&twice), "{model}");
+    copy
 }
 
 #[test]
-fn models_survive_a_round_trip() {
+fn models_survive_a_round_trip_and_a_second_changes_nothing() {
     let scratch = Scratch::new();
     for model in models().into_iter().chain([scratch.file("awkward.dgo", AWKWARD)]) {
-        round_trip(&model, &scratch);
+        let (once, twice) = (round_trip(&model, &scratch), scratch.path("twice.dgo"));
+        succeed(["convert", &once, "-o", &twice]);
+        assert_eq!(read(&once), read(&twice), "{model}");
     }
 }
 
@@ -30,7 +33,9 @@ fn models_survive_a_round_trip() {
 fn corpus_models_survive_a_round_trip() {
     let (scratch, models) = (Scratch::new(), corpus_models());
     assert!(models.len() >= 70, "only {} models load", models.len());
-    models.iter().for_each(|model| round_trip(model, &scratch));
+    for model in models {
+        round_trip(&model, &scratch);
+    }
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub fn draw(path: &Path, curves: &[(String, Vec<f64>)], all: usize, cap: Duratio
         .build_cartesian_2d(0..all, (SHORTEST..cap.as_secs_f64()).log_scale())?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .light_line_style(TRANSPARENT)
         .label_style(("sans-serif", 16))
         .x_desc(format!("instances solved, of {all}"))
         .y_desc("seconds")
@@ -43,4 +43,20 @@ pub fn draw(path: &Path, curves: &[(String, Vec<f64>)], all: usize, cap: Duratio
         .background_style(WHITE)
         .draw()?;
     Ok(sheet.present()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_tool_is_named_even_if_it_solved_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("plot.svg");
+        let curves = [("Quick".into(), vec![2.0, 0.0, 0.1]), ("Stuck".into(), Vec::new())];
+        draw(&path, &curves, 40, Duration::from_secs(10)).unwrap();
+        let plot = std::fs::read_to_string(path).unwrap();
+        assert!(plot.contains("Quick") && plot.contains("Stuck"));
+        assert_eq!(plot.matches("<circle").count(), 3);
+    }
 }

@@ -23,7 +23,9 @@ pub fn run(bench: &mut Bench) -> Result<String> {
         let explicit = bench.attempt(Tool::Explicit, &instance, caps)?;
         let spin = bench.attempt(Tool::Spin, &instance, caps)?;
         overheads.push(auto.answer.map_or(f64::INFINITY, |_| auto.seconds / explicit.cost(caps)));
-        leads.extend(rate(&spin).map(|theirs| rate(&explicit).unwrap_or(0.0) / theirs));
+        // A search that symmetry cut to a few states has no rate to compare.
+        let ours = if explicit.solved() { rate(&explicit) } else { Some(0.0) };
+        leads.extend(ours.zip(rate(&spin)).map(|(ours, theirs)| ours / theirs));
         let mut row = vec![instance.name(), auto.to_string()];
         for attempt in [&explicit, &spin] {
             row.push(attempt.to_string());

@@ -47,6 +47,7 @@ impl Printer<'_> {
             ExprKind::Not(inner) => match &inner.kind {
                 ExprKind::Binary(BinaryOp::Eq, a, b) => self.binary(BinaryOp::Ne, a, b, context),
                 ExprKind::Binary(BinaryOp::Ne, a, b) => self.binary(BinaryOp::Eq, a, b, context),
+                ExprKind::Const(truth) => truth.is_zero().to_string(),
                 _ => format!("!{}", self.operand(inner, UNARY)),
             },
             ExprKind::Neg(inner) => format!("-{}", self.operand(inner, UNARY)),
