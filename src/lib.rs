@@ -28,6 +28,7 @@ mod units;
 mod verify;
 
 pub use complete::{CompleteOptions, CompleteSuite, Method, StateBound, complete_suite};
+pub use cover::{CoverOptions, CoverSuite, Criterion, Fate, Goal, cover_suite};
 pub use distinguo_solvers::{Budget, Number};
 pub use error::{Diagnostic, Error, Result};
 pub use interpreter::FaultKind;

@@ -1,17 +1,156 @@
 //! `tests --cover`.
 
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
 use super::tests::Request;
-use super::{Context, Outcome};
-use crate::error::{Error, Result};
+use super::{Context, Exit, Outcome};
+use crate::cover::{CoverOptions, CoverSuite, Criterion, Fate, Goal, cover_suite};
+use crate::error::Result;
+use crate::report::{Exhibit, Standing, Table, counted, painted};
+use crate::step::{Stimulus, Value};
+use crate::verify::Verdict;
+
+/// The summary lists this many goals of each fate.
+const MOST_LISTED: usize = 10;
 
 #[derive(clap::Args)]
 #[group(id = "coverage")]
 #[command(next_help_heading = "Coverage suites")]
 pub(super) struct Args {
-    #[arg(long, conflicts_with = "complete")]
-    pub cover: Option<String>,
+    /// Derive a suite for these goals instead of a complete one; data and time may be unbounded
+    #[arg(long, value_name = "GOALS", conflicts_with = "complete")]
+    pub cover: Option<Criterion>,
+    /// What a reset costs, counted in steps
+    #[arg(long, value_name = "STEPS", requires = "cover", default_value_t = CoverOptions::default().reset_cost)]
+    reset_cost: u32,
+    /// List every goal that is not covered, instead of the first few
+    #[arg(long, requires = "cover")]
+    list: bool,
 }
 
-pub(super) fn derive(_request: &Request, _args: &Args, _context: &Context) -> Result<Outcome> {
-    Err(Error::Internal("not built yet".into()))
+pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Result<Outcome> {
+    let options = CoverOptions {
+        reset_cost: args.reset_cost,
+        tolerance: request.tolerance.clone(),
+        search: context.options.clone(),
+    };
+    let criterion = args.cover.unwrap_or(Criterion::Transitions);
+    let _progress = context.progress("deriving the suite");
+    let suite = cover_suite(&request.model, criterion, &options)?;
+    if context.options.interrupt.is_cancelled() {
+        let reason = "interrupted, so nothing is written";
+        let text = format!("{}: {reason}\n", painted("unknown", Verdict::Unknown));
+        return Ok(Outcome::new(
+            Exit::Unknown,
+            text,
+            json!({ "verdict": Verdict::Unknown, "reason": reason }),
+        ));
+    }
+    let mut outcome = summary(&suite, request);
+    outcome.text += &missed(&suite, criterion, if args.list { usize::MAX } else { MOST_LISTED });
+    if let Some(path) = &request.output {
+        suite.save(path, request.header(suite.guarantee()))?;
+        outcome.text += &format!("wrote {}\n", path.display());
+    }
+    if context.report.is_some() {
+        outcome.exhibits = exhibits(&suite, criterion, request);
+    }
+    Ok(outcome)
+}
+
+fn summary(suite: &CoverSuite, request: &Request) -> Outcome {
+    let steps = || suite.tests().iter().flatten();
+    let inputs = steps().filter(|step| step.is_input()).count();
+    let mut json = json!({
+        "steps": suite.steps(),
+        "inputs": inputs,
+        "guarantee": suite.guarantee(),
+        "cost": suite.cost(),
+        "bound": suite.bound(),
+        "optimal": suite.is_optimal(),
+        "missed": suite.goals().iter().filter(|goal| goal.fate != Fate::Covered).collect::<Vec<_>>(),
+        "warnings": Vec::from_iter(suite.warning()),
+    });
+    suite.figures().into_iter().for_each(|(name, figure)| json[name] = figure);
+    let mut text =
+        format!("{}, {}", counted(suite.tests().len(), "test"), counted(inputs, "input"));
+    if inputs < suite.steps() {
+        let waiting = steps().fold(crate::Number::ZERO, |sum, step| match &step.stimulus {
+            Stimulus::Wait(time) => &sum + time,
+            Stimulus::Input(_) => sum,
+        });
+        text += &format!(", {} of {waiting} in all", counted(suite.steps() - inputs, "wait"));
+        if let Some(unit) = &request.time_unit {
+            text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
+        }
+        json["waiting_time"] = Value::Number(waiting).into();
+    }
+    text += &match suite.is_optimal() {
+        true => {
+            format!("\ncost {}: no selection of the candidate tests is cheaper\n", suite.cost())
+        }
+        false => format!(
+            "\ncost {}: no selection of the candidate tests is below {}\n",
+            suite.cost(),
+            suite.bound()
+        ),
+    };
+    let word = match suite.count(Fate::Undecided) {
+        0 => painted("covered", Verdict::Holds),
+        _ => painted("partly covered", Verdict::Unknown),
+    };
+    text += &format!("{word}: {}\n", suite.guarantee());
+    for warning in suite.warning().iter() {
+        text += &format!("{}: {warning}\n", painted("warning", Verdict::Unknown));
+    }
+    Outcome::new(Exit::Success, text, json)
+}
+
+/// The goals that are not covered, under the word for each fate, those in doubt first.
+fn by_fate(suite: &CoverSuite, criterion: Criterion) -> [(&'static str, Vec<&Goal>); 3] {
+    let impossible = if criterion == Criterion::Mutants { "equivalent" } else { "infeasible" };
+    [("undecided", Fate::Undecided), ("skipped", Fate::Skipped), (impossible, Fate::Infeasible)]
+        .map(|(word, fate)| (word, suite.goals().iter().filter(|goal| goal.fate == fate).collect()))
+}
+
+fn missed(suite: &CoverSuite, criterion: Criterion, most: usize) -> String {
+    let mut text = String::new();
+    for (word, goals) in by_fate(suite, criterion) {
+        for Goal { file, line, description, .. } in goals.iter().take(most) {
+            text += &format!("  {word}: {file}:{line}: {description}\n");
+        }
+        if goals.len() > most {
+            text += &format!("  {word}: {} more; --list shows all\n", goals.len() - most);
+        }
+    }
+    text
+}
+
+fn exhibits(suite: &CoverSuite, criterion: Criterion, request: &Request) -> Vec<Exhibit> {
+    // A transition is in doubt if any of its goals is, and infeasible only if all of them are.
+    let mut fates = BTreeMap::<_, Vec<Fate>>::new();
+    for goal in suite.goals() {
+        goal.transitions
+            .iter()
+            .for_each(|id| fates.entry((goal.component, *id)).or_default().push(goal.fate));
+    }
+    let standing = |fates: &[Fate]| match fates.contains(&Fate::Covered) {
+        _ if fates.iter().all(|fate| *fate == Fate::Infeasible) => Standing::Infeasible,
+        true if !fates.contains(&Fate::Undecided) => Standing::Covered,
+        _ => Standing::Undecided,
+    };
+    let transitions = fates.iter().map(|(id, fates)| (*id, standing(fates))).collect();
+    let mut exhibits = vec![Exhibit::Coverage { model: request.model.clone(), transitions }];
+    let mut table = Table::new(["fate", "place", "goal"]);
+    for (word, goals) in by_fate(suite, criterion) {
+        for Goal { file, line, description, .. } in goals {
+            table.row([word, &format!("{file}:{line}"), description]);
+        }
+    }
+    if criterion != Criterion::Transitions && suite.count(Fate::Covered) < suite.goals().len() {
+        exhibits.push(Exhibit::Table { title: "Goals that are not covered".into(), table });
+    }
+    exhibits
 }

@@ -116,6 +116,23 @@ impl<'e> Executor<'e> {
         Term::all(allowed)
     }
 
+    /// The time left on each timer and to each component's deadline; 0 or less where there is none.
+    pub fn timeouts(&mut self) -> Vec<Term> {
+        let mut timeouts = Vec::new();
+        for instance in self.instances.iter().filter(|instance| instance.machine.is_timed()) {
+            let layout = &instance.layout;
+            timeouts.extend(layout.timers.iter().map(|at| self.store.get(Place::State(*at))));
+            let [state, clock] =
+                [layout.state, layout.clock].map(|at| self.store.get(Place::State(at)));
+            let arm = |state: StateId| {
+                let deadline = Frame::new(self, instance, state, &[]).current_deadline();
+                (state.index() as i64, &deadline - &clock)
+            };
+            timeouts.push(state.case(instance.machine.states.ids().map(arm), &-&clock));
+        }
+        timeouts
+    }
+
     /// A formula that depends on the component's state.
     pub fn by_state(
         &mut self,

@@ -102,6 +102,8 @@ impl<'q> Question<'q> {
 
 pub(crate) struct Encoding {
     pub system: System,
+    /// The time left to each timeout of the first model, which is 0 or less if it is not due at all.
+    pub timeouts: Vec<Term>,
     /// The inputs of the start, and the first variables.
     params: Vec<FreeParam>,
     fixed: Params,

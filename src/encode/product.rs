@@ -82,10 +82,12 @@ pub(super) fn encode(
         None => product.wait(),
     });
     let actions = actions.collect();
+    let timeouts = product.executor(Side::First).timeouts();
     let hints = allowed.into_iter().chain(invariants).filter(|hint| !hint.is_true()).collect();
     let stimuli = stimuli.iter().map(|stimulus| stimulus.cloned()).collect();
     Encoding {
         system: System { variables, start, actions, targets, hints },
+        timeouts,
         params: free,
         fixed,
         stimuli,
@@ -273,7 +275,7 @@ impl Answer {
     fn of(executor: &mut Executor) -> Self {
         let (alive, unspecified) =
             (executor.store.get(Place::Alive), executor.store.get(Place::Unspecified));
-        let (changes, mut outputs) = (executor.store.undo(0), BTreeMap::new());
+        let (changes, mut outputs) = (executor.store.undo(0), BTreeMap::<_, Term>::new());
         for (place, value) in &changes {
             let (sender, position) = match *place {
                 Place::Symbol(sender, slot) => (sender, (slot, None)),

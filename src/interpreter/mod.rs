@@ -89,6 +89,17 @@ impl<'m> Interpreter<'m> {
         Ok(interpreter)
     }
 
+    /// Gives other values to params that are not fixed and have no `where`.
+    pub fn set_params(&mut self, params: &Params) {
+        for Instance { machine, params: values, .. } in self.instances.iter_mut() {
+            for (param, value) in machine.params.iter().zip(values.iter_mut()) {
+                if let Some(given) = params.get(&param.name).and_then(|to| param.ty.number(to)) {
+                    *value = given;
+                }
+            }
+        }
+    }
+
     fn check_params(&self) -> Result<()> {
         let blank = self.blank();
         for Instance { id, machine, params, .. } in self.instances.iter() {

@@ -182,6 +182,16 @@ impl Expr {
         }
     }
 
+    /// The expression and all within it.
+    pub fn subexpressions(&self) -> Vec<&Expr> {
+        let (mut all, mut next) = (vec![self], 0);
+        while let Some(expr) = all.get(next) {
+            all.extend(expr.operands());
+            next += 1;
+        }
+        all
+    }
+
     pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
         match &mut self.kind {
             ExprKind::Var(_, indices) => indices.iter_mut().collect(),

@@ -1,0 +1,140 @@
+//! Goals on both sides of each comparison, time bound and deadline.
+
+use distinguo_solvers::Number;
+use rustc_hash::FxHashSet;
+
+use super::comparisons::{Comparison, watch_each};
+use super::goals::{Label, name, state_name};
+use super::margins;
+use super::watch::{Mark, Watch};
+use crate::error::Result;
+use crate::interpreter::Interpreter;
+use crate::model::{BinaryOp, ComponentId, Expr, ExprKind, Model, TransitionId, Trigger, Type};
+use crate::source::Span;
+use crate::step::{Params, Stimulus};
+
+pub(super) fn goals(model: &Model, watch: &mut Watch, tolerance: &Number) -> Vec<Label> {
+    let mut labels = super::goals::transitions(model, watch);
+    watch_each(watch, &mut |watch, id, comparison| {
+        let (component, span) = (comparison.component, comparison.span);
+        let text = model.components[component].source.phrase(span);
+        let mark = |(condition, place): (Expr, String)| {
+            let what = match comparison.is_bound() {
+                true => format!("the clock {place} `{text}`"),
+                false => format!("`{text}` with its left side {place} its right"),
+            };
+            let description = format!("{}, {what}", name(model, component, id));
+            labels.push(Label { component, transitions: vec![id], span, description });
+            (Mark::Goal(watch.goal()), comparison.decides.clone().and(condition))
+        };
+        sides(comparison, tolerance).into_iter().map(mark).collect()
+    });
+    for component in model.components.ids() {
+        labels.extend(deadlines(model, component, watch, tolerance));
+    }
+    labels
+}
+
+/// The conditions that put a comparison on its boundary and beside it, each with its words.
+fn sides(comparison: &Comparison, tolerance: &Number) -> Vec<(Expr, String)> {
+    use BinaryOp::{Eq, Ge, Gt, Le, Lt};
+    let is = |op, value: Number| {
+        Expr::binary(op, comparison.difference(), Expr::number(value, comparison.span))
+    };
+    let whole = comparison.difference().ty.is_integer();
+    let beside = |low: i64, word: &str| match whole {
+        true => (is(Eq, (2 * low + 1).into()), format!("1 {word}")),
+        false => (is(Gt, low.into()).and(is(Lt, (low + 1).into())), format!("just {word}")),
+    };
+    let mut sides = vec![(is(Eq, Number::ZERO), "equal to".into())];
+    sides.extend((!matches!(comparison.op, Le | Gt)).then(|| beside(-1, "below")));
+    sides.extend((!matches!(comparison.op, Lt | Ge)).then(|| beside(0, "above")));
+    if comparison.is_timed() && !tolerance.is_zero() {
+        sides.push((is(Eq, -tolerance), format!("{tolerance} below")));
+        sides.push((is(Eq, tolerance.clone()), format!("{tolerance} above")));
+    }
+    sides
+}
+
+/// An input just before each deadline and each timer runs out. The other side of these boundaries
+/// is a timeout's own transition.
+fn deadlines(
+    model: &Model,
+    component: ComponentId,
+    watch: &mut Watch,
+    tolerance: &Number,
+) -> Vec<Label> {
+    let (machine, mut labels) = (&model.components[component], Vec::new());
+    let time = |kind| Expr::new(kind, Type::Real, Span::default());
+    let mut add = |left: Expr, among: &[TransitionId], timeout: Trigger, what: String| {
+        let with = |wanted: &dyn Fn(Trigger) -> bool| -> Vec<TransitionId> {
+            among.iter().copied().filter(|id| wanted(machine.transitions[*id].trigger)).collect()
+        };
+        let inputs = with(&|trigger| matches!(trigger, Trigger::Input(_) | Trigger::Otherwise));
+        let transitions = with(&|trigger| trigger == timeout);
+        let Some(first) = transitions.first().filter(|_| !inputs.is_empty()) else { return };
+        let span = machine.transitions[*first].span;
+        let is = |op, value: Number| Expr::binary(op, left.clone(), Expr::number(value, span));
+        let just =
+            (is(BinaryOp::Gt, Number::ZERO).and(is(BinaryOp::Lt, Number::ONE)), "just".into());
+        let safely = (*tolerance >= Number::ONE)
+            .then(|| (is(BinaryOp::Eq, tolerance.clone()), tolerance.to_string()));
+        for (condition, distance) in [just].into_iter().chain(safely) {
+            let goal = Mark::Goal(watch.goal());
+            inputs
+                .iter()
+                .for_each(|id| watch.transition_if(component, *id, condition.clone(), goal));
+            let description = format!("an input {distance} before {what}");
+            labels.push(Label { component, transitions: transitions.clone(), span, description });
+        }
+    };
+    for (id, state) in machine.states.entries() {
+        let left = Expr::binary(BinaryOp::Sub, time(ExprKind::Deadline), time(ExprKind::Clock));
+        let what = format!("the deadline of `{}`", state_name(model, component, id));
+        add(left, &state.transitions, Trigger::After, what);
+    }
+    let all: Vec<TransitionId> = machine.transitions.ids().collect();
+    for (id, timer) in machine.timers.entries() {
+        add(
+            time(ExprKind::Remaining(id)),
+            &all,
+            Trigger::Expiry(id),
+            format!("`{timer}` runs out"),
+        );
+    }
+    labels
+}
+
+/// A wait does not say when its outputs came. So the first wait in which a timeout emits is split
+/// just before that, where nothing may have come yet.
+pub(super) fn pin_timeouts(
+    model: &Model,
+    tests: &mut [Vec<Stimulus>],
+    tolerance: &Number,
+) -> Result<()> {
+    let (interpreter, gap) = (Interpreter::new(model, &Params::new())?, margins::gap(tolerance));
+    let mut pinned = FxHashSet::default();
+    for test in tests {
+        let mut now = interpreter.start()?;
+        for stimulus in std::mem::take(test) {
+            let Stimulus::Wait(mut rest) = stimulus else {
+                interpreter.step(&mut now, &stimulus);
+                test.push(stimulus);
+                continue;
+            };
+            let mut passed = Number::ZERO;
+            while let Some(next) = interpreter.next_timeout(&now).filter(|next| *next <= rest) {
+                let reaction = interpreter.wait(&mut now, &next);
+                let room = if passed.is_zero() { next > gap } else { next >= &gap + tolerance };
+                (passed, rest) = (&passed + &next, &rest - &next);
+                if room && !reaction.outputs.is_empty() && pinned.insert(reaction.fired) {
+                    test.push(Stimulus::Wait(&passed - &gap));
+                    passed = gap.clone();
+                }
+            }
+            interpreter.wait(&mut now, &rest);
+            test.push(Stimulus::Wait(&passed + &rest));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,183 @@
+//! From goals of any kind to tests.
+//!
+//! A first pass of chaining finds the goals that are easy to reach, and the proof engine decides
+//! the rest. More passes then chain all feasible goals in other orders, and an integer program
+//! picks the cheapest of their tests.
+
+use std::time::Duration;
+
+use bitvec::vec::BitVec;
+use distinguo_solvers::{Budget, Number};
+
+use super::chain::{Chainer, Path};
+use super::decide::{Decision, Engine};
+use super::pursuit::{Probes, Pursuit};
+use super::space::Space;
+use super::watch::{GoalId, Watched};
+use super::{CoverOptions, Fate, margins, postman};
+use crate::error::Result;
+use crate::ids::{Id, IdVec};
+use crate::interpreter::{Fault, Interpreter};
+use crate::model::Model;
+use crate::step::{Params, Step, Stimulus};
+
+/// What further passes may take, in [`Space::work`]: a second or two. Polishing gets as much.
+const WORK: u64 = 20_000_000;
+const MOST_PASSES: usize = 200;
+/// The best passes give the candidates.
+const PASSES_KEPT: usize = 10;
+const LONGEST_SELECTION: Duration = Duration::from_secs(5);
+
+pub(crate) struct Plan {
+    pub tests: Vec<Vec<Stimulus>>,
+    pub fates: IdVec<GoalId, Fate>,
+    /// No selection of the candidate tests costs less.
+    pub bound: u64,
+    /// No selection of the candidate tests costs less than these tests.
+    pub optimal: bool,
+    /// A fault of the model that was met on the way. The tests avoid it.
+    pub fault: Option<Box<Fault>>,
+}
+
+/// Tests for the goals that a model's probes report.
+pub(crate) fn plan(watched: &Watched, options: &CoverOptions) -> Result<Plan> {
+    pursue(watched, Probes(watched.goals), options)
+}
+
+pub(super) fn pursue(
+    watched: &Watched,
+    pursuit: impl Pursuit,
+    options: &CoverOptions,
+) -> Result<Plan> {
+    let (budget, tolerance) = (options.search.budget(), &options.tolerance);
+    let share = |percent: u32| budget.within(budget.remaining() / 100 * percent);
+    let cautious = (!tolerance.is_zero()).then(|| margins::avoiding_bounds(watched, tolerance));
+    let model = &cautious.as_ref().unwrap_or(watched).model;
+    let all = BitVec::repeat(true, pursuit.goals());
+    let mut chainer = Chainer {
+        space: Space::new(model, tolerance)?,
+        witnesses: all.iter().map(|_| None).collect(),
+        pursuit,
+        reset_cost: options.reset_cost.into(),
+        random: fastrand::Rng::with_seed(options.search.seed),
+    };
+    let (mut first, open) = chainer.pass(all.clone(), false, &share(50));
+    first.iter().for_each(|test| chainer.record(test, &all, false));
+    tracing::info!("chaining reaches {} of {} goals", open.count_zeros(), open.len());
+
+    let mut fates: IdVec<GoalId, Fate> = all.iter().map(|_| Fate::Undecided).collect();
+    let engine = |model, tolerance| Engine { model, tolerance, options: &options.search };
+    let exact = Number::ZERO;
+    let asked: Vec<GoalId> = open.iter_ones().map(GoalId::new).collect();
+    let time = share(if cautious.is_some() { 50 } else { 80 });
+    let (unreachable, lost) =
+        chainer.settle(&asked, &engine(&watched.model, &exact), &mut first, &time);
+    unreachable.into_iter().for_each(|goal| fates[goal] = Fate::Infeasible);
+    if cautious.is_some() {
+        let (unreachable, lost) =
+            chainer.settle(&lost, &engine(model, tolerance), &mut first, &share(60));
+        unreachable.into_iter().chain(lost).for_each(|goal| fates[goal] = Fate::Skipped);
+    }
+
+    let suites = chainer.suites(first, &share(40));
+    let (tests, bound) = chainer.select(&suites, &share(50).within(LONGEST_SELECTION));
+    let tests = chainer.polish(tests, WORK, &budget);
+    for test in &tests {
+        chainer.reached(test, &all).into_iter().for_each(|(goal, _)| fates[goal] = Fate::Covered);
+    }
+    Ok(Plan {
+        optimal: chainer.cost(&tests) <= bound,
+        bound: bound.min(chainer.cost(&tests)),
+        tests: tests.iter().map(|test| chainer.space.stimuli(test)).collect(),
+        fates,
+        fault: chainer.space.fault,
+    })
+}
+
+impl<P: Pursuit> Chainer<'_, P> {
+    /// Adds the engine's witnesses to the tests. Gives the goals that are unreachable, and those
+    /// whose witness cannot be followed.
+    fn settle(
+        &mut self,
+        goals: &[GoalId],
+        engine: &Engine,
+        tests: &mut Vec<Path>,
+        budget: &Budget,
+    ) -> (Vec<GoalId>, Vec<GoalId>) {
+        let (mut unreachable, mut lost) = (Vec::new(), Vec::new());
+        if goals.is_empty() {
+            return (unreachable, lost);
+        }
+        let wanted = !self.feasible();
+        for (goal, decision) in goals.iter().zip(self.pursuit.decide(goals, engine, budget)) {
+            match decision {
+                Decision::Reached(stimuli) => {
+                    let (test, new) =
+                        (self.space.follow(&stimuli), self.witnesses[*goal].is_none());
+                    self.record(&test, &wanted, true);
+                    self.space.learn(&test);
+                    lost.push(*goal);
+                    tests.extend((new || self.space.tolerance > Number::ZERO).then_some(test));
+                }
+                Decision::Unreachable => unreachable.push(*goal),
+                Decision::Unknown => {}
+            }
+        }
+        let reached = lost.len();
+        tracing::info!(
+            "of {} goals, the engine reaches {reached} and excludes {}",
+            goals.len(),
+            unreachable.len()
+        );
+        lost.retain(|goal| self.witnesses[*goal].is_none());
+        (unreachable, lost)
+    }
+
+    /// The cheapest of many suites that each reach all feasible goals, and then the first one.
+    fn suites(&mut self, first: Vec<Path>, budget: &Budget) -> Vec<Vec<Path>> {
+        let (feasible, until) = (self.feasible(), self.space.work + WORK);
+        let (mut suites, mut latest) = (Vec::new(), first.clone());
+        for pass in 0..MOST_PASSES {
+            if P::MEMORYLESS && !budget.is_spent() {
+                let work = WORK / if pass == 0 { 1 } else { 20 };
+                suites.extend(postman::tour(&mut self.space, &latest, self.reset_cost, work));
+            }
+            suites.push(latest);
+            suites.sort_by_cached_key(|suite| self.cost(suite));
+            suites.dedup();
+            suites.truncate(PASSES_KEPT);
+            if pass > 1 && self.space.work > until {
+                break;
+            }
+            let (tests, open) = self.pass(feasible.clone(), pass % 2 == 0, budget);
+            if open.any() {
+                break;
+            }
+            latest = tests;
+        }
+        tracing::info!(
+            "chained suites cost {:?}",
+            suites.iter().map(|s| self.cost(s)).collect::<Vec<_>>()
+        );
+        suites.push(first);
+        suites
+    }
+}
+
+/// The steps of a test, with the model's outputs. It ends with the first unspecified step.
+pub(crate) fn answered(model: &Model, stimuli: Vec<Stimulus>) -> Result<Vec<Step>> {
+    let interpreter = Interpreter::new(model, &Params::new())?;
+    let (mut now, mut steps) = (interpreter.start()?, Vec::new());
+    for stimulus in stimuli {
+        let reaction = interpreter.step(&mut now, &stimulus);
+        let outputs = interpreter.outputs(&reaction);
+        if let Some(halt) = reaction.halt.as_ref().filter(|_| outputs.is_some()) {
+            return Err(interpreter.error(halt));
+        }
+        steps.push(Step::new(stimulus, outputs));
+        if reaction.halt.is_some() {
+            break;
+        }
+    }
+    Ok(steps)
+}

@@ -1,0 +1,210 @@
+//! A coverage suite, and what became of each goal.
+
+use std::path::Path;
+
+use distinguo_solvers::Number;
+use serde_json::json;
+
+use super::goals::Label;
+use super::plan::{Plan, answered};
+use super::{CoverOptions, Criterion};
+use crate::error::Result;
+use crate::model::{ComponentId, Model, TransitionId};
+use crate::step::{Params, Step, WireTime, describe_params};
+use crate::suite::{Header, SuiteWriter};
+
+/// What became of a goal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Fate {
+    /// A test of the suite reaches it, or kills the mutant.
+    Covered,
+    /// It is proved that no test can. A mutant is then equivalent on all that the model specifies.
+    Infeasible,
+    /// It can be reached on an exact clock, but was lost to the tolerance.
+    Skipped,
+    /// The time ran out before a test or a proof was found.
+    Undecided,
+}
+
+/// One thing to cover.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Goal {
+    /// What became of it.
+    pub fate: Fate,
+    /// The file of the transition, comparison or statement that it is about.
+    pub file: String,
+    /// The line in that file.
+    pub line: usize,
+    /// What it is, in words that may change between releases.
+    pub description: String,
+    #[serde(skip)]
+    pub(crate) component: ComponentId,
+    #[serde(skip)]
+    pub(crate) transitions: Vec<TransitionId>,
+}
+
+/// Tests for the goals of a [`Criterion`].
+#[derive(Clone, Debug)]
+pub struct CoverSuite {
+    model: String,
+    criterion: Criterion,
+    params: Params,
+    tolerance: Number,
+    reset_cost: u32,
+    tests: Vec<Vec<Step>>,
+    goals: Vec<Goal>,
+    bound: Option<u64>,
+    warning: Option<String>,
+}
+
+impl CoverSuite {
+    pub(super) fn new(
+        model: &Model,
+        params: Params,
+        criterion: Criterion,
+        options: &CoverOptions,
+        labels: Vec<Label>,
+        plan: Plan,
+    ) -> Result<Self> {
+        let goal = |(Label { component, transitions, span, description }, fate): (Label, &Fate)| {
+            let source = &model.components[component].source;
+            let (file, line) = (source.file(span).into(), source.line(span));
+            Goal { fate: *fate, file, line, description, component, transitions }
+        };
+        let warning = plan.fault.map(|fault| {
+            let source = &model.components[fault.component].source;
+            let (file, line) = (source.file(fault.span), source.line(fault.span));
+            format!(
+                "{file}:{line}: the model is faulty: {}; the tests avoid its faults",
+                fault.message
+            )
+        });
+        Ok(Self {
+            model: model.name().into(),
+            criterion,
+            params,
+            tolerance: options.tolerance.clone(),
+            reset_cost: options.reset_cost,
+            tests: plan
+                .tests
+                .into_iter()
+                .map(|test| answered(model, test))
+                .collect::<Result<_>>()?,
+            goals: labels.into_iter().zip(plan.fates.iter()).map(goal).collect(),
+            bound: (!plan.optimal).then_some(plan.bound),
+            warning,
+        })
+    }
+
+    /// The steps of each test, with the model's outputs.
+    pub fn tests(&self) -> &[Vec<Step>] {
+        &self.tests
+    }
+
+    /// Every goal of the criterion.
+    pub fn goals(&self) -> &[Goal] {
+        &self.goals
+    }
+
+    /// How many goals have this fate.
+    pub fn count(&self, fate: Fate) -> usize {
+        self.goals.iter().filter(|goal| goal.fate == fate).count()
+    }
+
+    /// The values of the params for which the tests and the proofs hold.
+    pub fn params(&self) -> &Params {
+        &self.params
+    }
+
+    /// The inputs and waits of all tests.
+    pub fn steps(&self) -> usize {
+        self.tests.iter().map(Vec::len).sum()
+    }
+
+    /// The steps, plus the cost of a reset for each test.
+    pub fn cost(&self) -> u64 {
+        self.steps() as u64 + u64::from(self.reset_cost) * self.tests.len() as u64
+    }
+
+    /// No selection of the candidate tests costs less than this.
+    pub fn bound(&self) -> u64 {
+        self.bound.unwrap_or(self.cost())
+    }
+
+    /// Whether no selection of the candidate tests is cheaper. Other tests may be.
+    pub fn is_optimal(&self) -> bool {
+        self.bound.is_none()
+    }
+
+    /// A fault of the model that was met on the way, if any. No test runs into a fault.
+    pub fn warning(&self) -> Option<&str> {
+        self.warning.as_deref()
+    }
+
+    /// What passing the suite shows, in words.
+    pub fn guarantee(&self) -> String {
+        let (verb, goals, impossible) = match self.criterion {
+            Criterion::Transitions => ("takes", "transitions", "infeasible"),
+            Criterion::Boundaries => {
+                ("reaches", "transitions and sides of boundaries", "infeasible")
+            }
+            Criterion::Pairs => ("takes", "transitions and pairs of transitions", "infeasible"),
+            Criterion::Mutants => ("kills", "mutants", "equivalent"),
+        };
+        let (covered, all) = (self.count(Fate::Covered), self.goals.len());
+        let mut text = format!("the suite {verb} {covered} of the {all} {goals} of {}", self.model);
+        if !self.params.is_empty() {
+            text += &format!(" with {}", describe_params(&self.params));
+        }
+        for (fate, words) in [
+            (Fate::Infeasible, format!("proved {impossible}")),
+            (Fate::Skipped, "skipped for the tolerance".into()),
+            (Fate::Undecided, "undecided".into()),
+        ] {
+            match self.count(fate) {
+                0 => {}
+                1 => text += &format!("; 1 is {words}"),
+                count => text += &format!("; {count} are {words}"),
+            }
+        }
+        if !self.tolerance.is_zero() {
+            text += &format!(
+                "; every step keeps {} away from each time bound and timeout",
+                self.tolerance
+            );
+        }
+        text
+    }
+
+    /// The guarantee in numbers.
+    pub(crate) fn figures(&self) -> serde_json::Map<String, serde_json::Value> {
+        let counts = [
+            ("tests", self.tests.len()),
+            ("goals", self.goals.len()),
+            ("covered", self.count(Fate::Covered)),
+            ("infeasible", self.count(Fate::Infeasible)),
+            ("skipped", self.count(Fate::Skipped)),
+            ("undecided", self.count(Fate::Undecided)),
+        ];
+        let counts = counts.map(|(name, count)| (name.into(), json!(count)));
+        [("cover".into(), json!(self.criterion))].into_iter().chain(counts).collect()
+    }
+
+    /// Writes the suite as JSON Lines, for `distinguo run`.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        let mut header = Header::new(&self.model, self.guarantee(), self.params.clone());
+        header.tolerance = (!self.tolerance.is_zero()).then(|| WireTime(self.tolerance.clone()));
+        self.save(path.as_ref(), header)
+    }
+
+    pub(crate) fn save(&self, path: &Path, mut header: Header) -> Result<()> {
+        header.require_for(self.tests.iter().flatten());
+        header.details = self.figures();
+        let mut writer = SuiteWriter::create(path, &header)?;
+        self.tests.iter().try_for_each(|steps| writer.write(&json!({ "steps": steps })))?;
+        writer.finish()
+    }
+}
