@@ -3,8 +3,8 @@
 use crate::support::{Scratch, corpus, distinguo};
 use crate::{AWKWARD, FEATURES, corpus_models, files, models, python, read, succeed, tool};
 
-/// Converts the model to `.dgo`, proves the two equivalent, and returns the copy.
-fn round_trip(model: &str, scratch: &Scratch) -> String {
+/// Converts the model to `.dgo`, and proves the two equivalent.
+fn round_trip(model: &str, scratch: &Scratch) {
     let copy = scratch.path("copy.dgo");
     succeed(["convert", model, "-o", &copy]);
     let ran = distinguo(["equiv", model, &copy, "--json"]);
@@ -15,14 +15,23 @@ fn round_trip(model: &str, scratch: &Scratch) -> String {
         assert!(ran.json()["fault"].is_object(), "{model}: {ran:#?}");
         assert!(original.is_string() && original == copied, "{model}: {faults:#?}");
     }
-    copy
 }
 
 #[test]
-fn models_survive_a_round_trip_and_a_second_changes_nothing() {
+fn every_construct_survives_a_round_trip() {
     let scratch = Scratch::new();
-    for model in models().into_iter().chain([scratch.file("awkward.dgo", AWKWARD)]) {
-        let (once, twice) = (round_trip(&model, &scratch), scratch.path("twice.dgo"));
+    for name in ["Store", "Alarm", "Sampler"] {
+        round_trip(&format!("{FEATURES}:{name}"), &scratch);
+    }
+    round_trip(&scratch.file("awkward.dgo", AWKWARD), &scratch);
+}
+
+#[test]
+fn converting_a_copy_changes_nothing() {
+    let scratch = Scratch::new();
+    let (once, twice) = (scratch.path("once.dgo"), scratch.path("twice.dgo"));
+    for model in models() {
+        succeed(["convert", &model, "-o", &once]);
         succeed(["convert", &once, "-o", &twice]);
         assert_eq!(read(&once), read(&twice), "{model}");
     }
