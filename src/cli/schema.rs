@@ -20,10 +20,12 @@ pub(super) struct Args {
 enum Kind {
     /// What --json prints
     Result,
-    /// The first line of a suite
+    /// The first line of a suite or a plan
     Header,
     /// Each later line of a suite
     Test,
+    /// Each later line of a plan from locate
+    Node,
     /// A line that an adapter reads
     Request,
     /// A line that an adapter writes

@@ -24,10 +24,14 @@ fn lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| line.parse().unwrap()).collect()
 }
 
-/// The results of many commands. They leave `suite.jsonl` behind.
+/// The results of many commands. They leave `suite.jsonl` and `plan.jsonl` behind.
 fn results(scratch: &Scratch) -> Vec<Value> {
     let net = "vars a b rules a >= 1 -> a' = a - 1, b' = b + 1; init a = 1, b = 0 target b >= 1";
     scratch.file("net.spec", net);
+    let pair = "machine A { input a output x, y initial state S { on a { emit x } } }
+        machine B { input x, y output p, q initial state S { on x { emit p } on y { emit q } } }
+        system Pair = A -> B";
+    scratch.file("pair.dgo", pair);
     let run = |command: &str| {
         let word = |word: &str| match word {
             "ME" => BINARY.into(),
@@ -49,6 +53,8 @@ fn results(scratch: &Scratch) -> Vec<Value> {
         "confirm TIMED:OneTimeout TMP/suite.jsonl",
         "run TMP/suite.jsonl -- ME simulate TIMED:OneTimeout",
         "run TMP/suite.jsonl -- ME simulate TIMED:ClosedBound",
+        "locate TMP/pair.dgo -o TMP/plan.jsonl",
+        "locate TMP/pair.dgo -- ME simulate TMP/pair.dgo",
         "draw TIMED -o TMP/picture.svg",
         "convert TIMED -o TMP/model.pml",
     ];
@@ -74,10 +80,11 @@ fn tool_results_suites_and_adapter_lines_fit_their_schemas() {
         ["suite.jsonl", "requests", "answers"].map(|name| scratch.path(name));
     let recorder = r#"tee "$1" | "$0" simulate examples/timeouts.dgo:OneTimeout | tee "$2""#;
     succeed(["run", &suite, "--", "sh", "-c", recorder, BINARY, &requests, &answers]);
-    let suite = lines(&read(&suite));
+    let (suite, plan) = (lines(&read(&suite)), lines(&read(&scratch.path("plan.jsonl"))));
     for (kind, mut documents, wrong) in [
         ("result", results, json!({ "verdict": "violated", "trace": [] })),
-        ("header", suite[..1].into(), json!({ "version": 1 })),
+        ("node", plan[1..].into(), json!({ "node": 0, "send": {} })),
+        ("header", vec![suite[0].clone(), plan[0].clone()], json!({ "version": 1 })),
         ("test", suite[1..].into(), json!({ "steps": [{ "wait": -1, "outputs": [] }] })),
         ("request", lines(&read(&requests)), json!({ "input": "a", "wait": 1 })),
         ("answer", lines(&read(&answers)), json!({ "outputs": ["a"] })),
