@@ -55,7 +55,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         let figures = figures(&diagrams, args)?;
         let note = |(diagram, figure): (&Diagram, &Figure)| {
             let (name, note) = (&diagram.graph.title, figure.note.as_ref()?);
-            Some(format!("of {name}, {note}; see --from and --states, or write .dot"))
+            Some(format!("{name}: {note}; see --from and --states, or write .dot"))
         };
         let notes = diagrams.iter().zip(&figures).filter_map(note).collect();
         (draw::svg(heading.as_deref(), &figures)?, notes)
