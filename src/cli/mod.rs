@@ -6,6 +6,7 @@ mod context;
 mod convert;
 mod cover;
 mod draw;
+mod engines;
 mod interface;
 mod locate;
 mod program;
@@ -46,6 +47,7 @@ enum Command {
     Check(verify::CheckArgs),
     Equiv(verify::EquivArgs),
     Conforms(verify::ConformsArgs),
+    Engines(engines::Args),
     Tests(tests::Args),
     Confirm(complete::ConfirmArgs),
     Run(run::Args),
@@ -79,6 +81,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Check(args) => verify::check(&args, context),
         Command::Equiv(args) => verify::equiv(&args, context),
         Command::Conforms(args) => verify::conforms(&args, context),
+        Command::Engines(args) => engines::run(&args, context),
         Command::Tests(args) => tests::run(&args, context),
         Command::Confirm(args) => complete::confirm(&args, context),
         Command::Run(args) => run::run(&args, context),

@@ -1,10 +1,9 @@
 //! `check`, `equiv` and `conforms`.
 
-use distinguo_solvers::Statistics;
 use serde_json::json;
 
 use super::{Context, Outcome, program};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::write_atomically;
 use crate::formats::{self, Subject};
 use crate::model::Model;
@@ -144,7 +143,6 @@ fn conclude(
     evidence: &Evidence,
     context: &Context,
 ) -> Result<Outcome> {
-    let Statistics { queries, states, .. } = Statistics::so_far();
     let mut outcome = Outcome::new(
         verdict,
         format!("{}: ", painted(verdict, verdict)),
@@ -159,11 +157,16 @@ fn conclude(
         if !evidence.methods.is_empty() {
             outcome.text += &format!("  proved by {}\n", evidence.methods.join(" and "));
         }
-        if let Some((path, certificate)) =
-            context.certificate.as_ref().zip(evidence.certificate.as_ref())
-        {
-            write_atomically(path, certificate)?;
-            outcome.text += &format!("  wrote the certificate to {}\n", path.display());
+        match (&context.certificate, &evidence.certificate) {
+            (Some(path), Some(certificate)) => {
+                write_atomically(path, certificate)?;
+                outcome.text += &format!("  wrote the certificate to {}\n", path.display());
+            }
+            (Some(_), None) => {
+                let message = "the verdict is `holds`, but the proof lists too many states for a certificate; try --engine symbolic";
+                return Err(Error::Limit(message.into()));
+            }
+            (None, _) => {}
         }
         outcome.set("methods", json!(evidence.methods));
     } else {
@@ -182,7 +185,7 @@ fn conclude(
     if context.report.is_some() && outcome.exhibits.is_empty() {
         outcome.exhibits.extend(models.iter().map(|model| Exhibit::Model((*model).clone())));
     }
-    outcome.set("statistics", json!({ "queries": queries, "states": states }));
+    outcome.set("statistics", super::engines::statistics());
     Ok(outcome)
 }
 
@@ -196,6 +199,7 @@ fn show(
     let Counterexample { steps, params, shortest, cause } = counterexample;
     let when = match (steps.is_empty(), shortest) {
         (true, _) => "at the start".into(),
+        _ if !steps.iter().any(crate::Step::is_input) => "after waiting alone".into(),
         (_, true) => format!("after {inputs}, and no fewer"),
         _ => format!("after {inputs}; fewer may do"),
     };

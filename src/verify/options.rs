@@ -102,6 +102,7 @@ pub struct Evidence {
     /// counts once for each instant at which timeouts fire.
     pub depth: usize,
     /// For `holds`, if [`Options::certificate`] is set: SMT-LIB whose every query is `unsat`.
+    /// An explicit proof with more than 100,000 states has none.
     pub certificate: Option<String>,
 }
 

@@ -200,6 +200,11 @@ fn rewrites_that_need_finer_invariants_are_proved() {
     let growing = "input tick output at(n: int) var n: int = 0 initial state S { on tick { n += 1 emit at(n % 1000) } }";
     let wrapping = "input tick output at(n: int) var n: int = 0 initial state S { on tick { n = if n == 999 { 0 } else { n + 1 } emit at(n) } }";
     assert_eq!(compare(growing, wrapping)[0], Holds);
+    let average = |body| {
+        format!("input put(x: 0..=99) output total(n: int) var a: [0..=99; 14] = 0 var at: 0..=13 = 0 var t: int = 0
+        initial state S {{ on put(x) {{ t += x - a[at] a[at] = x at = (at + 1) % 14 emit total({body}) }} }}")
+    };
+    assert_eq!(compare(&average("t"), &average("sum i in 0..14 { a[i] }"))[0], Holds);
 }
 
 #[test]

@@ -128,19 +128,19 @@ impl Board {
     pub fn prove(&self, system: &System, method: Method, proof: &Proof, budget: &Budget) -> bool {
         let accepted = !proof.targets.is_empty() && proof.recheck(system, budget);
         if accepted {
-            self.exclude(&proof.targets, method, |script| proof.certify(system, script));
+            self.exclude(&proof.targets, method, |script| Some(proof.certify(system, script)));
         } else if !proof.targets.is_empty() && !budget.is_spent() {
             tracing::warn!("a proof by {method} did not pass the recheck, and is dropped");
         }
         accepted
     }
 
-    /// Marks targets as unreachable. `certify` is called if a certificate is wanted for them.
+    /// Marks targets as unreachable. `certify` extends the certificate if one is wanted, or gives up.
     pub fn exclude(
         &self,
         targets: &FxHashSet<TargetId>,
         method: Method,
-        certify: impl FnOnce(&mut Script),
+        certify: impl FnOnce(Script) -> Option<Script>,
     ) {
         tracing::info!("{method} excludes {} targets", targets.len());
         self.update(|findings| {
@@ -148,12 +148,10 @@ impl Board {
             targets
                 .iter()
                 .for_each(|target| self.settle(findings, *target, Outcome::Unreachable(method)));
-            findings
-                .solution
-                .certificate
-                .as_mut()
-                .filter(|_| findings.open_required < open)
-                .map(certify);
+            if findings.open_required < open {
+                findings.solution.certificate =
+                    findings.solution.certificate.take().and_then(certify);
+            }
         });
     }
 

@@ -125,6 +125,6 @@ pub struct Solution {
     pub depth: usize,
     /// How many states were unfolded.
     pub states: usize,
-    /// The obligations, if they were asked for.
+    /// The obligations, if they were asked for and no proof lists too many states.
     pub certificate: Option<Script>,
 }

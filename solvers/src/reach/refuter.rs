@@ -20,6 +20,7 @@ const FIRST_WORK: u64 = 50_000;
 const WORK_PER_UNIT: u64 = 120;
 /// Unfolding comes first where fewer steps than this leave a state.
 const SMALL_BRANCHING: u64 = 2_000;
+const MOST_CERTIFIED_STATES: usize = 100_000;
 /// After this round the work stays the same, so that no search waits long for its turn.
 const LAST_DOUBLING: u32 = 16;
 
@@ -66,7 +67,8 @@ impl<'a> Refuter<'a> {
             tracing::debug!("round {round}: {} targets not reached", self.open.count_ones());
             let unfolding = self.unfolding.as_ref().filter(|unfolding| !unfolding.has_ended());
             let narrow = unfolding.filter(|u| u.is_exact() && u.branching() < SMALL_BRANCHING);
-            let finite = narrow.is_some_and(Unfolding::is_finite);
+            // A list of states makes a poor certificate, so the provers then get their turn early.
+            let finite = narrow.is_some_and(Unfolding::is_finite) && !self.search.certificate;
             let (narrow, unfolds) = (narrow.is_some(), unfolding.is_some());
             self.board.update(|findings| {
                 findings.warmed_up = round >= if finite { 3 } else { 1 };
@@ -164,11 +166,13 @@ impl<'a> Refuter<'a> {
         let targets = self.open.iter_ones().map(TargetId).collect();
         let method = if exhausted.is_some() { Method::Unfolding } else { Method::Unrolling };
         self.board.exclude(&targets, method, |script| {
-            if let Some(unfolding) = exhausted {
-                let invariant = &Invariant::flat(self.system, unfolding.invariant());
+            let unfolding =
+                exhausted.filter(|unfolding| unfolding.states() <= MOST_CERTIFIED_STATES)?;
+            let invariant = &Invariant::flat(self.system, unfolding.invariant());
+            Some(
                 Proof { invariant, depth: 0, targets: targets.clone() }
-                    .certify(self.system, script);
-            }
+                    .certify(self.system, script),
+            )
         });
         self.open.fill(false);
     }

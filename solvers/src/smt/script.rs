@@ -35,6 +35,12 @@ impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "; Proof obligations: every (check-sat) must answer unsat.")?;
         writeln!(f, "; With cvc5, pass --incremental.\n(set-logic ALL)")?;
+        if self.obligations.is_empty() {
+            return writeln!(
+                f,
+                "\n; The condition for a violation simplifies to false.\n(assert false)\n(check-sat)"
+            );
+        }
         let mut names = Names::default();
         for term in Term::subterms(self.obligations.iter().flat_map(|claim| &claim.1)) {
             match (names.introduce(term), sort_name(term.sort())) {

@@ -45,7 +45,7 @@ impl Proof<'_> {
     }
 
     /// Adds the obligations in full, with nothing simplified by what the invariant says.
-    pub fn certify(&self, system: &System, script: &mut Script) {
+    pub fn certify(&self, system: &System, mut script: Script) -> Script {
         let judge = &mut |comment: &str, claim: &[Term]| {
             script.obligation(comment, claim);
             true
@@ -62,6 +62,7 @@ impl Proof<'_> {
             }
         }
         self.runs(system, judge);
+        script
     }
 
     fn start(&self, system: &System, judge: Judge) -> bool {

@@ -5,15 +5,18 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::discovery::Shape;
-use crate::reach::{Action, Role, System};
+use crate::reach::{Action, Role, System, Variable};
 use crate::term::{Linear, Op};
 use crate::{Number, Sort, Term};
 
 /// With more dimensions than this, only equalities between two variables are looked for.
 const MOST_DIMENSIONS: usize = 48;
 const MOST_SHARED_DIMENSIONS: usize = 4_000;
+/// Cells are dimensions too where the system adds them up, if there are at most this many.
+const MOST_SUMMED_CELLS: usize = 256;
 /// Array cells count as single numbers in a system with at most this many variables.
 const FEW_VARIABLES: usize = 12;
+const FEW_CONSTANTS: usize = 6;
 const MOST_FORMS: usize = 400;
 
 /// A form's possible upper bounds, ascending. `false` marks a strict one.
@@ -42,6 +45,11 @@ struct Forms {
 }
 
 impl Forms {
+    fn truncate(&mut self, most: usize) {
+        self.list.truncate(most);
+        self.places.retain(|_, place| *place < most);
+    }
+
     /// Notes that it matters where `term` crosses 0.
     fn add(&mut self, term: &Term) {
         let atom = term.widen(Sort::Real).le(&Term::int(0));
@@ -58,110 +66,23 @@ impl Forms {
 
 impl Templates {
     pub fn new(system: &System, shape: &Shape) -> Self {
-        let (keys, rich) = (&shape.keys, shape.rich);
-        let free = || {
-            system.variables.iter().enumerate().filter(|(at, _)| !keys.contains(at)).map(|(_, v)| v)
-        };
-        let few = free().count() <= if rich { 2 * FEW_VARIABLES } else { FEW_VARIABLES };
-        let (scalars, cells): (Vec<_>, Vec<_>) = free().partition(|v| few || v.role != Role::Cell);
-        let single: FxHashSet<&Term> = scalars.iter().map(|variable| &variable.term).collect();
-        let terms =
-            Term::subterms(system.all_actions().flat_map(Action::terms).chain(&system.hints));
-        let is_plain =
-            |term: &Term| Linear::of(term).parts.iter().all(|part| single.contains(&part.1));
-
-        let (mut forms, mut predicates, mut constants) =
-            (Forms::default(), Vec::new(), BTreeSet::new());
-        let ranged =
-            system.all_actions().flat_map(|action| &action.inputs).chain(&system.variables);
-        let ranges: FxHashMap<&Term, [&Number; 2]> = ranged
-            .filter_map(|v| v.range.as_ref().map(|(low, high)| (&v.term, [low, high])))
-            .collect();
-        scalars.iter().for_each(|variable| forms.add(&variable.term));
-        for (at, value) in system.all_actions().flat_map(|action| &action.updates) {
-            let variable = &system.variables[*at].term;
-            if single.contains(variable) {
-                assigned(value, &mut FxHashSet::default(), &mut |value| {
-                    constants.extend(value.as_number().map(Number::abs));
-                    if is_plain(value) {
-                        forms.add(&(variable - value));
-                    }
-                    for end in ranges.get(value).into_iter().flatten() {
-                        forms.add(&(variable - &Term::number((*end).clone(), Sort::Int)));
-                    }
-                });
-            }
-        }
-        for atom in terms.iter().filter(|term| matches!(term.op(), Op::Eq | Op::Le | Op::Lt)) {
-            let (mut parts, bound) = (Linear::of(&atom.args()[0]).parts, &atom.args()[1]);
-            parts.retain(|part| single.contains(&part.1));
-            if !parts.is_empty() {
-                constants.extend(bound.as_number().map(Number::abs));
-                forms.add(&(&Term::sum(parts) - bound));
-            }
-            if rich && *atom.op() == Op::Eq && is_plain(&atom.args()[0]) {
-                predicates.push(atom.not());
-            }
-        }
-        forms.list.truncate(MOST_FORMS.max(scalars.len()));
-        forms.places.retain(|_, place| *place < MOST_FORMS.max(scalars.len()));
-        for steps in scalars.iter().filter(|variable| variable.role == Role::Steps) {
-            for (form, _) in forms.list.clone().iter().take(MOST_FORMS / 4) {
-                forms.add(&(form - &steps.term));
-                forms.add(&(form + &steps.term));
-            }
-        }
-        if scalars.len() <= if rich { 2 * FEW_VARIABLES } else { FEW_VARIABLES } {
-            for (at, first) in scalars.iter().enumerate() {
-                scalars[..at].iter().for_each(|second| forms.add(&(&first.term - &second.term)));
-            }
-        }
-        if constants.len() > if rich { 24 } else { 6 } {
-            constants.clear();
-        }
-        predicates.truncate(MOST_FORMS);
-
-        let mut dimensions: Vec<Term> =
-            scalars.iter().map(|variable| variable.term.clone()).collect();
-        let whole = || scalars.iter().filter(|variable| variable.term.sort() == Sort::Int);
-        if rich {
-            let is_opaque = |term: &Term| match (term.op(), term.args()) {
-                (Op::Mod | Op::Div, [value, by]) => is_plain(value) && by.as_number().is_some(),
-                (Op::Mul, factors) => factors.iter().all(is_plain),
-                _ => false,
-            };
-            let moduli =
-                terms.iter().filter(|term| *term.op() == Op::Mod).map(|term| &term.args()[1]);
-            let moduli: BTreeSet<&Number> = moduli.filter_map(Term::as_number).collect();
-            let remainders = moduli.into_iter().take(2).flat_map(|by| {
-                let wide =
-                    whole().filter(move |v| v.range.as_ref().is_none_or(|(_, high)| high >= by));
-                wide.map(|variable| variable.term.modulo(&Term::number(by.clone(), Sort::Int)))
-            });
-            for extra in
-                terms.iter().copied().filter(|term| is_opaque(term)).cloned().chain(remainders)
-            {
-                if dimensions.len() < MOST_DIMENSIONS && !dimensions.contains(&extra) {
-                    dimensions.push(extra);
-                }
-            }
-        }
-        // Shared facts grow one step at a time, which keeps their equalities sparse.
-        if dimensions.len() > if shape.shared { MOST_SHARED_DIMENSIONS } else { MOST_DIMENSIONS } {
-            dimensions.clear();
-        }
-        let positions = system.positions();
+        let (survey, positions) = (Survey::new(system, shape), system.positions());
+        let (forms, constants) = survey.forms();
         let ladders = forms.list.iter().flat_map(|(form, own)| {
             let range = positions.get(form).and_then(|at| system.variables[*at].range.as_ref());
             ladders(form, own, &constants, range)
         });
+        let is_plain_equality =
+            |atom: &&Term| *atom.op() == Op::Eq && survey.is_plain(&atom.args()[0]);
+        let equalities =
+            survey.terms.iter().copied().filter(|_| shape.rich).filter(is_plain_equality);
         Self {
             ladders: ladders.collect(),
-            variables: scalars.iter().chain(&cells).map(|variable| variable.term.clone()).collect(),
-            strided: whole().filter(|_| rich).map(|variable| variable.term.clone()).collect(),
+            variables: survey.scalars.iter().chain(&survey.cells).map(|v| v.term.clone()).collect(),
+            dimensions: survey.dimensions(),
+            strided: survey.integers().filter(|_| shape.rich).map(|v| v.term.clone()).collect(),
+            predicates: equalities.map(Term::not).take(MOST_FORMS).collect(),
             positions,
-            dimensions,
-            predicates,
         }
     }
 
@@ -170,12 +91,144 @@ impl Templates {
     }
 }
 
-/// Shows `visit` each value that an update chooses among.
-fn assigned<'t>(value: &'t Term, seen: &mut FxHashSet<&'t Term>, visit: &mut dyn FnMut(&Term)) {
+/// A system's terms, and its variables that are no keys.
+struct Survey<'s> {
+    system: &'s System,
+    shape: &'s Shape,
+    terms: Vec<&'s Term>,
+    scalars: Vec<&'s Variable>,
+    is_scalar: FxHashSet<&'s Term>,
+    cells: Vec<&'s Variable>,
+    /// Up to this many variables, all pairs are compared.
+    few: usize,
+}
+
+impl<'s> Survey<'s> {
+    fn new(system: &'s System, shape: &'s Shape) -> Self {
+        let free = system.variables.iter().enumerate().filter(|(at, _)| !shape.keys.contains(at));
+        let few = if shape.rich { 2 * FEW_VARIABLES } else { FEW_VARIABLES };
+        let small = free.clone().count() <= few;
+        let (scalars, cells): (Vec<_>, _) =
+            free.map(|(_, v)| v).partition(|v| small || v.role != Role::Cell);
+        let terms =
+            Term::subterms(system.all_actions().flat_map(Action::terms).chain(&system.hints));
+        let is_scalar = scalars.iter().map(|variable| &variable.term).collect();
+        Self { system, shape, terms, scalars, is_scalar, cells, few }
+    }
+
+    /// Whether the term is linear in the scalars.
+    fn is_plain(&self, term: &Term) -> bool {
+        Linear::of(term).parts.iter().all(|part| self.is_scalar.contains(&part.1))
+    }
+
+    fn integers(&self) -> impl Iterator<Item = &'s Variable> {
+        self.scalars.iter().copied().filter(|variable| variable.term.sort() == Sort::Int)
+    }
+
+    /// The forms to bound, and the constants to try for all of them.
+    fn forms(&self) -> (Forms, BTreeSet<Number>) {
+        let (system, mut forms, mut constants) = (self.system, Forms::default(), BTreeSet::new());
+        self.scalars.iter().for_each(|variable| forms.add(&variable.term));
+        let all = system.all_actions().flat_map(|action| &action.inputs).chain(&system.variables);
+        let ranges: FxHashMap<_, _> =
+            all.filter_map(|v| Some((&v.term, v.range.as_ref()?))).collect();
+        let updates = system.all_actions().flat_map(|action| &action.updates);
+        let updates = updates.map(|(at, value)| (&system.variables[*at].term, value));
+        for (variable, value) in updates.filter(|update| self.is_scalar.contains(update.0)) {
+            alternatives(value, &mut FxHashSet::default(), &mut |value| {
+                constants.extend(value.as_number().map(Number::abs));
+                if self.is_plain(value) {
+                    forms.add(&(variable - value));
+                }
+                for end in ranges.get(value).into_iter().flat_map(|(low, high)| [low, high]) {
+                    forms.add(&(variable - &Term::number(end.clone(), Sort::Int)));
+                }
+            });
+        }
+        for atom in self.terms.iter().filter(|term| matches!(term.op(), Op::Eq | Op::Le | Op::Lt)) {
+            let (mut parts, bound) = (Linear::of(&atom.args()[0]).parts, &atom.args()[1]);
+            parts.retain(|part| self.is_scalar.contains(&part.1));
+            if !parts.is_empty() {
+                constants.extend(bound.as_number().map(Number::abs));
+                forms.add(&(&Term::sum(parts) - bound));
+            }
+        }
+        forms.truncate(MOST_FORMS.max(self.scalars.len()));
+        for steps in self.scalars.iter().filter(|variable| variable.role == Role::Steps) {
+            for (form, _) in forms.list.clone().iter().take(MOST_FORMS / 4) {
+                forms.add(&(form - &steps.term));
+                forms.add(&(form + &steps.term));
+            }
+        }
+        if self.scalars.len() <= self.few {
+            for (at, first) in self.scalars.iter().enumerate() {
+                self.scalars[..at]
+                    .iter()
+                    .for_each(|second| forms.add(&(&first.term - &second.term)));
+            }
+        }
+        if constants.len() > if self.shape.rich { 4 * FEW_CONSTANTS } else { FEW_CONSTANTS } {
+            constants.clear();
+        }
+        (forms, constants)
+    }
+
+    fn dimensions(&self) -> Vec<Term> {
+        let mut dimensions: Vec<Term> = self.scalars.iter().map(|v| v.term.clone()).collect();
+        // Shared facts grow one step at a time, which keeps their equalities sparse.
+        if dimensions.len()
+            > if self.shape.shared { MOST_SHARED_DIMENSIONS } else { MOST_DIMENSIONS }
+        {
+            return Vec::new();
+        }
+        if !self.shape.rich {
+            return dimensions;
+        }
+        let is_opaque = |term: &&Term| match (term.op(), term.args()) {
+            (Op::Mod | Op::Div, [value, by]) => self.is_plain(value) && by.as_number().is_some(),
+            (Op::Mul, factors) => factors.iter().all(|factor| self.is_plain(factor)),
+            _ => false,
+        };
+        let moduli = self.terms.iter().filter(|term| *term.op() == Op::Mod);
+        let moduli: BTreeSet<&Number> =
+            moduli.filter_map(|term| term.args()[1].as_number()).collect();
+        let remainders = moduli.into_iter().take(2).flat_map(|by| {
+            let wide = self
+                .integers()
+                .filter(move |v| v.range.as_ref().is_none_or(|(_, high)| high >= by));
+            wide.map(|variable| variable.term.modulo(&Term::number(by.clone(), Sort::Int)))
+        });
+        for extra in self.terms.iter().copied().filter(is_opaque).cloned().chain(remainders) {
+            if dimensions.len() < MOST_DIMENSIONS && !dimensions.contains(&extra) {
+                dimensions.push(extra);
+            }
+        }
+        if self.cells.len() <= MOST_SUMMED_CELLS
+            && self.terms.iter().any(|term| self.adds_cells(term))
+        {
+            dimensions.extend(self.cells.iter().map(|cell| cell.term.clone()));
+        }
+        dimensions
+    }
+
+    fn adds_cells(&self, term: &Term) -> bool {
+        let may_be_cell = |part: &&Term| {
+            let mut found = false;
+            alternatives(part, &mut FxHashSet::default(), &mut |value| {
+                found |= self.cells.iter().any(|cell| cell.term == *value);
+            });
+            found
+        };
+        matches!(term.op(), Op::Sum(..)) && term.args().iter().filter(may_be_cell).count() > 2
+    }
+}
+
+/// Shows `visit` each value that a term chooses among.
+fn alternatives<'t>(value: &'t Term, seen: &mut FxHashSet<&'t Term>, visit: &mut dyn FnMut(&Term)) {
     match value.op() {
         _ if !seen.insert(value) => {}
         Op::Ite | Op::Case(_) => {
-            value.args()[1..].iter().for_each(|arm| assigned(arm, seen, visit))
+            value.args()[1..].iter().for_each(|arm| alternatives(arm, seen, visit))
         }
         _ => visit(value),
     }

@@ -1,0 +1,116 @@
+//! The `engines` command: one question, put to each engine in turn.
+
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use clap::ValueEnum;
+use distinguo_solvers::Statistics;
+use serde_json::{Value, json};
+
+use super::{Context, Outcome};
+use crate::error::{Error, Result};
+use crate::formats;
+use crate::report::{Table, painted};
+use crate::verify::{Engine, Verdict};
+
+/// Compare the engines on a model: time, memory, states and queries
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  distinguo engines examples/window.dgo:Sender examples/window.dgo:CountingSender --timeout 5"
+)]
+pub(super) struct Args {
+    /// The machine to check, as FILE or FILE:Name
+    model: String,
+    /// Compare the two for equivalence instead
+    other: Option<String>,
+}
+
+/// What this process has used so far.
+pub(super) fn statistics() -> Value {
+    let Statistics { queries, states, .. } = Statistics::so_far();
+    json!({ "queries": queries, "states": states, "megabytes": peak_bytes().map(|bytes| bytes >> 20) })
+}
+
+#[cfg(unix)]
+fn peak_bytes() -> Option<u64> {
+    // SAFETY: `rusage` is plain data, which the call fills in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::getrusage(libc::RUSAGE_SELF, &mut usage) == 0).then_some(usage)?
+    };
+    Some(u64::try_from(usage.ru_maxrss).ok()? << if cfg!(target_os = "macos") { 0 } else { 10 })
+}
+
+#[cfg(not(unix))]
+fn peak_bytes() -> Option<u64> {
+    None
+}
+
+pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
+    match &args.other {
+        None => drop(context.model(&args.model)?),
+        Some(other) => {
+            let subjects = formats::load_all([&args.model, other], &context.settings)?;
+            subjects.into_iter().try_for_each(|subject| subject.into_model().map(drop))?;
+        }
+    }
+    let mut table = Table::new(["engine", "verdict", "seconds", "MB", "states", "queries"]);
+    let (mut results, mut verdicts) = (Vec::new(), Vec::new());
+    for engine in Engine::value_variants().iter().filter_map(Engine::to_possible_value) {
+        let _progress = context.progress(format!("running --engine {}", engine.get_name()));
+        let began = Instant::now();
+        let (verdict, mut result) = ask(args, engine.get_name(), context)?;
+        let seconds = (began.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
+        let used = ["megabytes", "states", "queries"].map(|field| result[field].to_string());
+        table.row(
+            [engine.get_name().into(), painted(verdict, verdict), format!("{seconds:.3}")]
+                .into_iter()
+                .chain(used),
+        );
+        (result["engine"], result["verdict"], result["seconds"]) =
+            (engine.get_name().into(), json!(verdict), seconds.into());
+        results.push(result);
+        verdicts.extend((verdict != Verdict::Unknown).then_some(verdict));
+    }
+    verdicts.dedup();
+    let verdict = match verdicts.as_slice() {
+        [] => Verdict::Unknown,
+        [agreed] => *agreed,
+        _ => return Err(Error::Internal("the engines disagree".into())),
+    };
+    let text = format!("{}\n\n{table}", painted(verdict, verdict));
+    Ok(Outcome::new(verdict, text, json!({ "verdict": verdict, "engines": results })))
+}
+
+/// A process of its own keeps each engine's memory apart. Returns the verdict and the statistics.
+fn ask(args: &Args, engine: &str, context: &Context) -> Result<(Verdict, Value)> {
+    #[derive(serde::Deserialize)]
+    struct Answer {
+        statistics: Value,
+    }
+    let failed =
+        |cause: std::io::Error| Error::Internal(format!("distinguo did not start: {cause}"));
+    let mut command = Command::new(std::env::current_exe().map_err(failed)?);
+    command.args(if args.other.is_some() { &["equiv"][..] } else { &["check", "--no-warnings"] });
+    let (timeout, seed) = (context.options.timeout.as_secs_f64(), context.options.seed);
+    command
+        .args(["--json", "--engine", engine])
+        .args([format!("--timeout={timeout}"), format!("--seed={seed}")]);
+    let settings = &context.settings;
+    command.args(
+        settings.names().filter_map(|name| Some(format!("--set={name}={}", settings.get(name)?))),
+    );
+    let output = command
+        .arg("--")
+        .arg(&args.model)
+        .args(&args.other)
+        .stderr(Stdio::inherit())
+        .output()
+        .map_err(failed)?;
+    match (output.status.code(), serde_json::from_slice::<Answer>(&output.stdout)) {
+        (Some(0), Ok(answer)) => Ok((Verdict::Holds, answer.statistics)),
+        (Some(1), Ok(answer)) => Ok((Verdict::Violated, answer.statistics)),
+        (Some(3), Ok(answer)) => Ok((Verdict::Unknown, answer.statistics)),
+        _ => Err(Error::Usage(format!("--engine {engine} gave no verdict"))),
+    }
+}
