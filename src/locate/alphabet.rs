@@ -27,7 +27,9 @@ impl Alphabet {
                 };
                 (0..3).map(row).collect()
             });
-            alphabet.stimuli.extend(cells.iter().map(|cells| Stimulus::Input(input.message(cells))));
+            alphabet
+                .stimuli
+                .extend(cells.iter().map(|cells| Stimulus::Input(input.message(cells))));
         }
         alphabet
     }

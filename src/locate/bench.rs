@@ -28,7 +28,11 @@ impl<I: Implementation> Bench<I> {
     }
 
     /// `expected` is the model's answer, which matters only until the first failure.
-    pub fn send(&mut self, stimulus: &Stimulus, expected: Option<Vec<Message>>) -> Result<Option<Answer>> {
+    pub fn send(
+        &mut self,
+        stimulus: &Stimulus,
+        expected: Option<Vec<Message>>,
+    ) -> Result<Option<Answer>> {
         let answer = self.implementation.step(stimulus);
         self.passed.push(Step::new(stimulus.clone(), expected.clone()));
         self.record(Some(stimulus.clone()), answer, expected.as_deref())

@@ -131,7 +131,11 @@ impl Diagnosis {
 }
 
 /// Those of the components that some explanation blames.
-pub(super) fn blamed(explanations: &[impl Borrow<Explanation>], components: &[String]) -> Vec<String> {
-    let is_blamed = |name: &&String| explanations.iter().any(|one| one.borrow().component == **name);
+pub(super) fn blamed(
+    explanations: &[impl Borrow<Explanation>],
+    components: &[String],
+) -> Vec<String> {
+    let is_blamed =
+        |name: &&String| explanations.iter().any(|one| one.borrow().component == **name);
     components.iter().filter(is_blamed).cloned().collect()
 }

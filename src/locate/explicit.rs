@@ -83,7 +83,9 @@ impl Explicit<'_, '_> {
         let probe = probe.map(|letters| self.relations.test(letters));
         Ok(match self.is_exact && at == tree.len() {
             true => probe.map_or(Relation::Same, Relation::Compatible),
-            false => Relation::Open { level: 0, probe, bounded: self.is_exact && depth == self.depth },
+            false => {
+                Relation::Open { level: 0, probe, bounded: self.is_exact && depth == self.depth }
+            }
         })
     }
 
@@ -131,7 +133,8 @@ impl Explicit<'_, '_> {
     fn separating_sequence(&mut self, start: &Block) -> Result<Option<Vec<LetterId>>> {
         let (mut tree, mut at, mut work) = (Tree::new(), 0, 0);
         tree.add(BTreeSet::from([start.clone()]), None);
-        while let Some(blocks) = tree.get(at).filter(|_| work < MOST_WORK && !self.budget.is_spent())
+        while let Some(blocks) =
+            tree.get(at).filter(|_| work < MOST_WORK && !self.budget.is_spent())
         {
             let all = Block(blocks.iter().flat_map(|block| block.0.clone()).collect());
             'letters: for letter in all.letters(self.alphabet, self.unfolding) {

@@ -68,7 +68,8 @@ impl Hypotheses {
 
     fn combine(&mut self, max_faults: usize) -> Result<()> {
         let mut extended = 0;
-        while let Some(set) = self.sets.get(extended).filter(|set| set.len() < max_faults).cloned() {
+        while let Some(set) = self.sets.get(extended).filter(|set| set.len() < max_faults).cloned()
+        {
             let later = self.faults.ids().skip(set.last().map_or(0, |last| last.0 as usize + 1));
             let component = set.first().map(|first| self.faults[*first].component);
             for fault in later {
@@ -131,7 +132,11 @@ impl Hypotheses {
     }
 
     /// Whether the hypothesis agrees with a step that the specification completes by these transitions.
-    pub fn leaves_alone(&self, hypothesis: HypothesisId, fired: &[(ComponentId, TransitionId)]) -> bool {
+    pub fn leaves_alone(
+        &self,
+        hypothesis: HypothesisId,
+        fired: &[(ComponentId, TransitionId)],
+    ) -> bool {
         self.sets[hypothesis].iter().all(|&fault| {
             let (component, felt_in) = (self.faults[fault].component, &self.felt_in[fault]);
             !fired.iter().any(|(by, transition)| *by == component && felt_in.contains(transition))
@@ -145,8 +150,11 @@ impl Hypotheses {
 
     /// Takes them out again. A fault changes nothing outside the state of its transition.
     pub fn repair(&self, hypothesis: HypothesisId, model: &mut Model) {
-        for Mutant { component, transition, .. } in self.sets[hypothesis].iter().map(|f| &self.faults[*f]) {
-            let (sound, machine) = (&self.base.components[*component], &mut model.components[*component]);
+        for Mutant { component, transition, .. } in
+            self.sets[hypothesis].iter().map(|f| &self.faults[*f])
+        {
+            let (sound, machine) =
+                (&self.base.components[*component], &mut model.components[*component]);
             let state = sound.transitions[*transition].source;
             machine.states[state].deadline.clone_from(&sound.states[state].deadline);
             for id in sound.transitions_on(state, sound.transitions[*transition].trigger) {
@@ -156,14 +164,19 @@ impl Hypotheses {
     }
 
     pub fn model(&self, hypothesis: HypothesisId) -> Model {
-        let mut model = if self.sets[hypothesis].is_empty() { &self.system } else { &self.base }.clone();
+        let mut model =
+            if self.sets[hypothesis].is_empty() { &self.system } else { &self.base }.clone();
         self.inject(hypothesis, &mut model);
         model
     }
 
     /// One model for the first hypothesis and up to `most` in all, and those that the selector's
     /// values from 1 stand for. They have all their faults but one in common.
-    pub fn mutation_machine(&self, wanted: &[HypothesisId], most: usize) -> (Model, Vec<HypothesisId>) {
+    pub fn mutation_machine(
+        &self,
+        wanted: &[HypothesisId],
+        most: usize,
+    ) -> (Model, Vec<HypothesisId>) {
         let first = &self.sets[wanted[0]];
         let sharing = |left_out: &FaultId| {
             let common: Vec<FaultId> = first.iter().copied().filter(|f| f != left_out).collect();

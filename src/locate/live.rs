@@ -112,7 +112,8 @@ impl<I: Implementation> Session<I> {
         let answer = match letter.zip(stimulus.as_ref()) {
             None => self.bench.reset()?,
             Some((letter, stimulus)) => {
-                let specified = inquiry.position.block.sample(1).forecast(letter, unfolding)?.specified();
+                let specified =
+                    inquiry.position.block.sample(1).forecast(letter, unfolding)?.specified();
                 self.bench.send(stimulus, specified.and_then(|own| unfolding.outputs(own)))?
             }
         };
@@ -120,7 +121,11 @@ impl<I: Implementation> Session<I> {
     }
 
     /// Runs tests, as far as the model covers them, until one fails.
-    fn follow(&mut self, inquiry: &mut Inquiry, leads: impl Iterator<Item = Result<Test>>) -> Result<()> {
+    fn follow(
+        &mut self,
+        inquiry: &mut Inquiry,
+        leads: impl Iterator<Item = Result<Test>>,
+    ) -> Result<()> {
         for lead in leads {
             if self.bench.failure.is_some() || !self.ask(inquiry, None)? {
                 break;

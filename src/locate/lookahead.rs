@@ -45,7 +45,9 @@ pub(super) fn nearest_split(
                 match gain(&forecast, unfolding.hypotheses) {
                     _ if !forecast.is_allowed() => {}
                     0 => forecast.blocks().for_each(|next| tree.add(next, Some((at, letter)))),
-                    gain if gain > best.0 => best = (gain, Some([before, &path, &[letter]].concat())),
+                    gain if gain > best.0 => {
+                        best = (gain, Some([before, &path, &[letter]].concat()))
+                    }
                     _ => {}
                 }
             }

@@ -199,7 +199,9 @@ impl<'h> Strategy<'h> {
         while test.is_none() {
             match survey {
                 Survey::Done(ambiguity) => return Ok(Some(ambiguity)),
-                Survey::Probe(id) => (test, probe) = (Some(self.relations.tests[id].clone()), Some(id)),
+                Survey::Probe(id) => {
+                    (test, probe) = (Some(self.relations.tests[id].clone()), Some(id))
+                }
                 Survey::Test(id) => {
                     let best = self.best_known(&start, &position.trail)?;
                     test = best.or_else(|| Some(self.relations.tests[id].clone()));
@@ -216,7 +218,8 @@ impl<'h> Strategy<'h> {
     }
 
     fn is_located(&self, block: &Block) -> bool {
-        let mut blamed = block.hypotheses().map(|member| self.unfolding.hypotheses.component(member));
+        let mut blamed =
+            block.hypotheses().map(|member| self.unfolding.hypotheses.component(member));
         blamed.next().is_none_or(|first| blamed.all(|other| other == first))
     }
 
@@ -224,8 +227,10 @@ impl<'h> Strategy<'h> {
     /// specification. Being compatible is not transitive, so after one it is all pairs of classes.
     fn survey(&self, position: &Position) -> Survey {
         let (block, mut seen) = (&position.block, FxHashSet::default());
-        let classes: Vec<HypothesisId> =
-            block.hypotheses().filter(|member| seen.insert(self.relations.class(*member))).collect();
+        let classes: Vec<HypothesisId> = block
+            .hypotheses()
+            .filter(|member| seen.insert(self.relations.class(*member)))
+            .collect();
         let references = if block.has_specification() { 1 } else { classes.len() };
         let mut ambiguity = Ambiguity::Equivalent;
         for (at, &reference) in classes.iter().enumerate().take(references) {
@@ -235,7 +240,9 @@ impl<'h> Strategy<'h> {
                     Some(Relation::Apart(test)) => return Survey::Test(test),
                     Some(Relation::Same) => continue,
                     Some(Relation::Compatible(probe)) => (Ambiguity::Unspecified, Some(probe)),
-                    Some(Relation::Open { bounded: true, probe, .. }) => (Ambiguity::Bounded, probe),
+                    Some(Relation::Open { bounded: true, probe, .. }) => {
+                        (Ambiguity::Bounded, probe)
+                    }
                     Some(Relation::Open { level, probe, .. }) if level >= position.level => {
                         (Ambiguity::Undecided, probe)
                     }
@@ -261,7 +268,9 @@ impl<'h> Strategy<'h> {
             }
             // A test that set two of the others apart would also set one apart from the reference,
             // unless that halts.
-            if ambiguity == Ambiguity::Undecided || ambiguity == Ambiguity::Bounded && probes.is_empty() {
+            if ambiguity == Ambiguity::Undecided
+                || ambiguity == Ambiguity::Bounded && probes.is_empty()
+            {
                 break;
             }
         }
@@ -272,7 +281,9 @@ impl<'h> Strategy<'h> {
     fn best_known(&mut self, start: &Block, trail: &[LetterId]) -> Result<Option<Vec<LetterId>>> {
         let mut best: Option<(f64, &[LetterId])> = None;
         for test in self.relations.tests.iter() {
-            let Some((length, gain)) = first_split(start, test, &mut self.unfolding)? else { continue };
+            let Some((length, gain)) = first_split(start, test, &mut self.unfolding)? else {
+                continue;
+            };
             let cost = test[..length].strip_prefix(trail).map_or(length + 1, <[_]>::len);
             let worth = gain as f64 / cost as f64;
             if best.is_none_or(|best| worth > best.0) {
@@ -298,7 +309,9 @@ impl<'h> Strategy<'h> {
             let Some(Relation::Apart(test)) = relations.get(reference, other) else { continue };
             let (test, pair) = (&relations.tests[test], Block::new([reference, other], unfolding)?);
             if first_split(&pair, test, unfolding)?.is_none() {
-                return Err(Error::Internal("the interpreter does not confirm an experiment".into()));
+                return Err(Error::Internal(
+                    "the interpreter does not confirm an experiment".into(),
+                ));
             }
             for letter in test {
                 if self.alphabet.len() < self.longest_alphabet && !self.alphabet.contains(letter) {

@@ -24,7 +24,8 @@ pub(super) fn suspects(
             return Err(Error::Usage(format!("--suspect {pattern} names no transition; {hint}")));
         }
     }
-    let wanted = |names: &[String]| patterns.is_empty() || names.iter().any(|n| patterns.contains(n));
+    let wanted =
+        |names: &[String]| patterns.is_empty() || names.iter().any(|n| patterns.contains(n));
     Ok(named.iter().filter(|(_, names)| wanted(names)).map(|(place, _)| *place).collect())
 }
 

@@ -50,16 +50,18 @@ impl Symbolic {
         let (second, others) = unfolding.hypotheses.mutation_machine(others, most);
         tracing::info!("comparing one hypothesis with {} at level {level}", others.len());
         let question = Question::comparing(&first, &second, encode::Relation::Equivalent);
-        let encoding = encode(&question, reference, others.len(), unfolding.hypotheses.halts_show());
+        let encoding =
+            encode(&question, reference, others.len(), unfolding.hypotheses.halts_show());
         let solution = solve(&encoding.system, &self.search(level, budget));
         self.certificates.extend(solution.certificate.as_ref().map(ToString::to_string));
 
         let mut witnesses: Vec<(TargetId, Witness)> = Vec::new();
         for (at, outcomes) in solution.outcomes.chunks(2).enumerate() {
-            let mut reached = (2 * at..).zip(outcomes).filter_map(|(target, outcome)| match outcome {
-                Outcome::Reached(witness) => Some((TargetId(target), witness.clone())),
-                _ => None,
-            });
+            let mut reached =
+                (2 * at..).zip(outcomes).filter_map(|(target, outcome)| match outcome {
+                    Outcome::Reached(witness) => Some((TargetId(target), witness.clone())),
+                    _ => None,
+                });
             witnesses.extend(reached.next());
         }
         tidy(&encoding.system, &mut witnesses);
@@ -96,7 +98,12 @@ impl Symbolic {
 
 /// The product, with two targets for each value of the selector: the sides predict different
 /// outputs, and one side alone halts.
-fn encode(question: &Question, reference: HypothesisId, count: usize, halts_show: bool) -> Encoding {
+fn encode(
+    question: &Question,
+    reference: HypothesisId,
+    count: usize,
+    halts_show: bool,
+) -> Encoding {
     let mut encoding = question.encode(|event| match event {
         Event::Difference => Some(DIFFERENCE),
         Event::Fault { side, .. } | Event::Unspecified { side, .. } => {
@@ -110,7 +117,8 @@ fn encode(question: &Question, reference: HypothesisId, count: usize, halts_show
         variable.role = Role::Control;
     }
     let aim = |action: &mut Action, selector: &Term, halts_show: bool| {
-        let hit = |target| Term::any(action.hits.iter().filter(|h| h.0 == target).map(|h| h.1.clone()));
+        let hit =
+            |target| Term::any(action.hits.iter().filter(|h| h.0 == target).map(|h| h.1.clone()));
         let (first, second) = (hit(FIRST_HALTS), hit(SECOND_HALTS));
         let mut apart = Term::all([hit(DIFFERENCE), first.not(), second.not()]);
         let mut one_halts = second.and(&first.not());

@@ -74,9 +74,8 @@ impl<'h> Unfolding<'h> {
 
     /// The wait that ends with the first timeout in any of the configurations.
     pub fn until_timeout(&mut self, at: impl Iterator<Item = ConfigurationId>) -> Option<LetterId> {
-        let next = |at: ConfigurationId| {
-            self.specification.next_timeout(&self.configurations[at.index()])
-        };
+        let next =
+            |at: ConfigurationId| self.specification.next_timeout(&self.configurations[at.index()]);
         let time = at.filter_map(next).min()?;
         Some(self.letter(Stimulus::Wait(time)))
     }

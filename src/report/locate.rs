@@ -36,11 +36,19 @@ impl Diagnosis {
         let (system, word) = (&self.system, |word| painted(word, self.verdict));
         match (self.verdict, self.components.as_slice()) {
             (Verdict::Holds, _) => format!("{}: no fault of {system} to locate", word("passed")),
-            (Verdict::Unknown, _) => format!("{}: no failure of {system} was seen", word("unknown")),
-            (_, []) => format!("{}: {system} fails, and no component is blamed", word("unexplained")),
+            (Verdict::Unknown, _) => {
+                format!("{}: no failure of {system} was seen", word("unknown"))
+            }
+            (_, []) => {
+                format!("{}: {system} fails, and no component is blamed", word("unexplained"))
+            }
             (_, [only]) => format!("{}: the fault of {system} is in {only}", word("located")),
             (_, several) => {
-                format!("{}: the fault of {system} is in {}", word("ambiguous"), several.join(" or "))
+                format!(
+                    "{}: the fault of {system} is in {}",
+                    word("ambiguous"),
+                    several.join(" or ")
+                )
             }
         }
     }
@@ -55,7 +63,9 @@ impl Diagnosis {
                  one of several (--max-faults), or not the same on every run"
             ),
             (true, 1) => format!("of {all}, 1 explains all answers:"),
-            (true, _) => format!("of {all}, {left} explain all answers{}:", why(self.ambiguity, "apart")),
+            (true, _) => {
+                format!("of {all}, {left} explain all answers{}:", why(self.ambiguity, "apart"))
+            }
             (false, _) => {
                 let verb = if left == 1 { "is" } else { "are" };
                 format!("of {all}, {left} {verb} left{}:", why(self.ambiguity, "from the model"))
@@ -131,10 +141,14 @@ impl Outlook<'_> {
             let (blamed, why) = (plan.blamed(leaf), why(leaf.ambiguity, "apart"));
             text += &format!("\n{}{why}:\n{}", blamed.join(" or "), table(plan.explanations(leaf)));
             let probes = probes(plan, leaf).into_iter().map(|name| format!("what {name} emits"));
-            text += &format!("  to tell the components apart, observe {}\n", Vec::from_iter(probes).join(" and "));
+            text += &format!(
+                "  to tell the components apart, observe {}\n",
+                Vec::from_iter(probes).join(" and ")
+            );
         }
         if let Some(rest) = self.ambiguous.len().checked_sub(MOST_SHOWN).filter(|rest| *rest > 0) {
-            text += &format!("\nand {} like these, listed by --json\n", counted(rest, "more group"));
+            text +=
+                &format!("\nand {} like these, listed by --json\n", counted(rest, "more group"));
         }
         if let Some(leaf) = self.undetected.filter(|leaf| !leaf.hypotheses.is_empty()) {
             let why = why(leaf.ambiguity, "from the model");
@@ -150,8 +164,7 @@ impl Outlook<'_> {
                 "ambiguity": leaf.ambiguity, "probes": probes(plan, leaf),
             })
         };
-        let undetected =
-            |leaf: &Leaf| json!({ "explanations": plan.explanations(leaf), "ambiguity": leaf.ambiguity });
+        let undetected = |leaf: &Leaf| json!({ "explanations": plan.explanations(leaf), "ambiguity": leaf.ambiguity });
         json!({
             "verdict": self.verdict(), "components": plan.components, "plan": self.kind(),
             "hypotheses": plan.hypotheses.len(), "attributed": self.attributed,
@@ -172,7 +185,11 @@ fn probes(plan: &Plan, leaf: &Leaf) -> Vec<String> {
 }
 
 fn hypotheses(count: usize) -> String {
-    if count == 1 { "1 hypothesis".into() } else { format!("{} hypotheses", indicatif::HumanCount(count as u64)) }
+    if count == 1 {
+        "1 hypothesis".into()
+    } else {
+        format!("{} hypotheses", indicatif::HumanCount(count as u64))
+    }
 }
 
 /// `how` completes "tells them ...".
@@ -181,7 +198,9 @@ fn why(ambiguity: Ambiguity, how: &str) -> String {
         Ambiguity::None | Ambiguity::Unexamined => String::new(),
         Ambiguity::Equivalent => format!("; it is proved that no experiment tells them {how}"),
         Ambiguity::Unspecified => {
-            format!("; no experiment is sure to tell them {how},\nsince some leave the model ({OFF_MODEL})")
+            format!(
+                "; no experiment is sure to tell them {how},\nsince some leave the model ({OFF_MODEL})"
+            )
         }
         Ambiguity::Bounded => format!("; no test within --depth tells them {how}"),
         Ambiguity::Undecided => format!("; it is undecided whether an experiment tells them {how}"),
@@ -192,7 +211,8 @@ fn table<'e>(explanations: impl IntoIterator<Item = &'e Explanation>) -> Table {
     let (mut table, mut explanations) = (Table::default(), explanations.into_iter());
     for explanation in explanations.by_ref().take(MOST_SHOWN) {
         for (at, fault) in explanation.faults.iter().enumerate() {
-            let place = format!("{}{}:{}", if at == 0 { "" } else { "  and " }, fault.file, fault.line);
+            let place =
+                format!("{}{}:{}", if at == 0 { "" } else { "  and " }, fault.file, fault.line);
             table.row([&place, &fault.transition, &fault.description]);
         }
     }

@@ -19,9 +19,14 @@ const GUARANTEE: &str = "if the implementation is the model with one of the list
 
 impl Plan {
     /// The plan, and the obligations of its proofs if the options ask for them.
-    pub fn new(system: &Model, params: &Params, options: &LocateOptions) -> Result<(Self, Option<String>)> {
+    pub fn new(
+        system: &Model,
+        params: &Params,
+        options: &LocateOptions,
+    ) -> Result<(Self, Option<String>)> {
         let hypotheses = Hypotheses::for_request(system, params, options)?;
-        let (mut strategy, budget) = (Strategy::new(&hypotheses, options)?, options.search.budget());
+        let (mut strategy, budget) =
+            (Strategy::new(&hypotheses, options)?, options.search.budget());
         let mut tree = Growth::default();
         tree.bud(strategy.start()?);
         // Hard questions wait at the front, so that they cannot use up the time of the easy ones.

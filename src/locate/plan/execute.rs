@@ -28,12 +28,13 @@ impl Plan {
         loop {
             let next = match node {
                 Node::Leaf(leaf) => return Ok(leaf.clone()),
-                Node::Reset(next) => {
-                    bench.reset()?.map(|answer| matches!(answer, Answer::Outputs(_)).then_some(*next))
-                }
+                Node::Reset(next) => bench
+                    .reset()?
+                    .map(|answer| matches!(answer, Answer::Outputs(_)).then_some(*next)),
                 Node::Step { stimulus, branches, otherwise } => {
                     let expected = branches.iter().find(|branch| branch.expected);
-                    let answer = bench.send(stimulus, expected.and_then(|own| own.outputs.clone()))?;
+                    let answer =
+                        bench.send(stimulus, expected.and_then(|own| own.outputs.clone()))?;
                     answer.map(|answer| {
                         let outputs = outputs_of(&answer);
                         let taken = branches.iter().find(|branch| branch.outputs == outputs);
@@ -44,7 +45,11 @@ impl Plan {
             node = match next {
                 Some(Some(next)) => &self.nodes[next],
                 Some(None) => {
-                    return Ok(Leaf { passed: false, hypotheses: Vec::new(), ambiguity: Ambiguity::None });
+                    return Ok(Leaf {
+                        passed: false,
+                        hypotheses: Vec::new(),
+                        ambiguity: Ambiguity::None,
+                    });
                 }
                 None => return Ok(self.interrupted(node)),
             };
@@ -60,6 +65,10 @@ impl Plan {
                 hypotheses.extend(&leaf.hypotheses);
             }
         }
-        Leaf { passed: false, hypotheses: Vec::from_iter(hypotheses), ambiguity: Ambiguity::Undecided }
+        Leaf {
+            passed: false,
+            hypotheses: Vec::from_iter(hypotheses),
+            ambiguity: Ambiguity::Undecided,
+        }
     }
 }

@@ -59,7 +59,8 @@ impl Plan {
     /// `None` unless this is a regular file that starts with the header of a plan.
     pub fn open(path: &Path) -> Result<Option<Self>> {
         let opened = path.is_file().then(|| SuiteReader::open(path).ok()).flatten();
-        let plan = opened.filter(|(header, _)| header.requires.iter().any(|needed| needed == "plan"));
+        let plan =
+            opened.filter(|(header, _)| header.requires.iter().any(|needed| needed == "plan"));
         plan.map(|(header, reader)| Self::read(header, reader)).transpose()
     }
 
@@ -95,7 +96,10 @@ impl Plan {
             Node::Leaf(leaf) => {
                 let components = if leaf.passed { Vec::new() } else { self.blamed(&leaf) };
                 let Leaf { passed, hypotheses, ambiguity } = leaf;
-                WireNode { result: Some(WireLeaf { passed, components, hypotheses, ambiguity }), ..blank }
+                WireNode {
+                    result: Some(WireLeaf { passed, components, hypotheses, ambiguity }),
+                    ..blank
+                }
             }
         }
     }
@@ -110,13 +114,20 @@ impl Plan {
             nodes.push(node.map_err(|cause| reader.error(cause))?);
         }
         if nodes.len() != count || count == 0 {
-            return Err(reader.error(&format!("the plan ends after {} of {count} nodes", nodes.len())));
+            return Err(
+                reader.error(&format!("the plan ends after {} of {count} nodes", nodes.len()))
+            );
         }
         Ok(Self { header, components, hypotheses, nodes })
     }
 }
 
-fn checked(wire: WireNode, at: usize, nodes: usize, hypotheses: usize) -> Result<Node, &'static str> {
+fn checked(
+    wire: WireNode,
+    at: usize,
+    nodes: usize,
+    hypotheses: usize,
+) -> Result<Node, &'static str> {
     let later = |next: usize| {
         let id = (at < next && next < nodes).then(|| NodeId::new(next));
         id.ok_or("a node must lead to later nodes of the plan")

@@ -47,9 +47,13 @@ impl Plan {
                     continue;
                 }
             };
-            let answer = |outputs: Option<_>| outputs.map_or("(crash)".into(), |_| describe_outputs(outputs));
-            let arrows = branches.iter().map(|branch| (answer(branch.outputs.as_deref()), branch.next));
-            let arrows: Vec<_> = arrows.chain(otherwise.map(|next| ("(other)".into(), next))).collect();
+            let answer = |outputs: Option<_>| {
+                outputs.map_or("(crash)".into(), |_| describe_outputs(outputs))
+            };
+            let arrows =
+                branches.iter().map(|branch| (answer(branch.outputs.as_deref()), branch.next));
+            let arrows: Vec<_> =
+                arrows.chain(otherwise.map(|next| ("(other)".into(), next))).collect();
             match arrows.as_slice() {
                 [(answer, next)] if !matches!(self.nodes[*next], Node::Leaf(_)) => {
                     lines.push(format!("{stimulus} / {answer}"));
@@ -64,7 +68,8 @@ impl Plan {
         if leaf.passed {
             return vec!["no fault seen".into()];
         }
-        let lines = |one: &Explanation| one.faults.iter().map(|fault| fault.line).collect::<Vec<_>>();
+        let lines =
+            |one: &Explanation| one.faults.iter().map(|fault| fault.line).collect::<Vec<_>>();
         let lines = BTreeSet::from_iter(self.explanations(leaf).into_iter().flat_map(lines));
         let place = match lines.len() {
             1 => format!("line {}", listed(lines)),

@@ -60,7 +60,8 @@ impl Plan {
         ambiguous.sort_by_key(|leaf| &leaf.hypotheses);
         let unattributed = ambiguous.iter().chain(&undetected).flat_map(|leaf| &leaf.hypotheses);
         let inputs: Vec<usize> = inputs.into_iter().flatten().collect();
-        let is_open = |leaf: &&Leaf| matches!(leaf.ambiguity, Ambiguity::Bounded | Ambiguity::Undecided);
+        let is_open =
+            |leaf: &&Leaf| matches!(leaf.ambiguity, Ambiguity::Bounded | Ambiguity::Undecided);
         Outlook {
             is_preset,
             attributed: self.hypotheses.len() - BTreeSet::from_iter(unattributed).len(),

@@ -5,7 +5,7 @@
 //! machines without any analysis of the terms.
 
 use super::Runner;
-use super::compiler::{Register, Slot};
+use super::program::{Register, Slot};
 
 /// The comparison, named by its register, and the input value at which it turns.
 pub(super) type Boundary = (Register, i64);

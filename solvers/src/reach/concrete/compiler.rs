@@ -1,146 +1,21 @@
 //! From terms to register code.
-//!
-//! Code comes in blocks, each run at most once in a step. The arms of a `case` are blocks, so a
-//! step costs only what the current location needs.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::reach::{Action, Move, Role, System, TargetId, Variable};
+use super::program::{
+    BlockId, Code, Instruction, Lazy, Lookup, Part, Program, Register, SCALE, Slot, unit,
+};
+use crate::reach::{Action, Role, System, TargetId, Variable};
 use crate::term::Op;
 use crate::{Number, Sort, Substitution, Term};
 
-/// The fixed-point value of the real 1. It has the factors of thirds and of four decimal places.
-pub(super) const SCALE: i64 = 3 * 256 * 625;
 /// Terms with at most this many operations are computed again wherever they are needed.
 const LARGEST_REPEATED: u32 = 12;
 const MOST_GAUGES: usize = 2_000;
-
-pub(super) type Register = u32;
-pub(super) type BlockId = u32;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Instruction {
-    Add(Register, Register, Register),
-    Sub(Register, Register, Register),
-    Mul(Register, Register, Register),
-    /// The first operand times the second, divided by the third, which must come out even.
-    Scale(Register, Register, Register, Register),
-    Div(Register, Register, Register),
-    Mod(Register, Register, Register),
-    Eq(Register, Register, Register),
-    Le(Register, Register, Register),
-    Lt(Register, Register, Register),
-    Not(Register, Register),
-    And(Register, Register, Register),
-    Or(Register, Register, Register),
-    Select(Register, Register, Register, Register),
-    /// The result, the selector, and an index into [`Program::switches`].
-    Switch(Register, Register, u32),
-    Run(BlockId),
-}
-
-/// A value that may need a block to be run first.
-pub(super) type Lazy = (Option<BlockId>, Register);
-
-/// Entries by key, in an array where the keys are dense.
-#[derive(Debug)]
-pub(super) struct Lookup<T> {
-    keys: Vec<i64>,
-    dense: bool,
-    entries: Vec<T>,
-}
-
-impl<T> Lookup<T> {
-    fn new(keys: Vec<i64>, entries: Vec<T>) -> Self {
-        Self { dense: keys.iter().copied().eq(0..keys.len() as i64), keys, entries }
-    }
-
-    #[inline]
-    pub fn get(&self, key: i64) -> Option<&T> {
-        let position =
-            if self.dense { key as usize } else { self.keys.binary_search(&key).ok()? };
-        self.entries.get(position)
-    }
-}
-
-/// A share of an action's work.
-#[derive(Debug, Default)]
-pub(super) struct Part {
-    pub code: Vec<Instruction>,
-    pub allowed: Vec<Register>,
-    pub proceeds: Vec<Register>,
-    pub writes: Vec<(usize, Register)>,
-    pub hits: Vec<(TargetId, Register)>,
-}
-
-#[derive(Debug)]
-pub(super) struct Code {
-    pub inputs: Vec<Register>,
-    pub always: Part,
-    /// The parts that matter only at one value of a state variable.
-    pub located: Vec<(usize, Lookup<Part>)>,
-}
-
-/// A variable's place in fixed-point arithmetic.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Slot {
-    /// The value that stands for 1.
-    pub unit: i64,
-    pub low: i64,
-    pub high: i64,
-    /// `low` and `high` are the variable's own bounds, not just those of 64 bits.
-    pub bounded: bool,
-    /// For an input, whether anything reads it.
-    pub used: bool,
-}
-
-impl Slot {
-    fn of(variable: &Variable, used: bool) -> Self {
-        let unit = unit(variable.term.sort());
-        let end = |end: &Number| (end * &unit.into()).to_i64();
-        let (low, high) =
-            variable.range.as_ref().map_or((None, None), |(low, high)| (end(low), end(high)));
-        let bounded = low.is_some() && high.is_some();
-        Self { unit, low: low.unwrap_or(i64::MIN), high: high.unwrap_or(i64::MAX), bounded, used }
-    }
-
-    pub fn number(self, value: i64) -> Number {
-        match value % self.unit {
-            0 => (value / self.unit).into(),
-            _ => Number::from(value).checked_div(&self.unit.into()).unwrap_or_default(),
-        }
-    }
-
-    pub fn fixed(self, number: &Number) -> Option<i64> {
-        (number * &self.unit.into()).to_i64()
-    }
-
-    /// The allowed value nearest to 0.
-    pub fn smallest(self) -> i64 {
-        0.clamp(self.low, self.high)
-    }
-}
-
-fn unit(sort: Sort) -> i64 {
-    if sort == Sort::Real { SCALE } else { 1 }
-}
-
-/// A compiled system. The state lives in the first registers.
-#[derive(Debug, Default)]
-pub(crate) struct Program {
-    pub state: Vec<Slot>,
-    /// By action, with the start first.
-    pub inputs: Vec<Vec<Slot>>,
-    pub(super) actions: Vec<Code>,
-    /// Computes how far the state is from each comparison's turning point, as `writes`.
-    pub(super) gauges: Part,
-    pub(super) blocks: Vec<Vec<Instruction>>,
-    pub(super) switches: Vec<(Lookup<Lazy>, Lazy)>,
-    /// The initial contents, which hold the constants.
-    pub(super) registers: Vec<i64>,
-}
+/// An action gets code for each input value only if its terms times those values stay below this.
+const MOST_VARIED_TERMS: u64 = 20_000;
 
 impl Program {
     /// `None` if a constant or a range does not fit.
@@ -159,7 +34,16 @@ impl Program {
             compiler.program.state.push(Slot::of(variable, true));
         }
         for action in system.all_actions() {
-            compiler.action(system, action)?;
+            let read: FxHashSet<&Term> = Term::subterms(action.terms()).into_iter().collect();
+            let slots =
+                action.inputs.iter().map(|input| Slot::of(input, read.contains(&input.term)));
+            compiler.program.inputs.push(slots.collect());
+            let code = compiler.action(system, action)?;
+            compiler.program.actions.push(code);
+            let variants = variants(action).into_iter().flatten();
+            let variants =
+                variants.map(|variant| compiler.action(system, &variant)).collect::<Option<_>>()?;
+            compiler.program.variants.push(variants);
         }
         let mut gauges = Builder::default();
         for gauge in gauge_terms(system) {
@@ -169,21 +53,23 @@ impl Program {
         }
         Some(Self { gauges: gauges.part, ..compiler.program })
     }
+}
 
-    /// A measure of how large the system is.
-    pub fn size(&self) -> usize {
-        self.registers.len()
-    }
-
-    pub fn numbers(&self, state: &[i64]) -> Vec<Number> {
-        self.state.iter().zip(state).map(|(slot, value)| slot.number(*value)).collect()
-    }
-
-    pub fn to_move(&self, action: usize, inputs: &[i64]) -> Move {
-        let numbers =
-            self.inputs[action].iter().zip(inputs).map(|(slot, value)| slot.number(*value));
-        Move { action, inputs: numbers.collect() }
-    }
+/// The action for each value of its one input, if that makes it much smaller, as it does where the
+/// input is an index.
+fn variants(action: &Action) -> Option<Vec<Action>> {
+    let [input] = action.inputs.as_slice() else { return None };
+    let size = |action: &Action| Term::subterms(action.terms()).len() as u64;
+    let (values, general) = (input.values()?, size(action));
+    let variant = |offset: u64| {
+        let value = Term::number(&input.range.as_ref()?.0 + &(offset as i64).into(), Sort::Int);
+        let mut variant =
+            action.substituted(&mut [(input.term.clone(), value)].into_iter().collect());
+        variant.inputs.clear();
+        (3 * size(&variant) <= 2 * general).then_some(variant)
+    };
+    (values.saturating_mul(general) <= MOST_VARIED_TERMS)
+        .then(|| (0..values).map(variant).collect())?
 }
 
 /// The two sides' difference in each comparison, with inputs set to the ends of their ranges.
@@ -237,7 +123,7 @@ enum Use {
 }
 
 impl Compiler {
-    fn action(&mut self, system: &System, action: &Action) -> Option<()> {
+    fn action(&mut self, system: &System, action: &Action) -> Option<Code> {
         let mut always = Builder::default();
         let mut located: BTreeMap<usize, BTreeMap<i64, Builder>> = BTreeMap::new();
         let roots =
@@ -268,12 +154,6 @@ impl Compiler {
                 _ => self.root(purpose, term, &mut always)?,
             }
         }
-        let read: FxHashSet<&Term> = match action.inputs.is_empty() {
-            true => FxHashSet::default(),
-            false => Term::subterms(action.terms()).into_iter().collect(),
-        };
-        let slots = action.inputs.iter().map(|input| Slot::of(input, read.contains(&input.term)));
-        self.program.inputs.push(slots.collect());
         let inputs =
             action.inputs.iter().map(|input| self.register(&input.term)).collect::<Option<_>>()?;
         let lookup = |(at, parts): (usize, BTreeMap<i64, Builder>)| {
@@ -281,8 +161,7 @@ impl Compiler {
             (at, Lookup::new(keys, parts))
         };
         let located = located.into_iter().map(lookup).collect();
-        self.program.actions.push(Code { inputs, always: always.part, located });
-        Some(())
+        Some(Code { inputs, always: always.part, located })
     }
 
     fn root(&mut self, purpose: Use, term: &Term, builder: &mut Builder) -> Option<()> {

@@ -6,6 +6,7 @@
 mod acceleration;
 mod boundaries;
 mod compiler;
+mod program;
 mod runner;
 mod shrink;
 mod simulation;
@@ -13,7 +14,7 @@ mod walk;
 
 pub(super) use acceleration::Acceleration;
 pub(super) use boundaries::samples;
-pub(super) use compiler::{Program, Slot};
+pub(super) use program::{Program, Slot};
 pub(super) use runner::{Runner, Stepped};
 pub(super) use shrink::shrink;
 pub(super) use simulation::{explore_from, simulate};

@@ -1,6 +1,6 @@
 //! The machine that runs compiled steps.
 
-use super::compiler::{BlockId, Instruction, Part, Program, Register};
+use super::program::{BlockId, Instruction, Part, Program, Register};
 use crate::reach::TargetId;
 
 /// What a step costs beyond its instructions, in instructions.
@@ -25,7 +25,7 @@ pub(crate) struct Runner<'p> {
     stamps: Vec<u64>,
     epoch: u64,
     inexact: bool,
-    /// The new values that the last step gave, if it proceeded.
+    /// The values that the last step changed, if it proceeded.
     pub writes: Vec<(usize, i64)>,
     /// The targets that the last step reached.
     pub hits: Vec<TargetId>,
@@ -71,7 +71,7 @@ impl<'p> Runner<'p> {
 
     /// Whether the last step would change the state.
     pub fn changes_state(&self) -> bool {
-        self.writes.iter().any(|(at, value)| self.registers[*at] != *value)
+        !self.writes.is_empty()
     }
 
     pub fn commit(&mut self) {
@@ -89,7 +89,12 @@ impl<'p> Runner<'p> {
     }
 
     fn run_action<const RECORD: bool>(&mut self, action: usize, inputs: &[i64]) -> Stepped {
-        let code = &self.program.actions[action];
+        let code = match self.program.variants[action].as_slice() {
+            variants @ [_, ..] if !RECORD => {
+                &variants[inputs[0].abs_diff(self.program.inputs[action][0].low) as usize]
+            }
+            _ => &self.program.actions[action],
+        };
         for (register, value) in code.inputs.iter().zip(inputs) {
             self.registers[*register as usize] = *value;
         }
@@ -119,7 +124,11 @@ impl<'p> Runner<'p> {
         self.run::<RECORD>(&part.code);
         self.work += (part.writes.len() + part.hits.len()) as u64;
         let value = |register: Register| self.registers[register as usize];
-        self.writes.extend(part.writes.iter().map(|(at, register)| (*at, value(*register))));
+        for (at, register) in &part.writes {
+            if self.registers[*at] != value(*register) {
+                self.writes.push((*at, value(*register)));
+            }
+        }
         self.hits.extend(part.hits.iter().filter(|hit| value(hit.1) != 0).map(|hit| hit.0));
         let all = |conditions: &[Register]| conditions.iter().all(|register| value(*register) != 0);
         (all(&part.allowed), all(&part.proceeds))

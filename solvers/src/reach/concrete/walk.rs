@@ -4,7 +4,7 @@ use bitvec::vec::BitVec;
 use fastrand::Rng;
 
 use super::boundaries::{beside, boundaries};
-use super::compiler::{Program, Register, Slot};
+use super::program::{Program, Register, Slot};
 use super::{Runner, Stepped};
 use crate::Budget;
 use crate::reach::{MOST_MOVES, TargetId, Witness};

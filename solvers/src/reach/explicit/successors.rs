@@ -77,6 +77,14 @@ impl<'a, 'p> Expander<'a, 'p> {
     /// the action, its inputs, and whether it proceeds.
     pub fn expand(&mut self, starting: bool, visit: &mut impl FnMut(&Runner, usize, &[i64], bool)) {
         let program = self.runner.program;
+        if starting {
+            // Steps report what they change, so the start must begin where a blank packed state is.
+            self.runner
+                .state_mut()
+                .iter_mut()
+                .zip(&program.state)
+                .for_each(|(value, slot)| *value = slot.low);
+        }
         for action in if starting { 0..1 } else { 1..program.inputs.len() } {
             self.inputs.clear();
             self.inputs.extend(program.inputs[action].iter().map(|slot| slot.smallest()));

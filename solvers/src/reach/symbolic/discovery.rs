@@ -47,21 +47,28 @@ pub(super) struct Discovery<'s> {
 
 impl<'s> Discovery<'s> {
     /// `common` are facts that are known to hold everywhere, the ranges among them.
-    pub fn new(system: &'s System, shape: &'s Shape, common: Conjunction) -> Self {
-        Self {
+    pub fn new(
+        system: &'s System,
+        shape: &'s Shape,
+        common: Conjunction,
+        samples: &[Vec<Number>],
+    ) -> Self {
+        let mut discovery = Self {
             system,
             shape,
-            templates: Templates::new(system, shape),
+            templates: Templates::new(system, shape, samples),
             shared: None,
             local: BTreeMap::new(),
             weakened: BTreeSet::new(),
             unsettled: BTreeSet::new(),
             invariant: Invariant { keys: shape.keys.clone(), common, locations: BTreeMap::new() },
-        }
+        };
+        samples.iter().for_each(|state| _ = discovery.admit(state));
+        discovery
     }
 
     /// Weakens the invariant until it holds of the state, and says whether that changed it.
-    pub fn admit(&mut self, state: &[Number]) -> bool {
+    fn admit(&mut self, state: &[Number]) -> bool {
         let location =
             self.shape.keys.iter().map(|at| state[*at].to_i64()).collect::<Option<Location>>();
         let Some(location) = location else { return false };

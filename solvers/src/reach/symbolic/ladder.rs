@@ -15,7 +15,7 @@ use crate::{Budget, Smt, Sort};
 const FEW_LOCATIONS: usize = 32;
 /// How many times finer than the system's own locations a partition may be.
 const MOST_SPLITS: usize = 600;
-const MOST_SAMPLED_NUMBERS: usize = 4_000_000;
+const MOST_SAMPLED_NUMBERS: usize = 2_000_000;
 
 /// Tries each shape of invariant, posts what it proves, and offers it to the other provers.
 pub(crate) fn induction(
@@ -27,15 +27,16 @@ pub(crate) fn induction(
     let mut walk = program.map(|program| Walk::new(program, bitvec![0; system.targets], 0, budget));
     let samples = walk.as_mut().map(sample).unwrap_or_default();
     let shapes = shapes(system, &samples);
+    let samples: Vec<_> = program
+        .iter()
+        .flat_map(|program| samples.iter().map(|state| program.numbers(state)))
+        .collect();
     let mut common = Conjunction::default().and(system.in_range().conjuncts());
     for (number, shape) in shapes.iter().enumerate() {
         if budget.is_spent() || board.open_targets().is_empty() {
             return;
         }
-        let mut discovery = Discovery::new(system, shape, common.clone());
-        if let Some(program) = program {
-            samples.iter().for_each(|state| _ = discovery.admit(&program.numbers(state)));
-        }
+        let discovery = Discovery::new(system, shape, common.clone(), &samples);
         // An attempt that drags on leaves time for the others.
         let slice = budget.within(budget.remaining() / if number == 0 { 2 } else { 3 });
         let mut smt = if shape.rich { Smt::new(&slice) } else { system.solver(&slice) };

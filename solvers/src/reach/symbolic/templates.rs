@@ -65,12 +65,16 @@ impl Forms {
 }
 
 impl Templates {
-    pub fn new(system: &System, shape: &Shape) -> Self {
+    pub fn new(system: &System, shape: &Shape, samples: &[Vec<Number>]) -> Self {
         let (survey, positions) = (Survey::new(system, shape), system.positions());
         let (forms, constants) = survey.forms();
         let ladders = forms.list.iter().flat_map(|(form, own)| {
             let range = positions.get(form).and_then(|at| system.variables[*at].range.as_ref());
-            ladders(form, own, &constants, range)
+            let value =
+                |state: &Vec<Number>| form.evaluate(&|variable| state[positions[variable]].clone());
+            let seen: Vec<Number> = samples.iter().filter(|_| shape.rich).map(value).collect();
+            let extremes = seen.iter().min().into_iter().chain(seen.iter().max());
+            ladders(form, &own.iter().chain(extremes).cloned().collect(), &constants, range)
         });
         let is_plain_equality =
             |atom: &&Term| *atom.op() == Op::Eq && survey.is_plain(&atom.args()[0]);
@@ -132,6 +136,7 @@ impl<'s> Survey<'s> {
         let all = system.all_actions().flat_map(|action| &action.inputs).chain(&system.variables);
         let ranges: FxHashMap<_, _> =
             all.filter_map(|v| Some((&v.term, v.range.as_ref()?))).collect();
+        let mut increments: Vec<(&Term, Number)> = Vec::new();
         let updates = system.all_actions().flat_map(|action| &action.updates);
         let updates = updates.map(|(at, value)| (&system.variables[*at].term, value));
         for (variable, value) in updates.filter(|update| self.is_scalar.contains(update.0)) {
@@ -139,6 +144,11 @@ impl<'s> Survey<'s> {
                 constants.extend(value.as_number().map(Number::abs));
                 if self.is_plain(value) {
                     forms.add(&(variable - value));
+                    let increment =
+                        (value - variable).as_number().cloned().filter(|by| !by.is_zero());
+                    increments.extend(increment.map(|by| (variable, by)).filter(|new| {
+                        self.shape.rich && increments.len() < self.few && !increments.contains(new)
+                    }));
                 }
                 for end in ranges.get(value).into_iter().flat_map(|(low, high)| [low, high]) {
                     forms.add(&(variable - &Term::number(end.clone(), Sort::Int)));
@@ -154,6 +164,12 @@ impl<'s> Survey<'s> {
             }
         }
         forms.truncate(MOST_FORMS.max(self.scalars.len()));
+        // What stays the same in a step that makes two of the increments.
+        for (at, (x, dx)) in increments.iter().enumerate() {
+            for (y, dy) in increments[..at].iter().filter(|other| other.0 != *x) {
+                forms.add(&Term::sum([(dy.clone(), (*x).clone()), (-dx, (*y).clone())]));
+            }
+        }
         for steps in self.scalars.iter().filter(|variable| variable.role == Role::Steps) {
             for (form, _) in forms.list.clone().iter().take(MOST_FORMS / 4) {
                 forms.add(&(form - &steps.term));
