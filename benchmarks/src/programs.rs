@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use crate::measure::{self, Caps, Measurement, table};
 
-const CAPS: Caps = Caps { time: Duration::from_secs(60), megabytes: 4_000 };
+const CAPS: Caps = Caps { time: Duration::from_secs(300), megabytes: 4_000 };
 const NET_CAPS: Caps = Caps { time: Duration::from_secs(10), ..CAPS };
 
 const PROTOCOLS: &str = "
@@ -82,7 +82,12 @@ fn scale() -> Result<()> {
         let mut before: Option<Measurement> = None;
         for procedures in [1_000, 10_000, 100_000] {
             std::fs::write(&file, program(procedures, verdict == "violated")?)?;
-            let once = |_| measure::distinguo(["check".as_ref(), file.as_os_str()], CAPS);
+            let once = |_| {
+                measure::distinguo(
+                    ["check".as_ref(), file.as_os_str(), "--timeout=300".as_ref()],
+                    CAPS,
+                )
+            };
             let runs: Vec<Measurement> = (0..3).map(once).collect::<Result<_>>()?;
             let fastest = runs.into_iter().min_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
             let run = fastest.context("no run was made")?;

@@ -4,7 +4,7 @@ use distinguo_solvers::{Budget, Term};
 
 use super::region::{Leaps, Method, Regions};
 use super::run::{Firing, Run, ThreadId};
-use super::saturation::{ClaimId, Fact, FactId, Mode, Point, Saturation};
+use super::saturation::{ClaimId, Fact, FactId, Mode, Order, Point, Saturation};
 use super::view::View;
 use crate::error::{Error, Result};
 use crate::model::program::RuleId;
@@ -15,8 +15,8 @@ pub(super) enum Finding {
     Violated(Vec<Firing>),
     /// There is a violation, but the shortest one found has too many firings to replay.
     TooLong,
-    /// Some claims were refined, so another round may decide.
-    Refined,
+    /// Something was learnt, so another round may decide.
+    Again,
     /// A limit was reached.
     Stuck,
 }
@@ -32,6 +32,8 @@ pub(super) struct Analysis<'s> {
     pub view: &'s View<'s>,
     regions: Regions<'s>,
     budget: &'s Budget,
+    /// A proof needs no short derivations, so they are sought only once a violation is seen.
+    order: Order,
     /// The fork and the end of a claim that the last abstract violation needed.
     pub doubt: Option<(RuleId, Point)>,
 }
@@ -39,11 +41,11 @@ pub(super) struct Analysis<'s> {
 impl<'s> Analysis<'s> {
     pub fn new(view: &'s View<'s>, options: &Options, budget: &'s Budget) -> Self {
         let regions = Regions::new(view, options, budget);
-        Self { view, regions, budget, doubt: None }
+        Self { view, regions, budget, order: Order::Latest, doubt: None }
     }
 
     pub fn round(&mut self, leaps: &mut Leaps<'s>) -> Result<Finding> {
-        let mut saturation = Saturation::new(self.view, Mode::Outermost);
+        let mut saturation = Saturation::new(self.view, Mode::Outermost, self.order);
         let root = saturation.enter(self.view.rules.system.start, self.view.protocol.initial);
         while let Some(id) = saturation.settle() {
             let Fact { context, point, .. } = saturation.facts[id];
@@ -52,7 +54,10 @@ impl<'s> Analysis<'s> {
                 _ => true,
             };
             if context == root && is_bad() {
-                return self.examine(&saturation, id, leaps);
+                return match std::mem::replace(&mut self.order, Order::Cheapest) {
+                    Order::Latest => Ok(Finding::Again),
+                    Order::Cheapest => self.examine(&saturation, id, leaps),
+                };
             }
             while let Some((start, fork, phase)) = saturation.regions.pop() {
                 let entered = self.regions.enter(fork, phase);
@@ -122,6 +127,6 @@ impl<'s> Analysis<'s> {
                 spent += self.regions.refine(claim, leaps)?;
             }
         }
-        Ok(Finding::Refined)
+        Ok(Finding::Again)
     }
 }

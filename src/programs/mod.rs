@@ -113,7 +113,7 @@ impl Program {
             for mut analysis in std::mem::take(&mut open) {
                 let subject = analysis.view.subject();
                 match analysis.round(&mut leaps)? {
-                    Finding::Refined => open.push(analysis),
+                    Finding::Again => open.push(analysis),
                     Finding::Holds(proof) => {
                         found.proofs.push(format!("{subject}: {}", describe(&proof)));
                         found.obligations.extend(proof.obligations);

@@ -158,7 +158,7 @@ impl Generator {
             1 if self.rng.bool() => Stmt::Return,
             1 if self.rng.bool() => Stmt::Operation(3),
             2..5 if self.callable < 3 => Stmt::Call(self.rng.usize(self.callable..3)),
-            ..10 => Stmt::Operation(self.rng.u8(..3)),
+            1..10 => Stmt::Operation(self.rng.u8(..3)),
             10..13 => Stmt::Either(self.block(0), self.block(depth - 1)),
             13 => Stmt::Loop(self.block(depth - 1)),
             14 | 15 => {

@@ -4,7 +4,7 @@ use distinguo_solvers::Budget;
 
 use crate::model::program::{AtomId, PhaseId};
 use crate::programs::run::{Run, ThreadId};
-use crate::programs::saturation::{FactId, Mode, Point, Saturation};
+use crate::programs::saturation::{FactId, Mode, Order, Point, Saturation};
 use crate::programs::view::View;
 
 pub(in crate::programs) struct Leaps<'s> {
@@ -15,7 +15,10 @@ pub(in crate::programs) struct Leaps<'s> {
 impl<'s> Leaps<'s> {
     /// `blind` must see no operation.
     pub fn new(blind: &'s View<'s>, budget: &Budget) -> Self {
-        Self { saturation: Saturation::new(blind, Mode::Serial), budget: budget.clone() }
+        Self {
+            saturation: Saturation::new(blind, Mode::Serial, Order::Cheapest),
+            budget: budget.clone(),
+        }
     }
 
     /// The awaited atoms that `atom` can become, perhaps itself. They are all there if the joins

@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 use schedule::Schedule;
 
 use super::run::{Run, ThreadId};
-use super::saturation::{ClaimId, ContextId, Cost, FactId, Mode, Point, Saturation};
+use super::saturation::{ClaimId, ContextId, Cost, FactId, Mode, Order, Point, Saturation};
 use super::view::View;
 use crate::ids::{Id, IdVec, ids};
 use crate::model::program::{AtomId, OperationId, PhaseId, RuleId, Shape};
@@ -91,8 +91,8 @@ impl<'s> Regions<'s> {
             regions: IdVec::default(),
             region_ids: FxHashMap::default(),
             claims: IdVec::default(),
-            abstraction: Saturation::new(view, Mode::Abstract),
-            serial: Saturation::new(view, Mode::Serial),
+            abstraction: Saturation::new(view, Mode::Abstract, Order::Latest),
+            serial: Saturation::new(view, Mode::Serial, Order::Cheapest),
             methods: BTreeSet::new(),
             obligations: options.certificate.then(Vec::new),
         }

@@ -18,7 +18,7 @@ impl<'s> Saturation<'s> {
     /// Whether no rule leads out of the facts. `region` gives the possible ends of a region.
     pub fn is_closed(&self, region: impl Fn(RuleId, PhaseId) -> Option<Vec<Point>>) -> bool {
         let closure = self.closure();
-        let has = |context, point| self.fact_ids.contains_key(&(context, point));
+        let has = |context: ContextId, point| self.contexts[context].facts.contains_key(&point);
         let forked = |(id, context): (ContextId, &Context)| {
             context.region.is_none_or(|(fork, phase)| {
                 let ends = closure.fork_ends(fork, phase, SetId::default(), &region);
@@ -59,7 +59,7 @@ impl Closure<'_, '_> {
         let (Point::At(atom, phase), None) = (fact.point, context.region) else {
             return Some(());
         };
-        let has = |point| self.of.fact_ids.get(&(fact.context, point)).map(drop);
+        let has = |point| context.facts.get(&point).map(drop);
         let set = context.interference;
         if set != SetId::default() && view.observes(atom) {
             let moves = view.protocol.states[phase].moves.iter();

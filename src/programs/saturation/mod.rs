@@ -1,17 +1,15 @@
 //! Saturation: the least set of facts "from this atom in this phase, a thread can get there".
 //!
 //! A *context* is an entry atom with a phase of the protocol, and its *outcomes* are shared by all
-//! who call it. That makes the result exact for sequential code at any depth of recursion. Facts
-//! are settled cheapest first (Knuth's generalisation of Dijkstra's algorithm), so derivations are
-//! short. What happens at a fork depends on the [`Mode`].
+//! who call it. That makes the result exact for sequential code at any depth of recursion. What
+//! happens at a fork depends on the [`Mode`].
 
 mod certificate;
 mod closure;
 mod derivation;
 mod forks;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::ops::Add;
 
@@ -42,6 +40,15 @@ pub(super) enum Mode {
     /// Misses no run: the Combined Abstraction, with `T0` only for the operations of threads that
     /// can run at the same time. The joins must nest.
     Abstract,
+}
+
+/// Which open fact is settled next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    /// Gives short derivations, by Knuth's generalisation of Dijkstra's algorithm.
+    Cheapest,
+    /// Faster, since it stays within a context as long as it can.
+    Latest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -109,6 +116,7 @@ struct Context {
     interference: SetId,
     /// The start of a region, if the facts are its ends. Those are not followed further.
     region: Option<(RuleId, PhaseId)>,
+    facts: FxHashMap<Point, FactId>,
     outcomes: Vec<FactId>,
     waiters: Vec<WaiterId>,
 }
@@ -116,12 +124,13 @@ struct Context {
 pub(super) struct Saturation<'s> {
     view: &'s View<'s>,
     mode: Mode,
+    order: Order,
     pub facts: IdVec<FactId, Fact>,
-    fact_ids: FxHashMap<(ContextId, Point), FactId>,
+
     contexts: IdVec<ContextId, Context>,
     context_ids: FxHashMap<(AtomId, PhaseId, SetId), ContextId>,
     waiters: IdVec<WaiterId, Waiter>,
-    queue: BinaryHeap<Reverse<(Cost, FactId)>>,
+    queue: BTreeMap<Cost, Vec<FactId>>,
     interference: Interference,
     /// The forks that start a region, for the caller to answer with [`Self::leave_region`].
     pub regions: Vec<(FactId, RuleId, PhaseId)>,
@@ -129,16 +138,17 @@ pub(super) struct Saturation<'s> {
 }
 
 impl<'s> Saturation<'s> {
-    pub fn new(view: &'s View<'s>, mode: Mode) -> Self {
+    pub fn new(view: &'s View<'s>, mode: Mode, order: Order) -> Self {
         Self {
             view,
             mode,
+            order,
             facts: IdVec::default(),
-            fact_ids: FxHashMap::default(),
+
             contexts: IdVec::default(),
             context_ids: FxHashMap::default(),
             waiters: IdVec::default(),
-            queue: BinaryHeap::new(),
+            queue: BTreeMap::new(),
             interference: Interference::new(view),
             regions: Vec::new(),
             work: 0,
@@ -187,10 +197,14 @@ impl<'s> Saturation<'s> {
         true
     }
 
-    /// Takes the cheapest open fact, and draws its consequences.
+    /// Takes the next open fact, and draws its consequences.
     pub fn settle(&mut self) -> Option<FactId> {
         let id = loop {
-            let Reverse((_, id)) = self.queue.pop()?;
+            let mut first = self.queue.first_entry()?;
+            let Some(id) = first.get_mut().pop() else {
+                first.remove();
+                continue;
+            };
             if !std::mem::replace(&mut self.facts[id].settled, true) {
                 break id;
             }
@@ -220,18 +234,19 @@ impl<'s> Saturation<'s> {
     fn add(&mut self, context: ContextId, point: Point, cost: Cost, why: Why) {
         self.work += 1;
         let fact = Fact { context, point, cost, why, settled: false };
-        let id = match self.fact_ids.entry((context, point)) {
+        let id = match self.contexts[context].facts.entry(point) {
             Entry::Vacant(entry) => *entry.insert(self.facts.push(fact)),
             Entry::Occupied(entry) => {
                 let known = &mut self.facts[*entry.get()];
-                if known.settled || known.cost <= cost {
+                if self.order == Order::Latest || known.settled || known.cost <= cost {
                     return;
                 }
                 *known = fact;
                 *entry.get()
             }
         };
-        self.queue.push(Reverse((cost, id)));
+        let rank = if self.order == Order::Cheapest { cost } else { Cost::default() };
+        self.queue.entry(rank).or_default().push(id);
     }
 
     fn expand(&mut self, id: FactId, atom: AtomId, phase: PhaseId) {
