@@ -1,4 +1,23 @@
 //! Prove, distinguish and test state machines with data and timeouts.
+//!
+//! Load a [`Model`] from a file or from text, and put a question to it: [`check`], [`equiv`] or
+//! [`conforms`]. Each answer has a [`Verdict`], and a violation comes with a [`Counterexample`] that
+//! the interpreter has replayed. [`Options`] choose the engines and the time-out.
+//!
+//! ```
+//! use distinguo::{Model, Options, Settings, Verdict};
+//!
+//! let small = Settings::new().set("SIZE", 4);
+//! let sender = Model::load("examples/window.dgo:Sender", &small)?;
+//! let greedy = Model::load("examples/window.dgo:GreedySender", &small)?;
+//!
+//! assert_eq!(distinguo::check(&sender, &Options::default())?.verdict, Verdict::Holds);
+//! let answer = distinguo::equiv(&sender, &greedy, &Options::default())?;
+//! assert_eq!(answer.counterexample.map(|found| found.inputs()), Some(5));
+//! # Ok::<(), distinguo::Error>(())
+//! ```
+
+#![warn(missing_docs)]
 
 #[doc(hidden)]
 pub mod cli;
