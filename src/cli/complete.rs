@@ -14,7 +14,8 @@ use crate::step::Value;
 use crate::verify::Verdict;
 
 #[derive(clap::Args)]
-#[group(id = "complete")]
+#[group(id = "complete", multiple = true)]
+#[group(args = ["extra_states", "max_states", "method", "time_step", "max_bound", "max_size", "effort"])]
 #[command(next_help_heading = "Complete suites")]
 pub(super) struct Args {
     #[command(flatten)]

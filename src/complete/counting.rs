@@ -84,7 +84,10 @@ impl<'a> Counting<'a> {
     pub fn derive(&self) -> Progress<Vec<Word>> {
         let (mealy, separation) = (self.separation.mealy, self.separation);
         let mut draft = Draft::new(mealy, self.cover);
-        self.traverse(&mut |source, word, _| Ok(draft.add((source, word))))?;
+        self.traverse(&mut |source, word, _| {
+            draft.add((source, word));
+            Ok(())
+        })?;
         for set in &self.sets {
             for (at, one) in set.iter().enumerate() {
                 go_on(self.request.budget)?;

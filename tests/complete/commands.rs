@@ -179,11 +179,12 @@ fn the_grid_follows_fractions_and_moving_bounds() {
     };
     let fraction = domain("after 1.5 { emit x } otherwise -> S");
     assert_eq!((&fraction["time"]["tick"], &fraction["states"]), (&json!(0.5), &json!(3)));
-    // The clock runs on while the bound grows, so it matters up to 3 from the start.
+    // The clock runs on while the bound grows, so it matters up to 3 from the start: six
+    // half units for each bound, and one state for all that is later.
     let moving = domain("on a at [0, n) { emit x } on b if n < 3 { n += 1 } otherwise { }");
     assert_eq!(
         (&moving["states"], &moving["time"]["delays_off_grid"]),
-        (&json!(17), &json!(false))
+        (&json!(19), &json!(false))
     );
 }
 
@@ -199,6 +200,7 @@ fn what_is_too_large_is_refused_with_a_way_out() {
     for (args, words) in [
         (&[&lock, "--extra-states", "20"][..], &["estimated at", "--extra-states 19"][..]),
         (&[&lock, "--extra-states", "4000000000"], &["--extra-states"]),
+        (&[&lock, "--extra-states", "1", "--cover", "transitions"], &["cannot be used with"]),
         (&[&lock, "--max-size", "10"], &["--max-size"]),
         (&[&lock, "--max-states", "5"], &["6 states"]),
         (&[ONE, "--set", "UNIT=1000"], &["estimated at", "--time-step 1000"]),
@@ -211,7 +213,7 @@ fn what_is_too_large_is_refused_with_a_way_out() {
         assert_says(distinguo([&["tests", "-o", &suite], args].concat()), 2, words);
     }
     assert_says(
-        distinguo(["tests", &lock, "-o", &suite, "--timeout", "0"]),
+        distinguo(["tests", ONE, "-o", &suite, "--timeout", "0"]),
         3,
         &["nothing is written"],
     );

@@ -120,7 +120,10 @@ impl Tailor<'_> {
         let (mut state, mut done) = (self.state, 0);
         while self.work_left > 0 {
             rivals.retain_mut(|rival| match self.fate(state, *rival, &word[done..]) {
-                Fate::Open(now) => (*rival = now, true).1,
+                Fate::Open(now) => {
+                    *rival = now;
+                    true
+                }
                 _ => false,
             });
             (state, done) = (self.separation.mealy.after(state, &word[done..]), word.len());
