@@ -35,6 +35,7 @@ pub(crate) fn diagnose(
     let explained = inquiry.position.block.hypotheses().next().filter(|_| options.confirm);
     if let Some(first) = explained.filter(|first| *first != HypothesisId::SPECIFICATION) {
         let before = session.bench.log.len();
+        session.thinking = session.thinking.max(thinking / 4);
         session.look_for_more(&hypotheses, first, options)?;
         confirmation = Cost::of(&session.bench.log[before..]);
         let left = inquiry.position.block.0.len();

@@ -143,21 +143,21 @@ impl<'h> Strategy<'h> {
     }
 
     pub fn next(&mut self, position: &mut Position, aim: Aim, budget: &Budget) -> Result<Move> {
-        if position.trail == position.test || !position.test.starts_with(&position.trail) {
-            if let Some(ambiguity) = self.choose(position, aim, budget)? {
-                let located = self.is_located(&position.block);
-                let last = match aim {
-                    _ if self.symbolic.is_none() || budget.is_spent() => 0,
-                    Aim::Failure => 0,
-                    _ if located => LAST_LEVEL_FOR_FAULTS,
-                    _ => LAST_LEVEL,
-                };
-                if ambiguity != Ambiguity::Undecided || position.level >= last {
-                    return Ok(Move::Stop(ambiguity));
-                }
-                position.level += 1;
-                return Ok(Move::Retry);
+        let is_under_way =
+            position.trail != position.test && position.test.starts_with(&position.trail);
+        if !is_under_way && let Some(ambiguity) = self.choose(position, aim, budget)? {
+            let located = self.is_located(&position.block);
+            let last = match aim {
+                _ if self.symbolic.is_none() || budget.is_spent() => 0,
+                Aim::Failure => 0,
+                _ if located => LAST_LEVEL_FOR_FAULTS,
+                _ => LAST_LEVEL,
+            };
+            if ambiguity != Ambiguity::Undecided || position.level >= last {
+                return Ok(Move::Stop(ambiguity));
             }
+            position.level += 1;
+            return Ok(Move::Retry);
         }
         let rest = position.test.strip_prefix(position.trail.as_slice());
         Ok(rest.and_then(<[_]>::first).map_or(Move::Reset, |letter| Move::Send(*letter)))

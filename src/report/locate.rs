@@ -68,7 +68,10 @@ impl Diagnosis {
             }
             (false, _) => {
                 let verb = if left == 1 { "is" } else { "are" };
-                format!("of {all}, {left} {verb} left{}:", why(self.ambiguity, "from the model"))
+                format!(
+                    "of {all}, {left} {verb} left{}:",
+                    why(self.ambiguity, "apart from the model")
+                )
             }
         }
     }
@@ -151,7 +154,7 @@ impl Outlook<'_> {
                 &format!("\nand {} like these, listed by --json\n", counted(rest, "more group"));
         }
         if let Some(leaf) = self.undetected.filter(|leaf| !leaf.hypotheses.is_empty()) {
-            let why = why(leaf.ambiguity, "from the model");
+            let why = why(leaf.ambiguity, "apart from the model");
             text += &format!("\nnot detected{why}:\n{}", table(plan.explanations(leaf)));
         }
         text
