@@ -32,7 +32,7 @@ pub struct Args {
     /// The tables to print [default: all]
     parts: Vec<Part>,
     /// The seconds that each search gets
-    #[arg(long, default_value_t = 30)]
+    #[arg(long, default_value_t = 120)]
     timeout: u64,
 }
 
@@ -67,7 +67,9 @@ impl Bench<'_> {
 
     fn plan(&self, example: &str, args: &[&str]) -> Result<Value> {
         let plan = self.plan.display().to_string();
-        Ok(self.locate(example, &[&["-o", &plan], args].concat())?.json())
+        let ran = self.locate(example, &[&["-o", &plan], args].concat())?;
+        ensure!(ran.seconds < self.seconds as f64, "--timeout cut short {example} {args:?}");
+        Ok(ran.json())
     }
 
     fn depth(&self) -> Result<String> {

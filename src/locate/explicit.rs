@@ -35,6 +35,8 @@ pub(super) struct Explicit<'a, 'h> {
     /// The l of the l-equivalents.
     pub depth: usize,
     pub budget: &'a Budget,
+    /// The steps of single hypotheses that comparisons have taken.
+    pub compared: usize,
 }
 
 impl Explicit<'_, '_> {
@@ -64,6 +66,7 @@ impl Explicit<'_, '_> {
         {
             for letter in pair.letters(self.alphabet, self.unfolding) {
                 let forecast = pair.forecast(letter, self.unfolding)?;
+                self.compared += 2;
                 match [forecast.0[0].1, forecast.0[1].1] {
                     _ if !forecast.is_allowed() => {}
                     [Some(one), Some(other)] if one.0 == other.0 => {
@@ -114,14 +117,16 @@ impl Explicit<'_, '_> {
     }
 
     /// Whether no test tells apart two members that blame different components, or one and none.
+    /// Once the work is used up, no block with several members counts as settled.
     fn is_settled(&mut self, block: &Block, work: &mut usize) -> Result<bool> {
         let hypotheses = self.unfolding.hypotheses;
         for (at, first) in block.hypotheses().enumerate() {
             for second in block.hypotheses().skip(at + 1) {
-                *work += 1;
-                if hypotheses.component(first) != hypotheses.component(second)
-                    && matches!(self.compare(first, second)?, Relation::Apart(_))
-                {
+                let differ = hypotheses.component(first) != hypotheses.component(second);
+                let is_unsettled = *work >= MOST_WORK
+                    || differ && matches!(self.compare(first, second)?, Relation::Apart(_));
+                *work += 1 + std::mem::take(&mut self.compared);
+                if is_unsettled {
                     return Ok(false);
                 }
             }

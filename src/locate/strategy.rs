@@ -336,6 +336,7 @@ impl<'h> Strategy<'h> {
 
     fn explicit<'a>(&'a mut self, budget: &'a Budget) -> Explicit<'a, 'h> {
         let Self { unfolding, relations, alphabet, is_exact, depth, .. } = self;
-        Explicit { unfolding, relations, alphabet, is_exact: *is_exact, depth: *depth, budget }
+        let (is_exact, depth) = (*is_exact, *depth);
+        Explicit { unfolding, relations, alphabet, is_exact, depth, budget, compared: 0 }
     }
 }
