@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use bitvec::slice::BitSlice;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::space::{EdgeId, NodeId, Space, StimulusId};
 use super::watch::GoalId;
@@ -67,6 +67,8 @@ pub(super) struct Herd<'m> {
     /// What the mutants are mutants of.
     pub model: &'m Model,
     pub mutants: &'m [Mutant],
+    /// The transitions that are known to fire in a test.
+    pub fired: FxHashSet<Site>,
     places: &'m [(usize, usize)],
     plain: Interpreter<'m>,
     families: Vec<Interpreter<'m>>,
@@ -89,6 +91,7 @@ impl<'m> Herd<'m> {
         Ok(Self {
             model,
             mutants,
+            fired: FxHashSet::default(),
             places: &families.places,
             plain: interpreter(model)?,
             families: families.models.iter().map(interpreter).collect::<Result<_>>()?,
@@ -138,6 +141,7 @@ impl<'m> Herd<'m> {
     /// The open mutants whose fault is felt in a step of the model.
     pub fn exposed(&mut self, space: &mut Space, edge: EdgeId, open: &BitSlice) -> Vec<GoalId> {
         let plain = self.plain(space, space.edges[edge].from, space.edges[edge].stimulus);
+        self.fired.extend(&plain.fired);
         let felt = || plain.fired.iter().filter_map(|site| self.felt.get(site));
         space.work += 2 + felt().map(Vec::len).sum::<usize>() as u64 / 16;
         let mut exposed: Vec<GoalId> =

@@ -1,10 +1,10 @@
 //! Mutants as goals. A test kills a mutant if the mutant answers one of its steps wrongly.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use bitvec::slice::BitSlice;
 use distinguo_solvers::Budget;
+use distinguo_solvers::reach::Search;
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
@@ -16,14 +16,12 @@ use super::space::{EdgeId, NodeId, Space};
 use super::watch::GoalId;
 use crate::encode::{Event, Question, Relation, Side};
 use crate::ids::{Id, IdVec};
-use crate::mutation::Mutant;
+use crate::mutation::{Kind, Mutant};
 
 /// The size of a search for a wrong output, once a mutant has strayed.
 const REVEALING_NODES: usize = 150;
 /// After this many such searches in vain, a mutant is left to its witness or to the engine.
 const MOST_FAILURES: u8 = 2;
-/// The rounds of the engine's search and its time for each mutant, in the first attempts.
-const ATTEMPTS: [(u32, Duration); 2] = [(8, Duration::from_secs(1)), (12, Duration::from_secs(5))];
 
 pub(super) struct Killing<'m> {
     herd: Herd<'m>,
@@ -97,39 +95,13 @@ impl<'m> Killing<'m> {
         }
         best.map(|(_, edge)| edge)
     }
-
-    fn decide_one(
-        &self,
-        mutant: GoalId,
-        engine: &Engine,
-        rounds: u32,
-        budget: &Budget,
-    ) -> Decision {
-        let mutated = self.herd.mutants[mutant.index()].apply(self.herd.model);
-        let question = Question::comparing(engine.model, &mutated, Relation::Conforms);
-        let kills = |event| {
-            matches!(event, Event::Difference | Event::Fault { side: Side::Second, .. })
-                .then_some(0)
-        };
-        let mut search = engine.options.search(budget);
-        search.rounds = rounds;
-        let began = std::time::Instant::now();
-        let decision = engine.decide(&question, Aim { goals: 1, of: &kills }, &search).remove(0);
-        let Mutant { span, description, .. } = &self.herd.mutants[mutant.index()];
-        let word = match decision {
-            Decision::Reached(_) => "killed",
-            Decision::Unreachable => "equivalent",
-            Decision::Unknown => "open",
-        };
-        let line = || engine.model.first().source.line(*span);
-        tracing::debug!("line {}, {description}: {word} after {:.0?}", line(), began.elapsed());
-        decision
-    }
 }
 
 impl Pursuit for Killing<'_> {
     type Trail = Strays;
     const MEMORYLESS: bool = false;
+    const GOALS_IN_A_QUESTION: usize = 1;
+    const ATTEMPTS: &[u32] = &[7, 12, u32::MAX];
 
     fn goals(&self) -> usize {
         self.herd.mutants.len()
@@ -198,18 +170,52 @@ impl Pursuit for Killing<'_> {
         })
     }
 
-    /// Every mutant gets a short attempt before any gets a long one.
-    fn decide(&self, goals: &[GoalId], engine: &Engine, budget: &Budget) -> Vec<Decision> {
-        let mut decisions = vec![Decision::Unknown; goals.len()];
-        for attempt in ATTEMPTS.map(Some).into_iter().chain([None]) {
-            let open: Vec<usize> =
-                (0..goals.len()).filter(|at| matches!(decisions[*at], Decision::Unknown)).collect();
-            for (done, at) in open.iter().enumerate().take_while(|_| !budget.is_spent()) {
-                let (rounds, time) =
-                    attempt.unwrap_or((u32::MAX, budget.remaining() / (open.len() - done) as u32));
-                decisions[*at] = self.decide_one(goals[*at], engine, rounds, &budget.within(time));
-            }
+    /// Mutants of variables that nothing depends on, and of transitions that never fire.
+    fn exclude(&self, goals: &[GoalId], engine: &Engine, budget: &Budget) -> Vec<GoalId> {
+        let mutant = |goal: &GoalId| &self.herd.mutants[goal.index()];
+        let machine = |mutant: &Mutant| &self.herd.model.components[mutant.component];
+        let sites = |mutant: &Mutant| {
+            let component = mutant.component;
+            mutant.felt_in(machine(mutant)).into_iter().map(move |id| (component, id))
+        };
+        let mut doubtful: Vec<_> = goals.iter().map(mutant).flat_map(sites).collect();
+        doubtful.retain(|site| !self.herd.fired.contains(site));
+        doubtful.sort_unstable();
+        doubtful.dedup();
+        if !doubtful.is_empty() {
+            let fires = |event| match event {
+                Event::Fired { component, transition, .. } => {
+                    doubtful.binary_search(&(component, transition)).ok()
+                }
+                _ => None,
+            };
+            let mut search = engine.options.search(&budget.within(budget.remaining() / 3));
+            search.rounds = Self::ATTEMPTS[0];
+            let aim = Aim { goals: doubtful.len(), of: &fires };
+            let mut decisions =
+                engine.decide(&Question::about(engine.model), aim, &search).into_iter();
+            doubtful.retain(|_| matches!(decisions.next(), Some(Decision::Unreachable)));
         }
-        decisions
+        let is_equivalent = |mutant: &Mutant| {
+            let machine = machine(mutant);
+            let at_start = mutant.kind == Kind::Timeout
+                && machine.transitions[mutant.transition].source == machine.initial;
+            !at_start && sites(mutant).all(|site| doubtful.binary_search(&site).is_ok())
+                || mutant.is_inert(machine)
+        };
+        goals.iter().copied().filter(|goal| is_equivalent(mutant(goal))).collect()
+    }
+
+    fn decide(&self, goals: &[GoalId], engine: &Engine, search: &Search) -> Vec<Decision> {
+        let mutant = &self.herd.mutants[goals[0].index()];
+        let line = || engine.model.components[mutant.component].source.line(mutant.span);
+        tracing::debug!("deciding the mutant of line {} that {}", line(), mutant.description);
+        let mutated = mutant.apply(self.herd.model);
+        let question = Question::comparing(engine.model, &mutated, Relation::Conforms);
+        let kills = |event| {
+            matches!(event, Event::Difference | Event::Fault { side: Side::Second, .. })
+                .then_some(0)
+        };
+        engine.decide(&question, Aim { goals: 1, of: &kills }, search)
     }
 }

@@ -44,9 +44,9 @@ pub(crate) fn plan(watched: &Watched, options: &CoverOptions) -> Result<Plan> {
     pursue(watched, Probes(watched.goals), options)
 }
 
-pub(super) fn pursue(
+pub(super) fn pursue<P: Pursuit>(
     watched: &Watched,
-    pursuit: impl Pursuit,
+    pursuit: P,
     options: &CoverOptions,
 ) -> Result<Plan> {
     let (budget, tolerance) = (options.search.budget(), &options.tolerance);
@@ -68,15 +68,16 @@ pub(super) fn pursue(
     let mut fates: IdVec<GoalId, Fate> = all.iter().map(|_| Fate::Undecided).collect();
     let engine = |model, tolerance| Engine { model, tolerance, options: &options.search };
     let exact = Number::ZERO;
-    let asked: Vec<GoalId> = open.iter_ones().map(GoalId::new).collect();
-    let time = share(if cautious.is_some() { 50 } else { 80 });
+    let (open, time) = (
+        open.iter_ones().map(GoalId::new).collect(),
+        share(if cautious.is_some() { 70 } else { 90 }),
+    );
     let (unreachable, lost) =
-        chainer.settle(&asked, &engine(&watched.model, &exact), &mut first, &time);
+        chainer.settle(open, &engine(&watched.model, &exact), P::ATTEMPTS, &mut first, &time);
     unreachable.into_iter().for_each(|goal| fates[goal] = Fate::Infeasible);
     if cautious.is_some() {
-        let (unreachable, lost) =
-            chainer.settle(&lost, &engine(model, tolerance), &mut first, &share(60));
-        unreachable.into_iter().chain(lost).for_each(|goal| fates[goal] = Fate::Skipped);
+        lost.iter().for_each(|goal| fates[*goal] = Fate::Skipped);
+        chainer.settle(lost, &engine(model, tolerance), &P::ATTEMPTS[..1], &mut first, &share(70));
     }
 
     let suites = chainer.suites(first, &share(40));
@@ -95,42 +96,60 @@ pub(super) fn pursue(
 }
 
 impl<P: Pursuit> Chainer<'_, P> {
-    /// Adds the engine's witnesses to the tests. Gives the goals that are unreachable, and those
-    /// whose witness cannot be followed.
+    /// Asks the engine about the goals, with each number of rounds in turn, so that every question
+    /// gets a short attempt before any gets a long one. Its witnesses are added to the tests. Gives
+    /// the goals that are unreachable, and those whose witness cannot be followed.
     fn settle(
         &mut self,
-        goals: &[GoalId],
+        mut open: Vec<GoalId>,
         engine: &Engine,
+        attempts: &[u32],
         tests: &mut Vec<Path>,
         budget: &Budget,
     ) -> (Vec<GoalId>, Vec<GoalId>) {
-        let (mut unreachable, mut lost) = (Vec::new(), Vec::new());
-        if goals.is_empty() {
-            return (unreachable, lost);
-        }
-        let wanted = !self.feasible();
-        for (goal, decision) in goals.iter().zip(self.pursuit.decide(goals, engine, budget)) {
-            match decision {
-                Decision::Reached(stimuli) => {
-                    let (test, new) =
-                        (self.space.follow(&stimuli), self.witnesses[*goal].is_none());
-                    self.record(&test, &wanted, true);
-                    self.space.learn(&test);
-                    lost.push(*goal);
-                    tests.extend((new || self.space.tolerance > Number::ZERO).then_some(test));
+        let (mut unreachable, mut lost) = (self.pursuit.exclude(&open, engine, budget), Vec::new());
+        open.retain(|goal| unreachable.binary_search(goal).is_err());
+        for rounds in attempts.iter().copied() {
+            let asked = std::mem::take(&mut open);
+            let questions = asked.chunks(P::GOALS_IN_A_QUESTION);
+            for (left, goals) in (1..=questions.len() as u32).rev().zip(questions) {
+                if budget.is_spent() || goals.iter().all(|goal| self.witnesses[*goal].is_some()) {
+                    continue;
                 }
-                Decision::Unreachable => unreachable.push(*goal),
-                Decision::Unknown => {}
+                let shares = if rounds == u32::MAX { left } else { left.min(3) };
+                let mut search = engine.options.search(&budget.within(budget.remaining() / shares));
+                search.rounds = rounds;
+                for (goal, decision) in
+                    goals.iter().zip(self.pursuit.decide(goals, engine, &search))
+                {
+                    match decision {
+                        Decision::Reached(stimuli) => {
+                            tests.extend(self.adopt(&stimuli));
+                            lost.push(*goal);
+                        }
+                        Decision::Unreachable => unreachable.push(*goal),
+                        Decision::Unknown => open.push(*goal),
+                    }
+                }
             }
         }
-        let reached = lost.len();
         tracing::info!(
-            "of {} goals, the engine reaches {reached} and excludes {}",
-            goals.len(),
+            "the engine reaches {} goals and excludes {}",
+            lost.len(),
             unreachable.len()
         );
         lost.retain(|goal| self.witnesses[*goal].is_none());
         (unreachable, lost)
+    }
+
+    /// A witness as a test, if it reaches a goal that no test has reached.
+    fn adopt(&mut self, stimuli: &[Stimulus]) -> Option<Path> {
+        let (test, open) = (self.space.follow(stimuli), !self.feasible());
+        self.record(&test, &open, true);
+        (open != !self.feasible()).then(|| {
+            self.space.learn(&test);
+            test
+        })
     }
 
     /// The cheapest of many suites that each reach all feasible goals, and then the first one.

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use bitvec::slice::BitSlice;
 use distinguo_solvers::Budget;
+use distinguo_solvers::reach::Search;
 use fastrand::Rng;
 
 use super::decide::{Aim, Decision, Engine};
@@ -20,6 +21,10 @@ pub(super) trait Pursuit {
 
     /// Whether an edge reaches its goals whatever came before it.
     const MEMORYLESS: bool;
+    /// How many goals one call of [`Pursuit::decide`] can take.
+    const GOALS_IN_A_QUESTION: usize;
+    /// The rounds of the engine's search in each attempt at a question.
+    const ATTEMPTS: &[u32];
 
     fn goals(&self) -> usize;
 
@@ -42,8 +47,13 @@ pub(super) trait Pursuit {
         random: &mut Rng,
     ) -> Option<Vec<EdgeId>>;
 
-    /// Asks the proof engine about each of the goals.
-    fn decide(&self, goals: &[GoalId], engine: &Engine, budget: &Budget) -> Vec<Decision>;
+    /// Those of the goals, in order, that are unreachable for a reason that many may share.
+    fn exclude(&self, _goals: &[GoalId], _engine: &Engine, _budget: &Budget) -> Vec<GoalId> {
+        Vec::new()
+    }
+
+    /// Asks the proof engine about each of the goals, which are in order.
+    fn decide(&self, goals: &[GoalId], engine: &Engine, search: &Search) -> Vec<Decision>;
 }
 
 /// Where a test has got to.
@@ -64,6 +74,8 @@ pub(super) struct Probes(pub usize);
 impl Pursuit for Probes {
     type Trail = ();
     const MEMORYLESS: bool = true;
+    const GOALS_IN_A_QUESTION: usize = usize::MAX;
+    const ATTEMPTS: &[u32] = &[u32::MAX];
 
     fn goals(&self) -> usize {
         self.0
@@ -108,17 +120,13 @@ impl Pursuit for Probes {
         })
     }
 
-    fn decide(&self, goals: &[GoalId], engine: &Engine, budget: &Budget) -> Vec<Decision> {
+    fn decide(&self, goals: &[GoalId], engine: &Engine, search: &Search) -> Vec<Decision> {
         let aim = |event| match event {
             Event::Probe(number) if let Mark::Goal(goal) = Mark::of(number) => {
                 goals.binary_search(&goal).ok()
             }
             _ => None,
         };
-        engine.decide(
-            &Question::about(engine.model),
-            Aim { goals: goals.len(), of: &aim },
-            &engine.options.search(budget),
-        )
+        engine.decide(&Question::about(engine.model), Aim { goals: goals.len(), of: &aim }, search)
     }
 }

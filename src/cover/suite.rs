@@ -22,7 +22,7 @@ pub enum Fate {
     Covered,
     /// It is proved that no test can. A mutant is then equivalent on all that the model specifies.
     Infeasible,
-    /// It can be reached on an exact clock, but was lost to the tolerance.
+    /// It can be reached on an exact clock, but no test was found that keeps the tolerance.
     Skipped,
     /// The time ran out before a test or a proof was found.
     Undecided,

@@ -6,6 +6,7 @@
 mod conditions;
 mod family;
 mod implemented;
+mod influence;
 mod list;
 
 pub(crate) use family::{SELECTOR, family, selecting};

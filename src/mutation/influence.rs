@@ -1,0 +1,54 @@
+//! Variables that no output depends on, such as those kept only for an invariant.
+
+use super::{Change, Kind, Mutant};
+use crate::ids::IdVec;
+use crate::model::{BinaryOp, Expr, ExprKind, Machine, Stmt, StmtKind, VarId};
+
+impl Mutant {
+    /// Whether it only changes a variable that nothing visible depends on. The machine must be
+    /// [`super::as_implemented`], where no check reads a variable.
+    pub fn is_inert(&self, machine: &Machine) -> bool {
+        let (Kind::Update, Change::Statement(at, _)) = (self.kind, &self.change) else {
+            return false;
+        };
+        let body = Stmt::flattened(&machine.transitions[self.transition].body.statements);
+        matches!(body[*at].kind, StmtKind::Assign(variable, ..) if !influential(machine)[variable])
+    }
+}
+
+fn influential(machine: &Machine) -> IdVec<VarId, bool> {
+    let guards: Vec<Expr> = machine.transitions.iter().map(|t| t.enabled()).collect();
+    let deadlines = machine.states.iter().flat_map(|state| &state.deadline);
+    let mut pending: Vec<&Expr> = guards.iter().chain(deadlines).collect();
+    let mut stored: IdVec<VarId, Vec<&Expr>> = machine.variables.iter().map(|_| vec![]).collect();
+    let bodies = machine.transitions.iter().map(|transition| &transition.body.statements);
+    for Stmt { kind, .. } in bodies.flat_map(|body| Stmt::flattened(body)) {
+        match kind {
+            StmtKind::Assign(variable, indices, value)
+                if indices.is_empty() && !may_crash(value) =>
+            {
+                stored[*variable].push(value);
+            }
+            _ => pending.extend(kind.exprs()),
+        }
+    }
+    let mut influential: IdVec<VarId, bool> = machine.variables.iter().map(|_| false).collect();
+    while let Some(expr) = pending.pop() {
+        pending.extend(expr.operands());
+        if let ExprKind::Var(variable, _) = expr.kind {
+            influential[variable] = true;
+            pending.append(&mut stored[variable]);
+        }
+    }
+    influential
+}
+
+fn may_crash(expr: &Expr) -> bool {
+    expr.subexpressions().into_iter().any(|part| match &part.kind {
+        ExprKind::Var(_, indices) => !indices.is_empty(),
+        kind => matches!(
+            kind,
+            ExprKind::Select(..) | ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..)
+        ),
+    })
+}
