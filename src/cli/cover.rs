@@ -71,7 +71,7 @@ fn summary(suite: &CoverSuite, request: &Request) -> Outcome {
         "bound": suite.bound(),
         "optimal": suite.is_optimal(),
         "missed": suite.goals().iter().filter(|goal| goal.fate != Fate::Covered).collect::<Vec<_>>(),
-        "warnings": Vec::from_iter(suite.warning()),
+        "notes": Vec::from_iter(suite.warning()),
     });
     suite.figures().into_iter().for_each(|(name, figure)| json[name] = figure);
     let mut text =
@@ -136,10 +136,11 @@ fn exhibits(suite: &CoverSuite, criterion: Criterion, request: &Request) -> Vec<
             .iter()
             .for_each(|id| fates.entry((goal.component, *id)).or_default().push(goal.fate));
     }
-    let standing = |fates: &[Fate]| match fates.contains(&Fate::Covered) {
-        _ if fates.iter().all(|fate| *fate == Fate::Infeasible) => Standing::Infeasible,
-        true if !fates.contains(&Fate::Undecided) => Standing::Covered,
-        _ => Standing::Undecided,
+    let standing = |fates: &[Fate]| match fates {
+        _ if fates.contains(&Fate::Undecided) => Standing::Undecided,
+        _ if fates.contains(&Fate::Covered) => Standing::Covered,
+        _ if fates.contains(&Fate::Skipped) => Standing::Skipped,
+        _ => Standing::Infeasible,
     };
     let transitions = fates.iter().map(|(id, fates)| (*id, standing(fates))).collect();
     let mut exhibits = vec![Exhibit::Coverage { model: request.model.clone(), transitions }];

@@ -101,7 +101,7 @@ impl Pursuit for Killing<'_> {
     type Trail = Strays;
     const MEMORYLESS: bool = false;
     const GOALS_IN_A_QUESTION: usize = 1;
-    const ATTEMPTS: &[u32] = &[7, 12, u32::MAX];
+    const ATTEMPTS: &'static [u32] = &[7, 12, u32::MAX];
 
     fn goals(&self) -> usize {
         self.herd.mutants.len()

@@ -24,7 +24,7 @@ pub(super) trait Pursuit {
     /// How many goals one call of [`Pursuit::decide`] can take.
     const GOALS_IN_A_QUESTION: usize;
     /// The rounds of the engine's search in each attempt at a question.
-    const ATTEMPTS: &[u32];
+    const ATTEMPTS: &'static [u32];
 
     fn goals(&self) -> usize;
 
@@ -75,7 +75,7 @@ impl Pursuit for Probes {
     type Trail = ();
     const MEMORYLESS: bool = true;
     const GOALS_IN_A_QUESTION: usize = usize::MAX;
-    const ATTEMPTS: &[u32] = &[u32::MAX];
+    const ATTEMPTS: &'static [u32] = &[u32::MAX];
 
     fn goals(&self) -> usize {
         self.0

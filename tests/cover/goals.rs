@@ -1,0 +1,109 @@
+//! What counts as a goal and as a test, one small model each.
+
+use distinguo::{CoverSuite, Criterion, Fate, Stimulus};
+
+use crate::suite;
+
+fn lines(suite: &CoverSuite, fate: Fate) -> Vec<usize> {
+    suite.goals().iter().filter(|goal| goal.fate == fate).map(|goal| goal.line).collect()
+}
+
+#[test]
+fn guards_are_solved_or_refuted_over_unbounded_data() {
+    let text = "machine M { input pair(a: int, b: int), up  output yes  var n: int = 0
+        initial state S {
+            on pair(a, b) if 3 * a + 5 * b == 1000003 && a - b == 1 { emit yes }
+            on up if n == 1400 { emit yes }
+            on up if n % 2 == 1 { emit yes }
+            on up else { n += 2 } } }";
+    let suite = suite(text, Criterion::Transitions, |_| {});
+    assert_eq!(lines(&suite, Fate::Infeasible), [5]);
+    assert_eq!((suite.tests().len(), suite.steps()), (1, 702));
+}
+
+#[test]
+fn the_cost_of_a_reset_decides_between_a_new_test_and_the_way_back() {
+    let text = "machine M { input left, right, back  var n: int = 0
+        initial state Fork { on left -> Left  on right -> Right }
+        state Left { on back if n % 4 == 3 -> Fork { n += 1 }  on back else { n += 1 } }
+        state Right { on back if n % 4 == 3 -> Last { n += 1 }  on back else { n += 1 }  on left -> Dead }
+        state Last { on back -> Dead }
+        state Dead { on back if n % 8 == 7 -> Fork { n += 1 }  on back else { n += 1 } } }";
+    let [cheap, dear] =
+        [0, 100].map(|cost| suite(text, Criterion::Transitions, |o| o.reset_cost = cost));
+    assert!(cheap.tests().len() > 1 && dear.tests().len() == 1);
+    assert!(cheap.steps() < dear.steps());
+    assert_eq!(dear.cost(), dear.steps() as u64 + 100);
+}
+
+#[test]
+fn steps_keep_the_tolerance_and_lost_goals_are_skipped() {
+    let text = "machine M { input poll  output early, brief, late, over
+        initial state S {
+            on poll at [0, 20) { emit early }
+            on poll at [20, 24) { emit brief }
+            on poll at [24, 50) { emit late }
+            on poll at [60, 70) { emit late }
+            after 50 { emit over } } }";
+    for criterion in [Criterion::Transitions, Criterion::Boundaries, Criterion::Mutants] {
+        let suite = suite(text, criterion, |options| options.tolerance = 3.into());
+        for test in suite.tests() {
+            let mut time = 0.0;
+            for step in test {
+                let bounds: &[f64] = match &step.stimulus {
+                    Stimulus::Wait(delay) => {
+                        time += delay.to_f64();
+                        &[50.0]
+                    }
+                    Stimulus::Input(_) => &[20.0, 24.0, 50.0],
+                };
+                assert!(bounds.iter().all(|bound| (time % 50.0 - bound).abs() >= 3.0), "{test:?}");
+                assert!(time < 50.0 || time % 50.0 >= 3.0, "{test:?}");
+            }
+        }
+        if criterion == Criterion::Transitions {
+            assert_eq!(
+                (lines(&suite, Fate::Skipped), lines(&suite, Fate::Infeasible)),
+                (vec![4], vec![6])
+            );
+        }
+        assert!(suite.guarantee().contains("skipped for the tolerance"));
+    }
+}
+
+#[test]
+fn comparisons_in_bodies_and_inner_components_have_boundaries() {
+    let text = "machine A { input put(n: int)  output pass(n: int)
+            initial state S { on put(n) { emit pass(3 * n + 1) } } }
+        machine B { input pass(n: int)  output big  var sum: int = 0
+            initial state S { on pass(n) { sum = n + 2
+                if sum > 300 { emit big } } } }
+        system M = A -> B";
+    let suite = suite(text, Criterion::Boundaries, |_| {});
+    assert_eq!(
+        (lines(&suite, Fate::Covered), lines(&suite, Fate::Infeasible)),
+        (vec![2, 4, 5], vec![5])
+    );
+    assert!(suite.tests().iter().flatten().any(|step| step.stimulus.to_string() == "put(99)"));
+}
+
+#[test]
+fn a_check_of_the_model_does_not_kill_a_mutant() {
+    let text = "machine M { input go  output done  var ghost: 0..=1 = 0
+        initial state S { on go -> T { ghost = 1; emit done } }
+        state T { invariant set: ghost == 1  on go { assert ghost == 1 } } }";
+    let suite = suite(text, Criterion::Mutants, |_| {});
+    for goal in suite.goals() {
+        assert_eq!(goal.fate == Fate::Infeasible, goal.description.contains("ghost"), "{goal:?}");
+    }
+}
+
+#[test]
+fn tests_avoid_the_faults_of_a_model_and_say_so() {
+    let text = "machine M { input fine, broken
+        initial state S { on fine
+            on broken { assert false } } }";
+    let suite = suite(text, Criterion::Transitions, |_| {});
+    assert_eq!((suite.steps(), lines(&suite, Fate::Infeasible)), (1, vec![3]));
+    assert!(suite.warning().unwrap().contains(":3: the model is faulty"));
+}
