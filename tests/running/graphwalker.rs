@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{self, Scratch, distinguo};
-use crate::{assert_has, converse, refusal};
+use crate::{assert_has, converse, parse_lines, refusal};
 
 /// A model that starts at `v0`, and has one edge to itself with this guard and this action.
 fn looping(first: &str, guard: &str, action: &str) -> Value {
@@ -139,6 +139,27 @@ fn shared_states_and_globals_join_several_files() {
     let files =
         [scratch.file("a.json", format!("{first:#}")), scratch.file("b.json", second.to_string())];
     assert_has(&distinguo(["simulate", &files[0], &files[1]]).stderr, "b.json:1:");
+}
+
+#[test]
+fn a_walk_lists_edges_vertices_and_jumps() {
+    let (scratch, [first, second]) = (Scratch::new(), shop(&[]));
+    let files =
+        [scratch.file("a.json", first.to_string()), scratch.file("b.json", second.to_string())];
+    let (suite, out) = (scratch.path("suite.jsonl"), scratch.path("walk"));
+    let export = |format| {
+        let flags =
+            ["-o", &suite, "--walk", &out, "--walk-format", format, "--cover", "transitions"];
+        let ran = distinguo([&["tests", &files[0], &files[1]][..], &flags].concat());
+        assert_eq!(ran.exit, 0, "{ran:?}");
+        std::fs::read_to_string(&out).unwrap()
+    };
+    let offline = parse_lines(&export("graphwalker"));
+    let names: Vec<_> =
+        offline.iter().map(|line| line["currentElementName"].as_str().unwrap()).collect();
+    assert_eq!(names, ["open", "cart", "add", "cart", "till", "pay", "till"]);
+    let steps: Value = serde_json::from_str(&export("altwalker")).unwrap();
+    assert_eq!(steps[5], json!({"id": "e0", "name": "pay", "modelName": "Till"}));
 }
 
 /// An edge between two of four vertices, with `x OP y + bound` as its guard and `x += step`.

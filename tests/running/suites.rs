@@ -16,7 +16,7 @@ const FAULTY: &str = "examples/timeouts.dgo:ClosedBound";
 /// A complete suite for `SPEC`, and the number of its tests.
 fn derived(scratch: &Scratch) -> (String, u64) {
     let path = scratch.path("suite.jsonl");
-    let size = distinguo(["tests", SPEC, "--extra-states", "1", "--json", "-o", &path]).json();
+    let size = distinguo(["tests", SPEC, "--method", "wp", "--json", "-o", &path]).json();
     (path, size["tests"].as_u64().unwrap())
 }
 
@@ -149,7 +149,18 @@ fn bad_suites_are_refused_before_an_adapter_starts() {
 fn the_header_records_how_the_suite_was_derived() {
     let scratch = Scratch::new();
     let path = scratch.path("suite.jsonl");
-    distinguo(["tests", SPEC, "--set", "UNIT=2", "--time-unit", "1ms", "-o", &path]);
+    distinguo([
+        "tests",
+        SPEC,
+        "--method",
+        "wp",
+        "--set",
+        "UNIT=2",
+        "--time-unit",
+        "1ms",
+        "-o",
+        &path,
+    ]);
     let header = &parse_lines(&std::fs::read_to_string(path).unwrap())[0];
     let recorded = ["sources", "settings", "time_unit"].map(|field| header[field].clone());
     assert_eq!(recorded, [json!([SPEC]), json!({"UNIT": "2"}), json!("1ms")]);
