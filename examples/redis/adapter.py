@@ -63,8 +63,9 @@ class Adapter:
             self.call("DISCARD")
             self.call("DEL", "key")
             return []
-        # Waits follow a schedule from the first step on, so that delays do not add up.
-        self.due = self.due or time.monotonic()
+        # Waits follow a schedule, so that delays do not add up. It starts anew with the only timer.
+        if self.due is None or request.get("input") == "expire":
+            self.due = time.monotonic()
         if "wait" in request:
             numerator, _, denominator = str(request["wait"]).partition("/")
             self.due += float(numerator) / float(denominator or 1) * self.unit

@@ -40,6 +40,9 @@ fn status(run: &RunReport, record: &Record) -> TestCaseStatus {
             return TestCaseStatus::Success { flaky_runs: vec![rerun] };
         }
         Status::Flaky(failure) => (NonSuccessKind::Failure, "flaky", describe(failure)),
+        Status::Failed(failure) if failure.lag.is_some() => {
+            (NonSuccessKind::Failure, "late", describe(failure))
+        }
         Status::Failed(failure) => (NonSuccessKind::Failure, "failed", describe(failure)),
         Status::Error(message) => {
             let headline = message.lines().next().unwrap_or_default();

@@ -49,7 +49,7 @@ impl fmt::Display for Failure {
         }
         write!(f, "{table}")?;
         self.lag.iter().try_for_each(|lag| {
-            writeln!(f, "  these steps ran up to {lag:.0?} late, which is past the tolerance")
+            writeln!(f, "  this proves no fault: the steps ran {lag:.0?} late, past the tolerance")
         })
     }
 }
@@ -99,7 +99,7 @@ impl RunReport {
         let word = match verdict {
             Verdict::Holds => "passed",
             Verdict::Violated => "failed",
-            Verdict::Unknown => "unfinished",
+            Verdict::Unknown => "unknown",
         };
         let mut text =
             format!("{}: {} of {}", painted(word, verdict), counted(total, "test"), self.model);

@@ -109,7 +109,10 @@ pub(super) fn judge(
     let mut seen: Option<Box<Failure>> = None;
     let status = loop {
         match attempt(implementation, steps, clock) {
-            Ok(None) => break seen.map_or(Status::Passed, Status::Flaky),
+            Ok(None) => {
+                let in_time = seen.filter(|failure| failure.lag.is_none());
+                break in_time.map_or(Status::Passed, Status::Flaky);
+            }
             Ok(Some(failure)) if failure.lag.is_some() && excused < MOST_EXCUSED => excused += 1,
             Ok(Some(failure)) => {
                 let best = seen.filter(|earlier| earlier.lag.is_none()).unwrap_or(failure.into());

@@ -52,7 +52,9 @@ pub(super) fn group(records: &[Record]) -> Vec<Finding> {
 pub(super) fn arrange(findings: &mut Vec<Finding>) {
     let stimuli =
         |failure: &Failure| Vec::from_iter(failure.steps.iter().map(|s| s.stimulus.clone()));
-    findings.sort_by_cached_key(|f| (f.flaky, f.failure.steps.len(), stimuli(&f.failure)));
+    findings.sort_by_cached_key(|f| {
+        (f.failure.lag.is_some(), f.flaky, f.failure.steps.len(), stimuli(&f.failure))
+    });
     findings.dedup_by(|later, first| {
         let same = (later.flaky, &later.failure) == (first.flaky, &first.failure);
         if same {

@@ -69,18 +69,21 @@ pub struct RunReport {
     pub(crate) records: Vec<Record>,
     /// The chosen tests that have no record.
     pub(crate) not_run: Vec<usize>,
-    /// Failures before flaky tests, and short ones first.
+    /// Failures, then flaky tests, then failures behind schedule; short ones first.
     pub(crate) findings: Vec<Finding>,
     pub(crate) notes: Vec<String>,
     pub(crate) allow_flaky: bool,
 }
 
 impl RunReport {
-    /// `Holds` if every test passed, `Violated` if one failed or was flaky, and otherwise `Unknown`.
+    /// `Holds` if every test passed, `Violated` if one failed in time or was flaky, else `Unknown`.
     pub fn verdict(&self) -> Verdict {
-        if self.findings.iter().any(|finding| !(finding.flaky && self.allow_flaky)) {
+        // A wrong answer behind schedule may be the right one for the time at which it was given.
+        let (late, in_time): (Vec<_>, Vec<_>) =
+            self.findings.iter().partition(|finding| finding.failure.lag.is_some());
+        if in_time.iter().any(|finding| !(finding.flaky && self.allow_flaky)) {
             Verdict::Violated
-        } else if self.not_run.is_empty() && self.errors().next().is_none() {
+        } else if late.is_empty() && self.not_run.is_empty() && self.errors().next().is_none() {
             Verdict::Holds
         } else {
             Verdict::Unknown

@@ -119,10 +119,10 @@ fn a_reset_carries_the_params_and_the_time_unit() {
 }
 
 #[test]
-fn a_failure_behind_schedule_is_repeated_and_never_hidden_if_it_stays() {
+fn a_failure_behind_schedule_is_repeated_and_gives_unknown_if_it_stays() {
     for (reaction, expected, note) in [
         ("if first; then sleep 0.01; wrong; else good; fi", (0, [1, 0, 0, 0, 0]), "repeated: 1"),
-        ("sleep 0.01; wrong", (1, [0, 1, 0, 0, 0]), r#""late":true"#),
+        ("sleep 0.01; wrong", (3, [0, 1, 0, 0, 0]), r#""late":true"#),
     ] {
         let scratch = Scratch::new();
         let suite = silent(&scratch, json!({"time_unit": "1ms", "tolerance": 5}), &["odd"]);

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod adapters;
 mod graphwalker;
+mod redis;
 mod register;
 mod shrinking;
 mod suites;
