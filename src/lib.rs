@@ -50,6 +50,10 @@ pub use complete::{CompleteOptions, CompleteSuite, Method, StateBound, complete_
 pub use cover::{CoverOptions, CoverSuite, Criterion, Fate, Goal, cover_suite};
 pub use distinguo_solvers::{Budget, Number};
 pub use error::{Diagnostic, Error, Result};
+pub use interface::{
+    Compatibility, Deviation, Hazard, InterfaceGoal, InterfaceGoalKind, InterfaceOptions,
+    InterfaceSuite, Rule, Selection, compatible, interface_suite,
+};
 pub use interpreter::FaultKind;
 pub use locate::{
     Ambiguity, Cost, Diagnosis, Explanation, Fault, LocateOptions, OffModel, Precision, locate,

@@ -88,7 +88,10 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         return usage("the abstraction of a machine is written as .dot");
     }
     let (text, notes) = match format {
-        Format::Language => (reread(language::print(&model))?, Vec::new()),
+        Format::Language => {
+            let note = model.interface.iter().map(|_| "the `interface` item is left out".into());
+            (reread(language::print(&model))?, note.collect())
+        }
         Format::Dot => {
             (abstraction::to_dot(&model, args.abstraction, &args.grid, context)?, vec![])
         }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use clap::builder::PossibleValue;
 use serde_json::json;
 
 use super::tests::Request;
-use super::{Context, Exit, Outcome};
+use super::{Context, Exit, Outcome, interface};
 use crate::cover::{CoverOptions, CoverSuite, Criterion, Fate, Goal, cover_suite};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::report::{Exhibit, Standing, Table, counted, painted};
-use crate::step::{Stimulus, Value};
+use crate::step::{Step, Stimulus, Value};
 use crate::verify::Verdict;
 
 /// The summary lists this many goals of each fate.
@@ -21,13 +22,43 @@ const MOST_LISTED: usize = 10;
 pub(super) struct Args {
     /// Derive a suite for these goals instead of a complete one; data and time may be unbounded
     #[arg(long, value_name = "GOALS", conflicts_with = "complete")]
-    pub cover: Option<Criterion>,
+    pub cover: Option<Goals>,
     /// What a reset costs, counted in steps
     #[arg(long, value_name = "STEPS", requires = "cover", default_value_t = CoverOptions::default().reset_cost)]
     reset_cost: u32,
     /// List every goal that is not covered, instead of the first few
     #[arg(long, requires = "cover")]
     list: bool,
+    #[command(flatten)]
+    interface: interface::Args,
+}
+
+/// The values of `--cover`.
+#[derive(Clone, Copy)]
+pub(super) enum Goals {
+    Of(Criterion),
+    Interface,
+}
+
+impl clap::ValueEnum for Goals {
+    fn value_variants<'a>() -> &'a [Self] {
+        use Criterion::{Boundaries, Mutants, Pairs, Transitions};
+        &[
+            Self::Of(Transitions),
+            Self::Of(Boundaries),
+            Self::Of(Pairs),
+            Self::Of(Mutants),
+            Self::Interface,
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let help = "Transitions, and every normal and abnormal class of each signal";
+        match self {
+            Self::Of(criterion) => criterion.to_possible_value(),
+            Self::Interface => Some(PossibleValue::new("interface").help(help)),
+        }
+    }
 }
 
 pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Result<Outcome> {
@@ -36,20 +67,22 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
         tolerance: request.tolerance.clone(),
         search: context.options.clone(),
     };
-    let criterion = args.cover.unwrap_or(Criterion::Transitions);
     let _progress = context.progress("deriving the suite");
-    let suite = cover_suite(&request.model, criterion, &options)?;
-    if context.options.interrupt.is_cancelled() {
-        let reason = "interrupted, so nothing is written";
-        let text = format!("{}: {reason}\n", painted("unknown", Verdict::Unknown));
-        return Ok(Outcome::new(
-            Exit::Unknown,
-            text,
-            json!({ "verdict": Verdict::Unknown, "reason": reason }),
+    let most = if args.list { usize::MAX } else { MOST_LISTED };
+    let Some(Goals::Of(criterion)) = args.cover else {
+        return interface::derive(request, &args.interface, options, most, context);
+    };
+    if args.interface.are_given() {
+        return Err(Error::Usage(
+            "--abnormal-inputs and --selection need `--cover interface`".into(),
         ));
     }
+    let suite = cover_suite(&request.model, criterion, &options)?;
+    if context.options.interrupt.is_cancelled() {
+        return Ok(interrupted());
+    }
     let mut outcome = summary(&suite, request);
-    outcome.text += &missed(&suite, criterion, if args.list { usize::MAX } else { MOST_LISTED });
+    outcome.text += &missed(&suite, criterion, most);
     if let Some(path) = &request.output {
         suite.save(path, request.header(suite.guarantee()))?;
         outcome.text += &format!("wrote {}\n", path.display());
@@ -60,12 +93,34 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
     Ok(outcome)
 }
 
+pub(super) fn interrupted() -> Outcome {
+    let reason = "interrupted, so nothing is written";
+    let text = format!("{}: {reason}\n", painted("unknown", Verdict::Unknown));
+    Outcome::new(Exit::Unknown, text, json!({ "verdict": Verdict::Unknown, "reason": reason }))
+}
+
+/// A suite's size in words. Its figures go into `json`.
+pub(super) fn size(tests: &[Vec<Step>], request: &Request, json: &mut serde_json::Value) -> String {
+    let steps = || tests.iter().flatten();
+    let (all, inputs) = (steps().count(), steps().filter(|step| step.is_input()).count());
+    (json["steps"], json["inputs"]) = (all.into(), inputs.into());
+    let mut text = format!("{}, {}", counted(tests.len(), "test"), counted(inputs, "input"));
+    if inputs < all {
+        let waiting = steps().fold(crate::Number::ZERO, |sum, step| match &step.stimulus {
+            Stimulus::Wait(time) => &sum + time,
+            Stimulus::Input(_) => sum,
+        });
+        text += &format!(", {} of {waiting} in all", counted(all - inputs, "wait"));
+        if let Some(unit) = &request.time_unit {
+            text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
+        }
+        json["waiting_time"] = Value::Number(waiting).into();
+    }
+    text
+}
+
 fn summary(suite: &CoverSuite, request: &Request) -> Outcome {
-    let steps = || suite.tests().iter().flatten();
-    let inputs = steps().filter(|step| step.is_input()).count();
     let mut json = json!({
-        "steps": suite.steps(),
-        "inputs": inputs,
         "guarantee": suite.guarantee(),
         "cost": suite.cost(),
         "bound": suite.bound(),
@@ -74,19 +129,7 @@ fn summary(suite: &CoverSuite, request: &Request) -> Outcome {
         "notes": Vec::from_iter(suite.warning()),
     });
     suite.figures().into_iter().for_each(|(name, figure)| json[name] = figure);
-    let mut text =
-        format!("{}, {}", counted(suite.tests().len(), "test"), counted(inputs, "input"));
-    if inputs < suite.steps() {
-        let waiting = steps().fold(crate::Number::ZERO, |sum, step| match &step.stimulus {
-            Stimulus::Wait(time) => &sum + time,
-            Stimulus::Input(_) => sum,
-        });
-        text += &format!(", {} of {waiting} in all", counted(suite.steps() - inputs, "wait"));
-        if let Some(unit) = &request.time_unit {
-            text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
-        }
-        json["waiting_time"] = Value::Number(waiting).into();
-    }
+    let mut text = size(suite.tests(), request, &mut json);
     text += &match suite.is_optimal() {
         true => {
             format!("\ncost {}: no selection of the candidate tests is cheaper\n", suite.cost())

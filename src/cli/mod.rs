@@ -1,6 +1,7 @@
 //! The command line. Each command returns an [`Outcome`], and only this file prints results.
 
 mod abstraction;
+mod compatible;
 mod complete;
 mod context;
 mod convert;
@@ -48,6 +49,7 @@ enum Command {
     Equiv(verify::EquivArgs),
     Conforms(verify::ConformsArgs),
     Engines(engines::Args),
+    Compatible(compatible::Args),
     Tests(tests::Args),
     Confirm(complete::ConfirmArgs),
     Run(run::Args),
@@ -82,6 +84,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Equiv(args) => verify::equiv(&args, context),
         Command::Conforms(args) => verify::conforms(&args, context),
         Command::Engines(args) => engines::run(&args, context),
+        Command::Compatible(args) => compatible::run(&args, context),
         Command::Tests(args) => tests::run(&args, context),
         Command::Confirm(args) => complete::confirm(&args, context),
         Command::Run(args) => run::run(&args, context),

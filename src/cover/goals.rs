@@ -32,7 +32,7 @@ pub(super) fn too_many(what: &str) -> Error {
 }
 
 /// A transition in a few words, such as `Idle: put -> Waiting`.
-pub(super) fn name(model: &Model, component: ComponentId, id: TransitionId) -> String {
+pub(crate) fn name(model: &Model, component: ComponentId, id: TransitionId) -> String {
     let machine = &model.components[component];
     let transition = &machine.transitions[id];
     let mut name = format!(

@@ -23,7 +23,7 @@ pub(super) fn gap(tolerance: &Number) -> Number {
 }
 
 /// Marks the steps that compare a clock or a running timer with something too close to it.
-pub(super) fn avoiding_bounds(watched: &Watched, tolerance: &Number) -> Watched {
+pub(crate) fn avoiding_bounds(watched: &Watched, tolerance: &Number) -> Watched {
     let mut watch = Watch::from(watched.clone());
     comparisons::watch_each(&mut watch, &mut |_, _, comparison: &Comparison| {
         if !comparison.is_timed() {
@@ -87,7 +87,7 @@ pub(super) fn clear_wait(
 }
 
 /// Allows an input only where [`ends_clear`] holds before and after it.
-pub(super) fn constrain(encoding: &mut Encoding, tolerance: &Number) {
+pub(crate) fn constrain(encoding: &mut Encoding, tolerance: &Number) {
     let (zero, margin) = (Term::int(0), Term::number(tolerance.clone(), Sort::Real));
     let (system, timeouts) = (&mut encoding.system, &encoding.timeouts);
     let clear = Term::all(timeouts.iter().map(|left| left.le(&zero).or(&left.ge(&margin))));

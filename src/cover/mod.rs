@@ -8,7 +8,7 @@ mod decide;
 mod goals;
 mod herd;
 mod killing;
-mod margins;
+pub(crate) mod margins;
 mod plan;
 mod postman;
 mod pursuit;
@@ -20,10 +20,11 @@ mod suite;
 mod watch;
 
 use distinguo_solvers::{Number, with_deep_stack};
+pub(crate) use goals::name as transition_name;
 use goals::{Label, MOST_GOALS};
 use herd::{Families, Herd};
 use killing::Killing;
-pub(crate) use plan::{Plan, answered, plan};
+pub(crate) use plan::{Plan, plan};
 pub use suite::{CoverSuite, Fate, Goal};
 pub(crate) use watch::Watch;
 

@@ -100,10 +100,19 @@ impl<'q> Question<'q> {
     }
 }
 
+/// The variables that hold a machine's state and its state clock.
+#[derive(Clone)]
+pub(crate) struct Whereabouts {
+    pub state: Term,
+    pub clock: Term,
+}
+
 pub(crate) struct Encoding {
     pub system: System,
     /// The time left to each timeout of the first model, which is 0 or less if it is not due at all.
     pub timeouts: Vec<Term>,
+    /// For each component of the first model.
+    pub places: Vec<Whereabouts>,
     /// The inputs of the start, and the first variables.
     params: Vec<FreeParam>,
     fixed: Params,

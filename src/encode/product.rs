@@ -12,7 +12,7 @@ use super::layout::{Layout, variable};
 use super::liveness::live_variables;
 use super::store::{Changes, Place};
 use super::values::{Vocabulary, are_alike, constant};
-use super::{Encoding, Event, Question, Relation, Side, params};
+use super::{Encoding, Event, Question, Relation, Side, Whereabouts, params};
 use crate::ids::Id;
 use crate::model::{Model, Signature, Type};
 
@@ -83,11 +83,17 @@ pub(super) fn encode(
     });
     let actions = actions.collect();
     let timeouts = product.executor(Side::First).timeouts();
+    let place = |Instance { layout, .. }: &Instance| Whereabouts {
+        state: variables[layout.state].term.clone(),
+        clock: variables[layout.clock].term.clone(),
+    };
+    let places = sides[0].iter().map(place).collect();
     let hints = allowed.into_iter().chain(invariants).filter(|hint| !hint.is_true()).collect();
     let stimuli = stimuli.iter().map(|stimulus| stimulus.cloned()).collect();
     Encoding {
         system: System { variables, start, actions, targets, hints },
         timeouts,
+        places,
         params: free,
         fixed,
         stimuli,

@@ -176,7 +176,7 @@ impl System {
     }
 
     /// The same runs, without variables that never change or that no condition depends on.
-    pub(super) fn reduced(&self) -> Self {
+    pub fn reduced(&self) -> Self {
         let changes = |(at, value): &&(usize, Term)| *value != self.variables[*at].term;
         let updates = self.actions.iter().flat_map(|action| action.updates.iter().filter(changes));
         let changing: FxHashSet<usize> = updates.map(|update| update.0).collect();

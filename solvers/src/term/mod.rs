@@ -74,9 +74,11 @@ struct Node {
 #[derive(Clone)]
 pub struct Term(Arc<Node>);
 
+/// Nodes with their hashes.
+type Shard = Mutex<HashTable<(u64, Weak<Node>)>>;
+
 const SHARDS: usize = 32;
-static INTERNED: [Mutex<HashTable<(u64, Weak<Node>)>>; SHARDS] =
-    [const { Mutex::new(HashTable::new()) }; SHARDS];
+static INTERNED: [Shard; SHARDS] = [const { Mutex::new(HashTable::new()) }; SHARDS];
 
 impl Term {
     pub(crate) fn intern(op: Op, args: Vec<Term>, sort: Sort) -> Self {

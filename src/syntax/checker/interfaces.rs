@@ -53,7 +53,7 @@ impl<'f> Checker<'f> {
             let axes = Signal::axes_of(&inputs[input]);
             match self.signal(name, members, Within { ends, input: &inputs[input], axes: &axes }) {
                 Ok(signal) => signals[input] = signal,
-                Err(Reported) => drop(faulty.insert(input)),
+                Err(Reported) => _ = faulty.insert(input),
             }
         }
         for signal in signals.iter() {

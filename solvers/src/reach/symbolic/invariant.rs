@@ -229,11 +229,14 @@ impl Invariant {
     }
 }
 
+/// A target, when an action is enabled, and when that action then reaches the target.
+type Hit = (TargetId, Term, Term);
+
 /// When each of some targets is reached, sorted so that a location sees only what concerns it.
 pub(super) struct Hits {
-    anywhere: Vec<(TargetId, Term, Term)>,
+    anywhere: Vec<Hit>,
     /// By the place of a key, and its value.
-    located: FxHashMap<(usize, i64), Vec<(TargetId, Term, Term)>>,
+    located: FxHashMap<(usize, i64), Vec<Hit>>,
 }
 
 impl Hits {
