@@ -15,7 +15,7 @@ const LONGEST_UNDERLINE: usize = 400;
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a question could not be put. The command line exits with 2 for each of these.
+/// Why a question could not be put. The command line exits with 2, or with 3 for [`Error::Undecided`].
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -46,6 +46,9 @@ pub enum Error {
     /// The input is past a stated limit.
     #[error("{0}")]
     Limit(String),
+    /// Time ran out, or the solver gave up, before the work could begin.
+    #[error("{0}")]
+    Undecided(String),
     /// The implementation under test could not be driven.
     #[error("{0}")]
     Adapter(String),

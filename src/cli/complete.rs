@@ -97,9 +97,7 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
 }
 
 fn stopped() -> Outcome {
-    let reason = "stopped before a suite was confirmed, so nothing is written";
-    let text = format!("{}: {reason}\n", painted("unknown", Verdict::Unknown));
-    Outcome::new(Exit::Unknown, text, json!({ "verdict": Verdict::Unknown, "reason": reason }))
+    Outcome::unknown("stopped before a suite was confirmed, so nothing is written")
 }
 
 fn summary(suite: &CompleteSuite, request: &Request) -> Outcome {

@@ -10,7 +10,7 @@ use tracing::level_filters::LevelFilter;
 use crate::error::Result;
 use crate::formats::{self, Subject};
 use crate::model::{Model, Settings};
-use crate::report::Exhibit;
+use crate::report::{Exhibit, painted};
 use crate::step::Step;
 use crate::verify::{Engine, Options, Verdict};
 
@@ -168,6 +168,12 @@ pub(super) struct Outcome {
 impl Outcome {
     pub fn new(exit: impl Into<Exit>, text: String, json: serde_json::Value) -> Self {
         Self { exit: exit.into(), text, json: Some(json), trace: None, exhibits: Vec::new() }
+    }
+
+    pub fn unknown(reason: &str) -> Self {
+        let text = format!("{}: {reason}\n", painted("unknown", Verdict::Unknown));
+        let json = serde_json::json!({ "verdict": Verdict::Unknown, "reason": reason });
+        Self::new(Exit::Unknown, text, json)
     }
 
     /// A success that prints the same with and without `--json`.

@@ -94,9 +94,7 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
 }
 
 pub(super) fn interrupted() -> Outcome {
-    let reason = "interrupted, so nothing is written";
-    let text = format!("{}: {reason}\n", painted("unknown", Verdict::Unknown));
-    Outcome::new(Exit::Unknown, text, json!({ "verdict": Verdict::Unknown, "reason": reason }))
+    Outcome::unknown("interrupted, so nothing is written")
 }
 
 /// A suite's size in words. Its figures go into `json`.

@@ -70,7 +70,10 @@ enum Command {
 pub fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
     let context = Context::new(common);
-    let work = || dispatch(command, &context).and_then(|outcome| present(&outcome, &context));
+    let work = || match dispatch(command, &context) {
+        Err(Error::Undecided(reason)) => present(&Outcome::unknown(&reason), &context),
+        outcome => present(&outcome?, &context),
+    };
     let exit = distinguo_solvers::with_deep_stack(work).unwrap_or_else(|error| {
         complain(&error);
         Exit::BadInput

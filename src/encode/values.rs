@@ -63,11 +63,14 @@ fn shapes(signature: &Signature) -> impl Iterator<Item = &Vec<usize>> {
     signature.fields.iter().map(|field| &field.shape)
 }
 
+/// An argument's shape, whether it holds numbers, and whether it holds Booleans.
+type Kind = (Vec<usize>, bool, bool);
+
 /// Numbers for visible outputs, such that two messages are equal exactly if their numbers are.
 #[derive(Default)]
 pub(super) struct Vocabulary {
-    /// By name, whether it is periodic, and each argument's shape and kind of value.
-    symbols: FxHashMap<(String, bool, Vec<(Vec<usize>, bool, bool)>), i64>,
+    /// By name, whether it is periodic, and each argument's kind.
+    symbols: FxHashMap<(String, bool, Vec<Kind>), i64>,
     enum_values: FxHashMap<String, i64>,
 }
 

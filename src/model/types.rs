@@ -190,7 +190,7 @@ impl Signature {
             field.flatten(value, 0, &mut cells)?;
         }
         if self.periodic {
-            cells.push(period.last()?.clone());
+            cells.push(period.next_back()?.clone());
         }
         Some(cells)
     }

@@ -14,7 +14,7 @@ pub(crate) fn pick_params(model: &Model, options: &Options) -> Result<Params> {
     let question = Question::about(model);
     let picked = with_deep_stack(|| allowed_params(&question, true, &options.budget()))?;
     picked.ok_or_else(|| {
-        Error::Usage("no value for the params was found; give them with --set".into())
+        Error::Undecided("no value for the params was found in time; give them with --set".into())
     })
 }
 

@@ -55,7 +55,7 @@ fn steps_keep_the_tolerance_and_lost_goals_are_skipped() {
                         time += delay.to_f64();
                         &[50.0]
                     }
-                    Stimulus::Input(_) => &[20.0, 24.0, 50.0],
+                    _ => &[20.0, 24.0, 50.0],
                 };
                 assert!(bounds.iter().all(|bound| (time % 50.0 - bound).abs() >= 3.0), "{test:?}");
                 assert!(time < 50.0 || time % 50.0 >= 3.0, "{test:?}");

@@ -61,10 +61,6 @@ impl Value {
         (-WORD..=WORD).contains(&value).then(|| Self { scaled, ..Self::integer(value) })
     }
 
-    pub fn range(&self) -> (i64, i64) {
-        (self.low, self.high)
-    }
-
     /// The value in ticks, if that is wanted and it is not so already.
     pub fn scale(self, wanted: bool, ticks: i64, checks: &mut Vec<Code>) -> Self {
         if !wanted || self.scaled {

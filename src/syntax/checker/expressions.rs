@@ -15,6 +15,9 @@ fn depth(expr: &Expr) -> usize {
     1 + expr.operands().into_iter().map(depth).max().unwrap_or(0)
 }
 
+/// The shape that two operands share, and their cells side by side.
+type Paired = (Vec<usize>, Vec<(Expr, Expr)>);
+
 impl<'f> Checker<'f> {
     /// A single value that fits `ty`. [`Type::Real`] takes any number.
     pub fn typed(&mut self, expr: &'f ast::Expr, ty: &Type) -> Checked<Expr> {
@@ -268,13 +271,7 @@ impl<'f> Checker<'f> {
         joint.ok_or(Reported)
     }
 
-    /// The shape that two operands share, and their cells side by side.
-    fn paired(
-        &mut self,
-        a: Operand,
-        b: Operand,
-        span: Span,
-    ) -> Checked<(Vec<usize>, Vec<(Expr, Expr)>)> {
+    fn paired(&mut self, a: Operand, b: Operand, span: Span) -> Checked<Paired> {
         let ((shape, left), (other, right)) = (self.cells(a, span)?, self.cells(b, span)?);
         if shape != other {
             return self.mismatched_shapes(span, &shape, &other);

@@ -68,7 +68,7 @@ impl Generator {
                 self.pick(&["<", "==", ">"]),
                 self.pick(&["0", "1", "1.5"])
             ),
-            0..=5 => {
+            1..=5 => {
                 let left = self.number(argument, depth);
                 format!(
                     "{left} {} {}",

@@ -26,7 +26,7 @@ fn seeds(count: u64) -> std::ops::Range<u64> {
 
 /// A machine or a system, a near copy of it, and the text of both.
 fn pair(seed: u64, timed: bool) -> (Model, Model, String) {
-    let features = Features { timed, risky: seed % 3 == 0 };
+    let features = Features { timed, risky: seed.is_multiple_of(3) };
     let text = |twist| {
         let mut generator = Generator::new(seed, features, twist);
         let first = generator.machine("M");
