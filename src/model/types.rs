@@ -181,7 +181,7 @@ impl Signature {
 
     /// The cells of a message of this name; `None` if its arguments do not fit.
     pub fn accept(&self, message: &Message) -> Option<Vec<Number>> {
-        let period = message.period.iter().filter(|period| Type::Period.contains(period));
+        let period = message.period.as_ref().filter(|period| Type::Period.contains(period));
         if message.args.len() != self.fields.len() || message.period.is_some() != self.periodic {
             return None;
         }
@@ -190,7 +190,7 @@ impl Signature {
             field.flatten(value, 0, &mut cells)?;
         }
         if self.periodic {
-            cells.push(period.next_back()?.clone());
+            cells.push(period?.clone());
         }
         Some(cells)
     }
