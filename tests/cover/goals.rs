@@ -23,17 +23,13 @@ fn guards_are_solved_or_refuted_over_unbounded_data() {
 
 #[test]
 fn the_cost_of_a_reset_decides_between_a_new_test_and_the_way_back() {
-    let text = "machine M { input left, right, back  var n: int = 0
-        initial state Fork { on left -> Left  on right -> Right }
-        state Left { on back if n % 4 == 3 -> Fork { n += 1 }  on back else { n += 1 } }
-        state Right { on back if n % 4 == 3 -> Last { n += 1 }  on back else { n += 1 }  on left -> Dead }
-        state Last { on back -> Dead }
-        state Dead { on back if n % 8 == 7 -> Fork { n += 1 }  on back else { n += 1 } } }";
+    let text = "machine M { input left, middle, right, back  var n: int = 0
+        initial state Fork { on left -> Far  on middle -> Far  on right -> Far }
+        state Far { on back if n == 7 -> Fork { n = 0 }  on back else { n += 1 } } }";
     let [cheap, dear] =
-        [0, 100].map(|cost| suite(text, Criterion::Transitions, |o| o.reset_cost = cost));
-    assert!(cheap.tests().len() > 1 && dear.tests().len() == 1);
-    assert!(cheap.steps() < dear.steps());
-    assert_eq!(dear.cost(), dear.steps() as u64 + 100);
+        [1, 100].map(|cost| suite(text, Criterion::Transitions, |o| o.reset_cost = cost));
+    assert_eq!((cheap.tests().len(), cheap.steps()), (2, 11));
+    assert_eq!((dear.tests().len(), dear.steps(), dear.cost()), (1, 19, 119));
 }
 
 #[test]
