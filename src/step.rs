@@ -138,6 +138,7 @@ impl TryFrom<Value> for WireTime {
 
 /// An output as JSON holds it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = r#"an object like {"output": "name", "args": [1]}"#)]
 pub(crate) struct WireOutput {
     output: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -246,6 +247,10 @@ impl fmt::Display for Value {
         match self {
             Self::Bool(value) => value.fmt(f),
             Self::Number(number) => number.fmt(f),
+            // Otherwise an adapter's `"1"` would look like the 1 that was expected.
+            Self::Enum(name) if name.parse::<Number>().is_ok() || name.parse::<bool>().is_ok() => {
+                write!(f, "{name:?}")
+            }
             Self::Enum(name) => name.fmt(f),
             Self::Array(cells) => write!(f, "[{}]", listed(cells)),
         }
@@ -285,6 +290,12 @@ mod tests {
             let step: Step = serde_json::from_str(line).unwrap();
             assert_eq!(serde_json::to_string(&step).unwrap(), line);
         }
+    }
+
+    #[test]
+    fn text_does_not_look_like_a_number() {
+        let values: Vec<Value> = serde_json::from_str(r#"[1, "1", "true", "Pin"]"#).unwrap();
+        assert_eq!(listed(values), r#"1, "1", "true", Pin"#);
     }
 
     #[test]

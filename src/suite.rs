@@ -63,6 +63,11 @@ impl Header {
         }
     }
 
+    /// How many tests the generator wrote, if it said so.
+    pub fn promised_tests(&self) -> Option<u64> {
+        self.details.get("tests")?.as_u64()
+    }
+
     /// Lists the features that these steps use under `requires`.
     pub fn require_for<'a>(&mut self, steps: impl IntoIterator<Item = &'a Step>) {
         use crate::step::Stimulus::{Input, Wait};
@@ -124,8 +129,9 @@ impl SuiteReader {
     pub fn open_as(copy: &Path, path: &Path) -> Result<(Header, Self)> {
         let file = File::open(copy).map_err(Error::reading(path))?;
         let mut reader = Self { path: path.to_owned(), lines: BufReader::new(file), line: 0 };
-        let header: Header =
-            reader.read("a suite's header")?.ok_or_else(|| reader.error("the file is empty"))?;
+        let header: Header = reader
+            .read("the header of a suite, as `tests -o` writes it")?
+            .ok_or_else(|| reader.error("the file is empty"))?;
         if header.version > VERSION {
             let version = header.version;
             return Err(reader.error(&format!("format version {version} needs a newer Distinguo")));

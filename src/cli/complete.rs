@@ -113,7 +113,7 @@ fn summary(suite: &CompleteSuite, request: &Request) -> Outcome {
     let mut text = format!("{}, {}", counted(tests, "test"), counted(totals.inputs, "input"));
     let mut subject = "specification";
     if let Some(waiting) = totals.waiting {
-        text += &format!(", {} of {waiting} in all", counted(totals.steps - totals.inputs, "wait"));
+        text += &format!(", {} totalling {waiting}", counted(totals.steps - totals.inputs, "wait"));
         if let Some(unit) = &request.time_unit {
             text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
         }
@@ -122,7 +122,10 @@ fn summary(suite: &CompleteSuite, request: &Request) -> Outcome {
     }
     let (method, states) = (suite.method(), counted(suite.states(), "state"));
     text += &format!("\nmethod: {method}, on a minimal {subject} with {states}\n");
-    text += &format!("{}: {}\n", painted("confirmed", Verdict::Holds), suite.guarantee());
+    text.insert_str(
+        0,
+        &format!("{}: {}\n", painted("confirmed", Verdict::Holds), suite.guarantee()),
+    );
     if let Some(path) = &request.output {
         text += &format!("wrote {}\n", path.display());
     }

@@ -74,6 +74,7 @@ impl Context {
             logger
                 .with_timer(tracing_subscriber::fmt::time::uptime())
                 .with_writer(std::io::stderr)
+                .log_internal_errors(false)
                 .init();
         }
         let defaults = Options::default();
@@ -174,6 +175,10 @@ impl Outcome {
         let text = format!("{}: {reason}\n", painted("unknown", Verdict::Unknown));
         let json = serde_json::json!({ "verdict": Verdict::Unknown, "reason": reason });
         Self::new(Exit::Unknown, text, json)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::unknown("interrupted, so nothing is written")
     }
 
     /// A success that prints the same with and without `--json`.

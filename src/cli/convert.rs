@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Context, Outcome, abstraction, program};
 use crate::error::{Error, Result};
 use crate::export::{language, promela};
-use crate::files::write_atomically;
+use crate::files::{extension, write_atomically};
 use crate::formats::{self, Subject};
 use crate::model::{Model, Settings};
 use crate::report::Exhibit;
@@ -31,7 +31,7 @@ pub(super) struct Args {
     model: Vec<String>,
     /// The file to write; its extension picks the format
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    pub output: PathBuf,
     /// For .pml and .smt2: ask whether the two are equivalent, instead of whether one has faults
     #[arg(long, value_name = "MODEL")]
     against: Option<String>,
@@ -71,16 +71,15 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         "dot" | "gv" => Format::Dot,
         "pml" => Format::Promela,
         "smt2" => Format::Horn,
-        _ => return usage("the name after -o must end in .dgo, .dot, .pml or .smt2"),
+        _ => return usage("the name after -o must end in .dgo, .prs, .dot, .gv, .pml or .smt2"),
     };
     if args.against.is_some() && !matches!(format, Format::Promela | Format::Horn) {
         return usage("--against applies to .pml and .smt2 only");
     }
-    let inputs: Vec<String> = args.model.iter().chain(&args.against).cloned().collect();
     let (model, other) = match load(args, context)? {
         (Subject::Program(subject), None) if format == Format::Language => {
             let text = program::convert(&subject, args.abstraction)?;
-            return written(&args.output, &text, &inputs, &[]);
+            return written(&args.output, &text, &[]);
         }
         (subject, other) => (subject.into_model()?, other),
     };
@@ -103,7 +102,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         }
     };
     let exhibits = [model].into_iter().chain(other).map(Exhibit::Model).collect();
-    Ok(Outcome { exhibits, ..written(&args.output, &text, &inputs, &notes)? })
+    Ok(Outcome { exhibits, ..written(&args.output, &text, &notes)? })
 }
 
 fn load(args: &Args, context: &Context) -> Result<(Subject, Option<Model>)> {
@@ -129,37 +128,11 @@ fn reread(text: String) -> Result<String> {
     }
 }
 
-/// The file's extension in lower case.
-pub(super) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// Writes the file, unless it is one that the `inputs` refer to, and says so.
-pub(super) fn written(
-    path: &Path,
-    contents: &str,
-    inputs: &[String],
-    notes: &[String],
-) -> Result<Outcome> {
+/// Writes the file and says so.
+pub(super) fn written(path: &Path, contents: &str, notes: &[String]) -> Result<Outcome> {
     let file = path.display().to_string();
-    refuse_to_replace(path, inputs)?;
     write_atomically(path, contents)?;
     let lines: String = notes.iter().map(|note| format!("note: {note}\n")).collect();
     let json = serde_json::json!({ "verdict": "holds", "file": file, "notes": notes });
     Ok(Outcome::new(Verdict::Holds, format!("wrote {file}\n{lines}"), json))
-}
-
-/// It is an error if the file to write is one that the `inputs` refer to.
-pub(super) fn refuse_to_replace(path: &Path, inputs: &[String]) -> Result<()> {
-    // Any prefix before a colon may be the file of a `FILE:Name`.
-    let mut sources = inputs.iter().flat_map(|input| {
-        input.match_indices(':').map(|(at, _)| &input[..at]).chain([input.as_str()])
-    });
-    if let Ok(target) = path.canonicalize()
-        && sources.any(|source| Path::new(source).canonicalize().is_ok_and(|it| it == target))
-    {
-        let file = path.display();
-        return Err(Error::Usage(format!("{file} is the model itself; pick another name for -o")));
-    }
-    Ok(())
 }

@@ -79,7 +79,7 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
     }
     let suite = cover_suite(&request.model, criterion, &options)?;
     if context.options.interrupt.is_cancelled() {
-        return Ok(interrupted());
+        return Ok(Outcome::interrupted());
     }
     let mut outcome = summary(&suite, request);
     outcome.text += &missed(&suite, criterion, most);
@@ -93,10 +93,6 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
     Ok(outcome)
 }
 
-pub(super) fn interrupted() -> Outcome {
-    Outcome::unknown("interrupted, so nothing is written")
-}
-
 /// A suite's size in words. Its figures go into `json`.
 pub(super) fn size(tests: &[Vec<Step>], request: &Request, json: &mut serde_json::Value) -> String {
     let steps = || tests.iter().flatten();
@@ -108,7 +104,7 @@ pub(super) fn size(tests: &[Vec<Step>], request: &Request, json: &mut serde_json
             Stimulus::Wait(time) => &sum + time,
             Stimulus::Input(_) => sum,
         });
-        text += &format!(", {} of {waiting} in all", counted(all - inputs, "wait"));
+        text += &format!(", {} totalling {waiting}", counted(all - inputs, "wait"));
         if let Some(unit) = &request.time_unit {
             text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
         }
@@ -142,7 +138,7 @@ fn summary(suite: &CoverSuite, request: &Request) -> Outcome {
         0 => painted("covered", Verdict::Holds),
         _ => painted("partly covered", Verdict::Unknown),
     };
-    text += &format!("{word}: {}\n", suite.guarantee());
+    text.insert_str(0, &format!("{word}: {}\n", suite.guarantee()));
     for warning in suite.warning().iter() {
         text += &format!("{}: {warning}\n", painted("warning", Verdict::Unknown));
     }

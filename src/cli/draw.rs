@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::convert::{extension, written};
+use super::convert::written;
 use super::{Context, Outcome};
 use crate::draw::{self, Diagram, Figure, Focus};
 use crate::error::{Error, Result, closest};
+use crate::files::extension;
 use crate::formats::{self, Subject};
 use crate::graph::Graph;
 use crate::locate::Plan;
@@ -20,7 +21,7 @@ pub(super) struct Args {
     model: Vec<String>,
     /// The file to write: .svg, or .dot for Graphviz
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    pub output: PathBuf,
     /// Where only a part is drawn, draw the one that starts at this state
     #[arg(long, value_name = "STATE")]
     from: Option<String>,
@@ -62,7 +63,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     } else {
         (draw::dot(heading.as_deref(), &diagrams), Vec::new())
     };
-    Ok(Outcome { exhibits, ..written(&args.output, &text, &args.model, &notes)? })
+    Ok(Outcome { exhibits, ..written(&args.output, &text, &notes)? })
 }
 
 fn load(args: &Args, context: &Context) -> Result<Vec<Exhibit>> {

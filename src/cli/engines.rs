@@ -54,12 +54,17 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
             subjects.into_iter().try_for_each(|subject| subject.into_model().map(drop))?;
         }
     }
+    context.catch_interrupts();
     let mut table = Table::new(["engine", "verdict", "seconds", "MB", "states", "queries"]);
     let (mut results, mut verdicts) = (Vec::new(), Vec::new());
     for engine in Engine::value_variants().iter().filter_map(Engine::to_possible_value) {
         let _progress = context.progress(format!("running --engine {}", engine.get_name()));
         let began = Instant::now();
-        let (verdict, mut result) = ask(args, engine.get_name(), context)?;
+        let answer = ask(args, engine.get_name(), context);
+        if context.options.interrupt.is_cancelled() {
+            return Ok(Outcome::unknown("interrupted"));
+        }
+        let (verdict, mut result) = answer?;
         let seconds = (began.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
         let used = ["megabytes", "states", "queries"].map(|field| result[field].to_string());
         table.row(

@@ -71,7 +71,7 @@ pub(super) fn derive(
     };
     let suite = interface_suite(&request.model, &options)?;
     if context.options.interrupt.is_cancelled() {
-        return Ok(cover::interrupted());
+        return Ok(Outcome::interrupted());
     }
     let mut outcome = summary(&suite, request, options.selection);
     for (fate, word) in &FATES[1..] {
@@ -125,7 +125,7 @@ fn summary(suite: &InterfaceSuite, request: &Request, selection: Selection) -> O
         false => painted("covered", Verdict::Holds),
         true => painted("partly covered", Verdict::Unknown),
     };
-    text += &format!("{word}: {}\n", suite.guarantee());
+    text.insert_str(0, &format!("{word}: {}\n\n", suite.guarantee()));
     Outcome::new(Exit::Success, text, json)
 }
 

@@ -1,21 +1,21 @@
 //! The `locate` command, and `run` of a plan.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use distinguo_solvers::Budget;
 
-use super::convert::refuse_to_replace;
 use super::{Context, Outcome};
 use crate::error::{Error, Result};
-use crate::files::{AtomicFile, write_atomically};
+use crate::files::write_atomically;
 use crate::formats;
 use crate::locate::{Diagnosis, LocateOptions, OffModel, Plan, Precision, diagnose};
 use crate::model::Model;
 use crate::mutation::Kind;
 use crate::report::Exhibit;
 use crate::run::{Adapter, AdapterArgs, Suite};
-use crate::step::Params;
+use crate::step::{Params, Step, Stimulus};
 use crate::verify::pick_params;
 
 /// Find the faulty component of an implementation, from its outer inputs and outputs alone
@@ -30,7 +30,7 @@ pub(super) struct Args {
     system: String,
     /// Write the whole experiment as a plan for `run`, and list the faults that it cannot attribute
     #[arg(short, long, value_name = "PLAN", conflicts_with_all = ["command", "connect", "from", "no_confirm"])]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// Start with a test that failed: the --json result of `run`, or a suite
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
@@ -72,6 +72,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         let mut recorded = leads.header.params.clone();
         recorded.retain(|name, _| settings.get(name).is_none());
         system = system.with_params(&recorded);
+        refuse_foreign(leads, &system)?;
     }
     let params = pick_params(&system, &context.options)?;
     let default = if args.output.is_some() { Precision::Component } else { Precision::Fault };
@@ -102,6 +103,24 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     }
 }
 
+/// It is an error if a test sends an input that the system does not declare.
+fn refuse_foreign(leads: &Suite, system: &Model) -> Result<()> {
+    let declared: BTreeSet<&str> = system.first().inputs.iter().map(|input| &*input.name).collect();
+    for steps in leads.tests()?.map(|test| test.map(|test| test.steps)) {
+        let foreign = |step: Step| match step.stimulus {
+            Stimulus::Input(input) if !declared.contains(&*input.name) => Some(input.name),
+            _ => None,
+        };
+        if let Some(input) = steps?.into_iter().find_map(foreign) {
+            let (file, system) = (leads.path.display(), system.name());
+            return Err(Error::Usage(format!(
+                "{file} sends `{input}`, which is no input of {system}"
+            )));
+        }
+    }
+    Ok(())
+}
+
 fn write_plan(
     path: &std::path::Path,
     args: &Args,
@@ -109,10 +128,11 @@ fn write_plan(
     options: &LocateOptions,
     context: &Context,
 ) -> Result<Outcome> {
-    refuse_to_replace(path, std::slice::from_ref(&args.system))?;
-    drop(AtomicFile::create(path)?);
     let _progress = context.progress("planning");
     let (mut plan, certificate) = Plan::new(system, params, options)?;
+    if context.options.interrupt.is_cancelled() {
+        return Ok(Outcome::interrupted());
+    }
     plan.header.sources = vec![args.system.clone()];
     plan.header.time_unit = args.adapter.time_unit.as_ref().map(ToString::to_string);
     plan.write(path)?;
@@ -140,6 +160,9 @@ fn budget(context: &Context) -> Budget {
 
 fn conclude(diagnosis: &Diagnosis, context: &Context) -> Result<Outcome> {
     let mut outcome = Outcome::new(diagnosis.verdict, diagnosis.text(), diagnosis.json());
+    if context.options.interrupt.is_cancelled() {
+        outcome.text += "note: interrupted\n";
+    }
     outcome.exhibits = diagnosis.exhibits();
     certify(outcome, diagnosis.certificate.as_deref(), context)
 }

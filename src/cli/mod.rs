@@ -10,6 +10,7 @@ mod draw;
 mod engines;
 mod interface;
 mod locate;
+mod outputs;
 mod program;
 mod run;
 mod schema;
@@ -66,6 +67,26 @@ enum Command {
     },
 }
 
+impl Command {
+    fn vet_outputs(&self, context: &Context) -> Result<()> {
+        let (model, own) = match self {
+            Self::Draw(args) => (Some(&args.output), Vec::new()),
+            Self::Convert(args) => (Some(&args.output), Vec::new()),
+            Self::Tests(args) => (None, vec![&args.output, &args.walk]),
+            Self::Run(args) => (None, vec![&args.junit, &args.save]),
+            Self::Locate(args) => (None, vec![&args.output]),
+            _ => (None, Vec::new()),
+        };
+        let others = own.into_iter().chain([&context.report, &context.certificate]).flatten();
+        outputs::vet(model, &others.collect::<Vec<_>>())
+    }
+
+    fn has_certificates(&self) -> bool {
+        use Command::{Check, Conforms, Equiv, Locate};
+        matches!(self, Check(_) | Equiv(_) | Conforms(_) | Locate(_))
+    }
+}
+
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
@@ -82,6 +103,10 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
+    command.vet_outputs(context)?;
+    if context.certificate.is_some() && !command.has_certificates() {
+        remark("note: only check, equiv, conforms and locate write a certificate");
+    }
     match command {
         Command::Check(args) => verify::check(&args, context),
         Command::Equiv(args) => verify::equiv(&args, context),
@@ -139,6 +164,10 @@ fn complain(error: &Error) {
         Error::Invalid(found) => error::render(found, &annotate_snippets::Renderer::styled()),
         _ => format!("{}: {error}", crate::report::painted("error", crate::Verdict::Violated)),
     };
-    // With standard error closed, the exit code is all that is left to say it with.
+    remark(&text);
+}
+
+/// Writes a line to standard error. With that closed, the exit code is all that is left.
+fn remark(text: &str) {
     let _ = writeln!(anstream::stderr(), "{text}");
 }

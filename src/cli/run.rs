@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Context, Exit, Outcome};
 use crate::error::{Error, Result};
-use crate::files::{AtomicFile, write_atomically};
+use crate::files::write_atomically;
 use crate::formats;
 use crate::locate::Plan;
 use crate::model::Model;
@@ -29,10 +29,10 @@ pub(super) struct Args {
     model: Vec<String>,
     /// Write the verdicts as JUnit XML
     #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
+    pub junit: Option<PathBuf>,
     /// Write one short test for each kind of failure, as a suite
     #[arg(long, value_name = "SUITE")]
-    save: Option<PathBuf>,
+    pub save: Option<PathBuf>,
     #[command(flatten)]
     adapter: AdapterArgs,
 }
@@ -46,9 +46,6 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     }
     let suite = Suite::open(&args.suite)?;
     let adapter = args.adapter.for_suite(&suite.header)?;
-    for path in [&args.junit, &args.save, &context.report].into_iter().flatten() {
-        check_output(path, &args.suite)?;
-    }
     context.catch_interrupts();
     let interrupt = &context.options.interrupt;
     let budget = context.timeout.map_or_else(|| interrupt.clone(), |time| interrupt.within(time));
@@ -86,14 +83,6 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         outcome.exhibits = report.exhibits();
     }
     Ok(outcome)
-}
-
-/// Finds out before a long run that its result could not be written.
-fn check_output(path: &Path, suite: &Path) -> Result<()> {
-    if path.canonicalize().is_ok_and(|path| suite.canonicalize().is_ok_and(|suite| suite == path)) {
-        return Err(Error::Usage(format!("writing {} would replace the suite", path.display())));
-    }
-    AtomicFile::create(path).map(drop)
 }
 
 fn model(args: &Args, header: &Header, context: &Context) -> Result<Option<Model>> {

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 
 use distinguo_solvers::with_deep_stack;
 
-use super::{Context, Outcome};
+use super::{Context, Outcome, remark};
 use crate::error::{Error, Result};
 use crate::formats;
 use crate::run::Simulator;
@@ -30,14 +30,14 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let params = crate::verify::pick_params(&model, &context.options)?;
     let simulator = Simulator::new(&model, &params)?;
     if model.params().any(|param| param.fixed.is_none()) {
-        eprintln!("using {}, unless a reset gives other values", describe_params(&params));
+        remark(&format!("using {}, unless a reset gives other values", describe_params(&params)));
     }
     match &args.listen {
         Some(address) => listen(address, &simulator)
             .map_err(|cause| Error::Usage(format!("cannot listen at {address}: {cause}")))?,
         None => match simulator.serve(io::stdin().lock(), io::stdout().lock()) {
             Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-                return Err(Error::reading("standard input".as_ref())(cause));
+                return Err(Error::Usage(format!("standard input or output failed: {cause}")));
             }
             _ => {}
         },
@@ -47,7 +47,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
 
 fn listen(address: &str, simulator: &Simulator) -> io::Result<()> {
     let listener = TcpListener::bind(address)?;
-    eprintln!("listening at {}", listener.local_addr()?);
+    remark(&format!("listening at {}", listener.local_addr()?));
     let serve = |socket: TcpStream| {
         let served = with_deep_stack(|| simulator.clone().serve(BufReader::new(&socket), &socket));
         served.unwrap_or_else(|cause| tracing::info!("a connection ended: {cause}"));

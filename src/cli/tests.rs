@@ -27,7 +27,7 @@ pub(super) struct Args {
     model: Vec<String>,
     /// Write the suite; without it, only its size and guarantee are printed
     #[arg(short, long, value_name = "SUITE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// The real length of the model's time unit, such as 10ms
     #[arg(long, value_name = "DURATION")]
     time_unit: Option<TimeUnit>,
@@ -36,7 +36,7 @@ pub(super) struct Args {
     tolerance: Option<String>,
     /// Also write the suite of a GraphWalker model as the edges and vertices that it visits
     #[arg(long, value_name = "FILE", requires = "output")]
-    walk: Option<PathBuf>,
+    pub walk: Option<PathBuf>,
     /// The format of --walk
     #[arg(long, value_name = "FORMAT", default_value = "graphwalker", requires = "walk")]
     walk_format: WalkFormat,

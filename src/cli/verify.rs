@@ -10,7 +10,7 @@ use crate::model::Model;
 use crate::report::{Exhibit, Table, counted, first_few, painted, trace_table};
 use crate::step::{describe_outputs, describe_params, listed};
 use crate::verify::{
-    self, Cause, Check, Comparison, Counterexample, Evidence, Options, Verdict, Warning,
+    self, Cause, Check, Comparison, Counterexample, Engine, Evidence, Options, Verdict, Warning,
 };
 
 /// Further warnings, and further properties that hold, are left to `--json`.
@@ -154,9 +154,10 @@ fn conclude(
         let free =
             models.iter().flat_map(|model| model.params()).any(|param| param.fixed.is_none());
         outcome.text += &format!("{claim}{}\n", if free { ", for all allowed params" } else { "" });
-        if !evidence.methods.is_empty() {
-            outcome.text += &format!("  proved by {}\n", evidence.methods.join(" and "));
-        }
+        outcome.text += &match evidence.methods.as_slice() {
+            [] => "  proved by simplification\n".into(),
+            methods => format!("  proved by {}\n", methods.join(" and ")),
+        };
         match (&context.certificate, &evidence.certificate) {
             (Some(path), Some(certificate)) => {
                 write_atomically(path, certificate)?;
@@ -180,6 +181,9 @@ fn conclude(
             0 => "  no violation was found, and no length of run is ruled out\n".into(),
             depth => format!("  no run of up to {} shows a violation\n", counted(depth, "step")),
         };
+        if context.options.engine == Engine::Explicit {
+            outcome.text += "  --engine explicit proves nothing about time or unbounded data\n";
+        }
         outcome.set("depth", evidence.depth.into());
     }
     if context.report.is_some() && outcome.exhibits.is_empty() {

@@ -1,6 +1,7 @@
 //! A coverage suite, and what became of each goal.
 
 use std::path::Path;
+use std::time::Duration;
 
 use distinguo_solvers::Number;
 use serde_json::json;
@@ -12,6 +13,7 @@ use crate::error::Result;
 use crate::model::{ComponentId, Model, TransitionId};
 use crate::step::{Params, Step, WireTime, describe_params};
 use crate::suite::{Header, SuiteWriter};
+use crate::verify::{Cause, Options, check};
 
 /// What became of a goal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
@@ -60,6 +62,17 @@ pub struct CoverSuite {
     warning: Option<String>,
 }
 
+/// The file, line and message of a fault that a short search finds. Since no test runs into a
+/// fault, one can be the only reason that a goal is infeasible.
+fn some_fault(model: &Model, options: &Options) -> Result<Option<(String, usize, String)>> {
+    let timeout = (options.timeout / 10).min(Duration::from_secs(1));
+    let options = Options { timeout, warnings: false, certificate: false, ..options.clone() };
+    Ok(check(model, &options)?.counterexample.and_then(|found| match found.cause {
+        Cause::Fault { file, line, message, .. } => Some((file, line, message)),
+        Cause::Difference { .. } => None,
+    }))
+}
+
 impl CoverSuite {
     pub(super) fn new(
         model: &Model,
@@ -74,13 +87,16 @@ impl CoverSuite {
             let (file, line) = (source.file(span).into(), source.line(span));
             Goal { fate: *fate, file, line, description, component, transitions }
         };
-        let warning = plan.fault.map(|fault| {
-            let source = &model.components[fault.component].source;
-            let (file, line) = (source.file(fault.span), source.line(fault.span));
-            format!(
-                "{file}:{line}: the model is faulty: {}; the tests avoid its faults",
-                fault.message
-            )
+        let fault = match plan.fault {
+            Some(fault) => {
+                let source = &model.components[fault.component].source;
+                Some((source.file(fault.span).into(), source.line(fault.span), fault.message))
+            }
+            None if plan.fates.contains(&Fate::Infeasible) => some_fault(model, &options.search)?,
+            None => None,
+        };
+        let warning = fault.map(|(file, line, message)| {
+            format!("{file}:{line}: the model is faulty: {message}; the tests avoid its faults")
         });
         Ok(Self {
             model: model.name().into(),
@@ -139,7 +155,7 @@ impl CoverSuite {
         self.bound.is_none()
     }
 
-    /// A fault of the model that was met on the way, if any. No test runs into a fault.
+    /// A fault of the model, if one was found. No test runs into a fault.
     pub fn warning(&self) -> Option<&str> {
         self.warning.as_deref()
     }

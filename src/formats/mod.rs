@@ -11,6 +11,7 @@ use std::path::Path;
 use distinguo_solvers::with_deep_stack;
 
 use crate::error::{Error, Result, closest};
+use crate::files::extension;
 use crate::model::program::Program;
 use crate::model::{Model, Settings};
 use crate::source::Source;
@@ -45,15 +46,14 @@ enum Format {
 
 impl Format {
     fn of(path: &Path) -> Result<Self> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        match extension.as_str() {
+        match extension(path).as_str() {
             "dgo" | "prs" => Ok(Self::Language),
             "dot" | "gv" => Ok(Self::Dot),
             "xml" => Ok(Self::Register),
             "json" => Ok(Self::GraphWalker),
             "spec" => Ok(Self::Net),
             _ => Err(Error::Usage(format!(
-                "{} is not a model: the name must end in .dgo, .dot, .xml, .json or .spec",
+                "{} is not a model: the name must end in .dgo, .prs, .dot, .gv, .xml, .json or .spec",
                 path.display()
             ))),
         }
@@ -97,7 +97,10 @@ pub(crate) fn load_together(references: &[String], settings: &Settings) -> Resul
     }
     let paths: Vec<&Path> = references.iter().map(Path::new).collect();
     if paths.iter().any(|path| Format::of(path).ok() != Some(Format::GraphWalker)) {
-        return Err(Error::Usage("only GraphWalker .json files can be loaded together".into()));
+        return Err(Error::Usage(format!(
+            "`{}` is one argument too many: only GraphWalker .json files can be loaded together",
+            references.last().map_or("", String::as_str)
+        )));
     }
     refuse_unused(settings, &BTreeSet::new())?;
     let sources: Vec<Source> =

@@ -211,7 +211,9 @@ impl Expr {
             (ExprKind::Param(a), ExprKind::Param(b)) => a == b,
             (ExprKind::Local(a), ExprKind::Local(b)) => a == b,
             (ExprKind::Remaining(a), ExprKind::Remaining(b)) => a == b,
-            (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => a == b,
+            (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => {
+                a == b && (*a != BinaryOp::Div || self.ty.is_real() == other.ty.is_real())
+            }
             (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
         };
         let (own, others) = (self.operands(), other.operands());

@@ -97,7 +97,11 @@ impl Diagnosis {
             expected: failure.steps.clone(),
             actual: failure.answers(),
         };
-        self.failure.iter().map(comparison).collect()
+        let head = ["place", "transition", "fault"].map(String::from).into();
+        let table = Table { head, ..table(&self.explanations) };
+        let left = (!table.rows.is_empty())
+            .then(|| Exhibit::Table { title: "The faults that remain".into(), table });
+        left.into_iter().chain(self.failure.iter().map(comparison)).collect()
     }
 }
 
@@ -132,7 +136,7 @@ impl Outlook<'_> {
              a diagnosis takes {:.1} inputs on average, and no run more than {}\n",
             self.kind(),
             plan.header.model,
-            self.attributed,
+            indicatif::HumanCount(self.attributed as u64),
             hypotheses(plan.hypotheses.len()),
             self.mean_inputs,
             self.most_inputs,

@@ -256,10 +256,20 @@ impl Runner<'_> {
 
     fn annotate(&self, report: &mut RunReport) {
         let (suite, clock) = (self.suite, self.clock());
-        let promised = suite.header.details.get("tests").and_then(serde_json::Value::as_u64);
-        if let Some(promised) = promised.filter(|promised| *promised > suite.count as u64) {
+        if let Some(promised) =
+            suite.header.promised_tests().filter(|promised| *promised > suite.count as u64)
+        {
             report.guarantee = None;
             report.notes.push(format!("the suite had {promised} tests, so its guarantee is lost"));
+        }
+        if !report.not_run.is_empty() && self.budget.is_spent() {
+            report.notes.push(match (self.budget.is_cancelled(), report.records.is_empty()) {
+                (true, _) => "interrupted".into(),
+                (_, true) => {
+                    "--timeout ran out in the first test. Does the adapter flush each line?".into()
+                }
+                _ => "--timeout ran out".into(),
+            });
         }
         let excused: usize = report.records.iter().map(|record| record.excused).sum();
         if excused > 0 {

@@ -50,6 +50,12 @@ impl Suite {
             has_waits |= !steps.iter().all(Step::is_input);
             count += 1;
         }
+        if let (0, Some(promised @ 1..)) = (count, suite.header.promised_tests()) {
+            let file = suite.path.display();
+            return Err(Error::Usage(format!(
+                "{file} is cut off: it has none of its {promised} tests"
+            )));
+        }
         Ok(Self { count, fingerprint: hasher.finish(), has_waits, ..suite })
     }
 

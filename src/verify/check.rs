@@ -1,6 +1,6 @@
 //! Is a model free of faults?
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use distinguo_solvers::reach::{
@@ -8,7 +8,7 @@ use distinguo_solvers::reach::{
 };
 use distinguo_solvers::{Budget, with_deep_stack};
 
-use super::params::allowed_params;
+use super::params::are_allowed;
 use super::plain::Plain;
 use super::warnings::{self, Concern, MOST_LISTED};
 use super::{Counterexample, Evidence, Options, Verdict, Warning};
@@ -21,6 +21,9 @@ use crate::source::Span;
 
 /// After a violation, the other properties get this long, plus the time spent so far.
 const TIME_FOR_THE_REST: Duration = Duration::from_secs(2);
+
+/// One part in this many of the time is kept for proofs that do without an undecided invariant.
+const KEPT_BACK: u32 = 20;
 
 /// The answer of [`check`].
 #[derive(Clone, Debug)]
@@ -109,23 +112,24 @@ pub fn check(model: &Model, options: &Options) -> Result<Check> {
 impl Check {
     fn decide(&mut self, model: &Model, options: &Options) -> Result<()> {
         let (began, budget) = (Instant::now(), options.budget());
-        allowed_params(&Question::about(model), false, &budget)?;
-        let pass = Pass::new(model, options, &budget);
+        let is_allowed = are_allowed(&Question::about(model), &budget)?;
+        let kept = if invariants(model).next().is_some() {
+            options.timeout / KEPT_BACK
+        } else {
+            Duration::ZERO
+        };
+        let pass =
+            Pass::new(model, options, &budget.within(budget.remaining().saturating_sub(kept)));
         let faults = || pass.claims.values().map(|target| &pass.solution.outcomes[target.0]);
         self.evidence = Evidence::of(&pass.solution, faults());
         let mut properties: BTreeMap<Claim, Property> =
             invariants(model).map(|(claim, _)| (claim, property(model, claim))).collect();
         let mut broken = pass.judge(model, &mut properties)?;
-        if let Some(Outcome::Reached(witness)) =
-            pass.solution.first_reached.map(|target| &pass.solution.outcomes[target.0])
-        {
+        if let Some(witness) = pass.first_witness() {
             let targets: Vec<TargetId> = pass.claims.values().copied().collect();
             let witness =
                 shorten(&pass.encoding.system, &targets, witness, &options.search(&budget));
-            let (counterexample, fault) =
-                Counterexample::confirm(&Question::about(model), &pass.encoding.decode(&witness))?;
-            broken |= fault.is_some_and(|fault| blame(model, &fault, &mut properties));
-            self.counterexample = Some(counterexample);
+            broken |= self.refute(model, &pass.encoding.decode(&witness), &mut properties)?;
         }
         self.undecided_warnings = pass
             .concerns
@@ -135,15 +139,30 @@ impl Check {
         self.warn(model, pass.concerns_that_apply())?;
 
         let rest = budget.within(TIME_FOR_THE_REST + began.elapsed());
-        while broken && properties.values().any(|property| property.verdict != Verdict::Violated) {
-            let lenient = without_broken_invariants(model, &properties);
-            let options = Options { warnings: false, certificate: false, ..options.clone() };
-            broken = Pass::new(&lenient, &options, &rest).judge(&lenient, &mut properties)?;
+        let late = reconsider(model, &mut properties, broken, options, &rest)?;
+        if let Some(run) = late.filter(|_| self.counterexample.is_none()) {
+            self.refute(model, &Run { shortest: false, ..run }, &mut properties)?;
+        }
+        for property in properties.values_mut().filter(|_| !is_allowed) {
+            property.verdict = property.verdict.max(Verdict::Unknown);
         }
         self.properties = properties.into_values().collect();
+        let at_best = if is_allowed { Verdict::Holds } else { Verdict::Unknown };
         self.verdict =
-            self.properties.iter().map(|property| property.verdict).max().unwrap_or(Verdict::Holds);
+            self.properties.iter().map(|property| property.verdict).fold(at_best, Ord::max);
         Ok(())
+    }
+
+    /// Makes the run the counterexample, and says whether it breaks an invariant.
+    fn refute(
+        &mut self,
+        model: &Model,
+        run: &Run,
+        properties: &mut BTreeMap<Claim, Property>,
+    ) -> Result<bool> {
+        let (counterexample, fault) = Counterexample::confirm(&Question::about(model), run)?;
+        self.counterexample = Some(counterexample);
+        Ok(fault.is_some_and(|fault| blame(model, &fault, properties)))
     }
 
     /// The concerns come sorted by kind.
@@ -206,6 +225,13 @@ impl Pass {
         Self { solution: solve(&encoding.system, &search), claims, concerns, encoding }
     }
 
+    fn first_witness(&self) -> Option<&Witness> {
+        match &self.solution.outcomes[self.solution.first_reached?.0] {
+            Outcome::Reached(witness) => Some(witness),
+            _ => None,
+        }
+    }
+
     /// Gives each property that is not yet violated its verdict, and says whether an invariant
     /// newly is.
     fn judge(&self, model: &Model, properties: &mut BTreeMap<Claim, Property>) -> Result<bool> {
@@ -238,12 +264,13 @@ impl Pass {
     fn concerns_that_apply(&self) -> Vec<(Concern, Option<Run>)> {
         let (mut found, mut examples) = (Vec::new(), Vec::<(TargetId, Witness)>::new());
         let mut listed = BTreeMap::new();
+        let is_excluded =
+            |target: &TargetId| matches!(self.solution.outcomes[target.0], Outcome::Unreachable(_));
+        let is_faultless = self.claims.values().all(is_excluded);
         for (concern, target) in &self.concerns {
             match (concern, &self.solution.outcomes[target.0]) {
                 // In a faulty model, a transition may be out of reach only because of the fault.
-                (Concern::Dead(..), Outcome::Unreachable(_))
-                    if self.solution.first_reached.is_none() =>
-                {
+                (Concern::Dead(..), Outcome::Unreachable(_)) if is_faultless => {
                     found.push((*concern, None))
                 }
                 (Concern::Unspecified(..) | Concern::Overlap(..), Outcome::Reached(witness)) => {
@@ -303,13 +330,40 @@ fn blame(model: &Model, fault: &Fault, properties: &mut BTreeMap<Claim, Property
     fault.kind == FaultKind::Invariant
 }
 
-fn without_broken_invariants(model: &Model, properties: &BTreeMap<Claim, Property>) -> Model {
+/// A search ends each run at a broken invariant, so its proofs assume all invariants. This searches
+/// again without those that are broken, and then without those that stay undecided. It gives the
+/// first faulty run that it meets.
+fn reconsider(
+    model: &Model,
+    properties: &mut BTreeMap<Claim, Property>,
+    mut broken: bool,
+    options: &Options,
+    budget: &Budget,
+) -> Result<Option<Run>> {
+    let options = Options { warnings: false, certificate: false, ..options.clone() };
+    let (mut dropped, mut found) = (BTreeSet::new(), None);
+    loop {
+        let doubtful = if broken { Verdict::Violated } else { Verdict::Unknown };
+        let claims = invariants(model).map(|(claim, _)| claim);
+        let before = dropped.len();
+        dropped.extend(claims.filter(|claim| properties[claim].verdict == doubtful));
+        let may_change = |property: &Property| property.verdict < doubtful;
+        if dropped.len() == before || !properties.values().any(may_change) {
+            return Ok(found);
+        }
+        let lenient = without(model, &dropped);
+        let pass = Pass::new(&lenient, &options, budget);
+        broken = pass.judge(&lenient, properties)?;
+        found = found.or_else(|| Some(pass.encoding.decode(pass.first_witness()?)));
+    }
+}
+
+fn without(model: &Model, invariants: &BTreeSet<Claim>) -> Model {
     let mut model = model.clone();
     for id in model.components.ids() {
         let machine = &mut model.components[id];
         let stands = |invariant: &Invariant| {
-            properties[&claim(FaultKind::Invariant, id, invariant.span)].verdict
-                != Verdict::Violated
+            !invariants.contains(&claim(FaultKind::Invariant, id, invariant.span))
         };
         machine.invariants.retain(stands);
         machine.states.iter_mut().for_each(|state| state.invariants.retain(stands));

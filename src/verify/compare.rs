@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use distinguo_solvers::reach::{Method, Outcome, TargetId, shorten, solve};
 use distinguo_solvers::{Budget, with_deep_stack};
 
-use super::params::allowed_params;
+use super::params::are_allowed;
 use super::plain::{self, Plain};
 use super::{Counterexample, Evidence, Options, Verdict, violation};
 use crate::encode::{Question, Relation, Run};
@@ -101,9 +101,7 @@ fn search(
     options: &Options,
     budget: &Budget,
 ) -> Result<(Verdict, Option<Run>, Evidence)> {
-    if allowed_params(question, false, budget)?.is_none() && budget.is_spent() {
-        return Ok((Verdict::Unknown, None, Evidence::default()));
-    }
+    let is_allowed = are_allowed(question, budget)?;
     let (encoding, mut search) = (question.encode(violation), options.search(budget));
     search.certificate = options.certificate;
     let solution = solve(&encoding.system, &search);
@@ -113,7 +111,8 @@ fn search(
             let witness = shorten(&encoding.system, &[TargetId(0)], witness, &search);
             (Verdict::Violated, Some(encoding.decode(&witness)), evidence)
         }
-        Outcome::Unreachable(_) => (Verdict::Holds, None, evidence),
+        Outcome::Unreachable(_) if is_allowed => (Verdict::Holds, None, evidence),
+        Outcome::Unreachable(_) => (Verdict::Unknown, None, Evidence::default()),
         Outcome::Unknown => (Verdict::Unknown, None, evidence),
     })
 }

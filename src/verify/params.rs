@@ -18,12 +18,13 @@ pub(crate) fn pick_params(model: &Model, options: &Options) -> Result<Params> {
     })
 }
 
+/// Whether some values of the params are known to be allowed, without which a proof says nothing.
+pub(super) fn are_allowed(question: &Question, budget: &Budget) -> Result<bool> {
+    Ok(allowed_params(question, false, budget)?.is_some())
+}
+
 /// Values that every `where` allows. It is an error if there are none, and `None` if Z3 cannot tell.
-pub(super) fn allowed_params(
-    question: &Question,
-    small: bool,
-    budget: &Budget,
-) -> Result<Option<Params>> {
+fn allowed_params(question: &Question, small: bool, budget: &Budget) -> Result<Option<Params>> {
     let encoding = question.encode_start();
     let start = &encoding.system.start;
     let values = match start.inputs.is_empty() {

@@ -42,6 +42,8 @@ fn what_the_language_forbids_is_refused() {
         "var r: real = 0 initial state S { on go(n) { r = r % 2 } }",
         "var i: int = 0 initial state S { on go(n) { i = 1.5 } }",
         "initial state S { after 1 if true { } after 2 else { } }",
+        "var x: int = 5 initial state S { after x / 2 if true { } after x / 2.0 else { } }",
+        "def f(x: 0..=3) = x initial state S { }",
         "state S { }",
         "initial state S { } initial state T { }",
         "param p: int initial state S { on go(n) { p = n } }",
@@ -50,6 +52,9 @@ fn what_the_language_forbids_is_refused() {
         assert!(!mistakes(&format!("machine M {{ input go(n: int) {members} }}")).0.is_empty());
     }
     mistakes("machine M { initial state S { } } system Twice = M -> M");
+    mistakes(
+        "machine M { initial state S { } } system Inner = M -> Outer system Outer = Inner -> M",
+    );
     mistakes(&format!(
         "const DEEP = {}1{} machine M {{ initial state S {{ }} }}",
         "(".repeat(100_000),

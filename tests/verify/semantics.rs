@@ -226,3 +226,67 @@ fn the_loaded_z3_is_recent_enough() {
         .collect();
     assert!(version >= vec![5, 3], "{version:?}");
 }
+
+#[test]
+fn values_beyond_64_bits_are_not_left_out() {
+    let (least, most) = (i128::from(i64::MIN), i128::from(i64::MAX));
+    for (range, wrong) in [(most - 2..=most + 2, most + 1), (least - 2..=least + 2, least - 1)] {
+        let (low, high) = range.into_inner();
+        for members in [
+            format!(
+                "input put(x: {low}..={high}) initial state S {{ on put(x) {{ assert x - 1 != {wrong} - 1 }} }}"
+            ),
+            format!(
+                "param x: {low}..={high} input go initial state S {{ on go {{ assert x % 5 != {wrong} % 5 }} }}"
+            ),
+        ] {
+            let model = model(&format!("machine M {{ {members} }}"), "M");
+            let mut options = Options::default();
+            assert_eq!(check(&model, &options).unwrap().verdict, Violated, "{members}");
+            options.engine = Engine::Explicit;
+            assert_ne!(check(&model, &options).unwrap().verdict, Holds, "{members}");
+        }
+    }
+}
+
+#[test]
+fn no_proof_rests_on_an_undecided_invariant() {
+    let text = "machine M { input tick  var n: int = 0  initial state S { on tick { n += 1 } }
+        invariant a: n < 1_000_000_000  invariant b: n < 1_000_000_005 }";
+    let mut options = options();
+    options.timeout = std::time::Duration::from_secs(1);
+    let answer = check(&model(text, "M"), &options).unwrap();
+    assert_eq!(Vec::from_iter(answer.properties.iter().map(|p| p.verdict)), [Verdict::Unknown; 2]);
+}
+
+#[test]
+fn no_proof_rests_on_params_that_may_not_exist() {
+    let machine = "param p: real where p * p == 2  input go  initial state S { on go { } }";
+    let model = model(&format!("machine M {{ {machine} }}"), "M");
+    assert_eq!(check(&model, &options()).unwrap().verdict, Verdict::Unknown);
+    assert_eq!(equiv(&model, &model, &options()).unwrap().verdict, Verdict::Unknown);
+}
+
+#[test]
+fn integers_widen_in_lists_and_around_inf() {
+    assert_eq!(
+        fault("const RATE = [1, 2.5] initial state S { } invariant i: RATE[0] / 2 == 0.5"),
+        None
+    );
+    let deadline = "if true { if idle { inf } else { 3 } } else { 2.5 }";
+    assert_eq!(
+        fault(&format!("var idle: bool = true initial state S {{ after {deadline} {{ }} }}")),
+        None
+    );
+}
+
+#[test]
+fn a_system_can_be_part_of_another() {
+    let text = "system Nested = Front -> C  system Front = A -> B  system Flat = A -> B -> C
+        machine A { input a output b initial state S { on a { emit b; emit b } } }
+        machine B { input b output c initial state S { on b { emit c } } }
+        machine C { input c output d initial state S { on c -> T } state T { on c -> S { emit d } } }";
+    let same =
+        |other| equiv(&model(text, "Nested"), &model(text, other), &options()).unwrap().verdict;
+    assert_eq!([same("Flat"), same("Front")], [Holds, Violated]);
+}

@@ -1,5 +1,6 @@
 //! Pictures, reports, conversions and schemas.
 
+mod careless;
 mod convert;
 mod draw;
 mod peers;

@@ -64,7 +64,10 @@ impl<'f> Checker<'f> {
             }
             Written::List(items) => {
                 let rows = items.iter().map(|item| self.operand(item));
-                return rows.collect::<Checked<_>>().map(Operand::List);
+                let list = Operand::List(rows.collect::<Checked<_>>()?);
+                let (shape, cells) = self.cells(list, span)?;
+                let ty = self.joint_type(&cells)?;
+                return Ok(Operand::shaped(&shape, cells.into_iter().map(|it| widened(it, &ty))));
             }
             Written::Not(operand) => negated(self.typed(operand, &Type::Bool)?, span),
             Written::Neg(operand) => negated(self.typed(operand, &Type::Real)?, span),
@@ -200,6 +203,9 @@ impl<'f> Checker<'f> {
         let mut values = Vec::new();
         for (name, ty) in &def.params {
             let field = self.field(name, ty)?;
+            if matches!(field.ty, Type::Range(..)) {
+                return self.fail(name.span, "a `def` checks no range, so write `int` for it");
+            }
             let unknown =
                 Expr::new(ExprKind::Local(LocalId::default()), field.ty.clone(), name.span);
             values.push(Operand::shaped(&field.shape, std::iter::repeat_n(unknown, field.cells())));
@@ -383,6 +389,11 @@ fn widened(expr: Expr, ty: &Type) -> Expr {
     match expr.kind {
         _ if !ty.is_real() || expr.ty.is_real() => expr,
         ExprKind::Const(_) | ExprKind::Infinity => Expr { ty: Type::Real, ..expr },
+        // An arm may be `inf`, which cannot be multiplied.
+        ExprKind::If(condition, then, otherwise) => {
+            let (then, otherwise) = (widened(*then, ty).into(), widened(*otherwise, ty).into());
+            Expr::new(ExprKind::If(condition, then, otherwise), Type::Real, expr.span)
+        }
         _ => {
             let one = Expr::new(ExprKind::Const(1.into()), Type::Real, expr.span);
             Expr::binary(BinaryOp::Mul, expr, one)

@@ -6,6 +6,7 @@ mod machines;
 mod operands;
 mod scope;
 mod statements;
+mod systems;
 mod transitions;
 
 use std::sync::Arc;
@@ -13,7 +14,8 @@ use std::sync::Arc;
 use interfaces::Ends;
 use operands::Operand;
 use rustc_hash::FxHashMap;
-use scope::{Binding, Checked, Checker};
+use scope::{Binding, Checker};
+use systems::Chains;
 
 use super::ast::Item;
 use super::cursor::Name;
@@ -37,18 +39,11 @@ pub(super) fn check(
             machines.insert(name.text.as_str(), checker.machine(name, members));
         }
     }
-    let mut chain = vec![name];
-    for item in items {
-        if let Item::System(system, parts) = item {
-            checker.system(parts, &machines);
-            if system.text == name {
-                chain = parts.iter().map(|part| part.text.as_str()).collect();
-            }
-        }
-    }
-    let interface = checker.interfaces(items, &machines).remove(name).map(Arc::new);
+    let mut chains = checker.chains(items);
+    let interface = checker.interfaces(items, &machines, &chains).remove(name).map(Arc::new);
     checker.finish()?;
-    let components = chain.into_iter().filter_map(|part| machines.remove(part)).collect();
+    let chain = chains.remove(name).into_iter().flatten();
+    let components = chain.filter_map(|part| machines.remove(part)).collect();
     let mut model = Model { name: name.into(), components, interface };
     fix_params(&mut model, settings)?;
     Ok(model)
@@ -116,17 +111,13 @@ impl<'f> Checker<'f> {
         &mut self,
         items: &'f [Item],
         machines: &FxHashMap<&str, Machine>,
+        chains: &Chains<'f>,
     ) -> FxHashMap<&'f str, Interface> {
-        let ends = |item: &'f Item| {
-            let (name, first, last) = match item {
-                Item::Machine(name, _) => (name, name, name),
-                Item::System(name, parts) => (name, parts.first()?, parts.last()?),
-                _ => return None,
-            };
-            let (first, last) = (machines.get(&*first.text)?, machines.get(&*last.text)?);
-            Some((name.text.as_str(), Ends { first, last }))
+        let ends = |(name, chain): (&&'f str, &Vec<&'f str>)| {
+            let (first, last) = (machines.get(chain.first()?)?, machines.get(chain.last()?)?);
+            Some((*name, Ends { first, last }))
         };
-        let models: FxHashMap<&str, Ends> = items.iter().filter_map(ends).collect();
+        let models: FxHashMap<&str, Ends> = chains.iter().filter_map(ends).collect();
         let (mut interfaces, mut spans) = (FxHashMap::default(), FxHashMap::default());
         for item in items {
             let Item::Interface(item) = item else { continue };
@@ -145,16 +136,5 @@ impl<'f> Checker<'f> {
             }
         }
         interfaces
-    }
-
-    fn system(&mut self, parts: &[Name], machines: &FxHashMap<&str, Machine>) {
-        for (position, part) in parts.iter().enumerate() {
-            if !machines.contains_key(part.text.as_str()) {
-                let _: Checked<()> = self.unknown("machine", part, machines.keys().copied());
-            } else if parts[..position].iter().any(|earlier| earlier.text == part.text) {
-                let message = "a machine may appear only once in a system";
-                self.report(self.source.error(part.span, message));
-            }
-        }
     }
 }

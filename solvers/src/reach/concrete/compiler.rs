@@ -59,6 +59,7 @@ impl Program {
 /// input is an index.
 fn variants(action: &Action) -> Option<Vec<Action>> {
     let [input] = action.inputs.as_slice() else { return None };
+    Slot::of(input, true).bounded.then_some(())?;
     let size = |action: &Action| Term::subterms(action.terms()).len() as u64;
     let (values, general) = (input.values()?, size(action));
     let variant = |offset: u64| {

@@ -37,7 +37,9 @@ impl Choices {
                 match class {
                     _ if !slot.used => Choice::Any,
                     Some(class) => Choice::Class(*class),
-                    None if slot.unit > 1 || all > MOST_COMBINATIONS => Choice::Sampled,
+                    None if slot.unit > 1 || !slot.bounded || all > MOST_COMBINATIONS => {
+                        Choice::Sampled
+                    }
                     None => {
                         combinations = all;
                         Choice::Every

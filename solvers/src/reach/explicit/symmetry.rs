@@ -154,6 +154,8 @@ impl Symmetry {
                 && variables.iter().map(|at| program.state[*at]).all(|held| {
                     held.unit == slot.unit && held.low <= slot.low && slot.high <= held.high
                 });
+            // Of a range that 64 bits cut short, enough must be left to name any state's values.
+            let alike = alike && (slot.bounded || slot.high.abs_diff(slot.low) > u32::MAX.into());
             let dense = sort == Sort::Real && model.range.is_none();
             if let Some(mut constants) = constants.filter(|_| alike && (dense || !ordered)) {
                 constants.sort_unstable();
