@@ -18,4 +18,4 @@ pub use number::{Number, ParseNumberError};
 pub use smt::{Answer, Model, Script, Smt, z3_version};
 pub use statistics::Statistics;
 pub use term::{Sort, Substitution, Term};
-pub use threads::with_deep_stack;
+pub use threads::{side_by_side, with_deep_stack};

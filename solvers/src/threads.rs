@@ -21,3 +21,17 @@ pub(crate) fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
 pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| join(spawn(scope, work)))
 }
+
+/// Does the work for each item at once: for the first on this thread, and for the others on threads
+/// with deep stacks.
+pub fn side_by_side<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> T + Sync,
+) -> Vec<T> {
+    let (mut items, work) = (items.into_iter(), &work);
+    std::thread::scope(|scope| {
+        let first = items.next();
+        let others: Vec<_> = items.map(|item| spawn(scope, move || work(item))).collect();
+        first.map(work).into_iter().chain(others.into_iter().map(join)).collect()
+    })
+}

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::tests::Request;
 use super::{Context, Exit, Outcome, cover};
-use crate::cover::{CoverOptions, Fate};
+use crate::cover::{CoverOptions, Fate, some_fault};
 use crate::error::{Error, Result, closest};
 use crate::graph::Graph;
 use crate::interface::{
@@ -74,6 +74,14 @@ pub(super) fn derive(
         return Ok(Outcome::interrupted());
     }
     let mut outcome = summary(&suite, request, options.selection);
+    let is_dead = |goal: &InterfaceGoal| goal.transition.is_some() && goal.fate == Fate::Infeasible;
+    let fault =
+        suite.goals().iter().any(is_dead).then(|| some_fault(&request.model, &context.options));
+    let fault = fault.transpose()?.flatten();
+    outcome.text.extend(
+        fault.iter().map(|fault| format!("{}: {fault}\n", painted("warning", Verdict::Unknown))),
+    );
+    outcome.set("notes", fault.into_iter().collect());
     for (fate, word) in &FATES[1..] {
         let goals: Vec<_> = suite.goals().iter().filter(|goal| goal.fate == *fate).collect();
         for InterfaceGoal { file, line, description, .. } in goals.iter().take(most) {

@@ -131,6 +131,8 @@ fn compare(
         }
         outcome.set(&format!("own_{kind}"), json!(own));
     }
+    // The process is about to end, and freeing large models takes longer than comparing them.
+    std::mem::forget((first, second));
     Ok(outcome)
 }
 

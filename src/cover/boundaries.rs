@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use super::comparisons::{Comparison, watch_each};
 use super::goals::{Label, name, state_name};
 use super::margins;
+use super::operands::progression;
 use super::watch::{Mark, Watch};
 use crate::error::Result;
 use crate::interpreter::Interpreter;
@@ -18,16 +19,21 @@ pub(super) fn goals(model: &Model, watch: &mut Watch, tolerance: &Number) -> Vec
     watch_each(watch, &mut |watch, id, comparison| {
         let (component, span) = (comparison.component, comparison.span);
         let text = model.components[component].source.phrase(span);
-        let mark = |(condition, place): (Expr, String)| {
-            let what = match comparison.is_bound() {
-                true => format!("the clock {place} `{text}`"),
-                false => format!("`{text}` with its left side {place} its right"),
-            };
+        let mark = |(condition, what): (Expr, String)| {
             let description = format!("{}, {what}", name(model, component, id));
             labels.push(Label { component, transitions: vec![id], span, description });
             (Mark::Goal(watch.goal()), comparison.decides.clone().and(condition))
         };
-        sides(comparison, tolerance).into_iter().map(mark).collect()
+        let placed = |(condition, place)| match comparison.is_bound() {
+            true => (condition, format!("the clock {place} `{text}`")),
+            false => (condition, format!("`{text}` with its left side {place} its right")),
+        };
+        // The values may skip the boundary, as those of a counter that goes up in eights do.
+        let holds = Expr::binary(comparison.op, comparison.left.clone(), comparison.right.clone());
+        let results =
+            [(holds.clone(), format!("`{text}` true")), (holds.not(), format!("`{text}` false"))];
+        let results = results.into_iter().filter(|_| !comparison.is_bound());
+        sides(comparison, tolerance).into_iter().map(placed).chain(results).map(mark).collect()
     });
     for component in model.components.ids() {
         labels.extend(deadlines(model, component, watch, tolerance));
@@ -42,8 +48,18 @@ fn sides(comparison: &Comparison, tolerance: &Number) -> Vec<(Expr, String)> {
         Expr::binary(op, comparison.difference(), Expr::number(value, comparison.span))
     };
     let whole = comparison.difference().ty.is_integer();
+    let (stride, offset) =
+        if whole { progression(&comparison.difference()) } else { Default::default() };
+    let stride = stride.abs().max(Number::ONE);
+    let apart = |by: Number| {
+        let words = format!("{} {}", by.abs(), if by.is_negative() { "below" } else { "above" });
+        (is(Eq, by), words)
+    };
+    if let Some(rest) = offset.rem_euclid(&stride).filter(|rest| !rest.is_zero()) {
+        return vec![apart(&rest - &stride), apart(rest)];
+    }
     let beside = |low: i64, word: &str| match whole {
-        true => (is(Eq, (2 * low + 1).into()), format!("1 {word}")),
+        true => apart(&stride * &(2 * low + 1).into()),
         false => (is(Gt, low.into()).and(is(Lt, (low + 1).into())), format!("just {word}")),
     };
     let mut sides = vec![(is(Eq, Number::ZERO), "equal to".into())];

@@ -1,7 +1,8 @@
-//! Putting probes beside each comparison of numbers in a model's transitions.
+//! Putting probes beside each comparison of numbers in a model's transitions and deadlines.
 
 use rustc_hash::FxHashMap;
 
+use super::operands::defined;
 use super::watch::{Mark, Watch};
 use crate::model::{
     BinaryOp, ComponentId, Expr, ExprKind, LocalId, Probe, Stmt, StmtKind, TimerId, TransitionId,
@@ -16,6 +17,8 @@ pub(super) struct Comparison<'e> {
     pub span: Span,
     /// That it is evaluated, and that no other operand of `&&` or `||` hides its result.
     pub decides: Expr,
+    /// The same, whatever the time is: near a bound, operands that read a clock may go either way.
+    pub may_decide: Expr,
     /// The timers whose remaining time it reads.
     pub timers: Vec<TimerId>,
 }
@@ -48,7 +51,11 @@ pub(super) fn watch_each(watch: &mut Watch, marker: Marker) {
             for (mark, condition) in walk.marks(&transition.enabled()) {
                 walk.watch.probe(component, Probe { state, trigger, condition, span }, mark);
             }
-            let body = walk.body(transition.body.statements);
+            let entered = &walk.watch.model.components[component].states[transition.destination()];
+            let deadline = entered.deadline.clone().filter(|_| transition.restarts_clock());
+            let mut body = walk.body(transition.body.statements);
+            let marks = deadline.iter().flat_map(|deadline| walk.marks(deadline));
+            body.extend(marks.map(|(mark, condition)| mark.statement(condition)));
             watch.model.components[component].transitions[id].body.statements = body;
         }
     }
@@ -99,35 +106,45 @@ impl Walk<'_> {
         marks
     }
 
-    /// `context` has the conditions around the expression, with the value that each must have.
-    fn visit<'e>(
-        &mut self,
-        expr: &'e Expr,
-        context: &mut Vec<(&'e Expr, bool)>,
-        marks: &mut Vec<(Mark, Expr)>,
-    ) {
+    /// `context` has the conditions under which the expression is evaluated and counts.
+    fn visit(&mut self, expr: &Expr, context: &mut Vec<Expr>, marks: &mut Vec<(Mark, Expr)>) {
         if let Some((op, left, right)) = expr.as_numeric_comparison() {
             let start = matches!((op, &left.kind), (BinaryOp::Ge, ExprKind::Clock))
                 && right.as_const().is_some_and(|bound| bound.is_zero());
             if !start && left.as_const().and(right.as_const()).is_none() {
-                let required = |(e, truth): &(&Expr, bool)| {
-                    if *truth { (*e).clone() } else { (*e).clone().not() }
+                let all = |conditions: &mut dyn Iterator<Item = &Expr>| {
+                    conditions.cloned().fold(Expr::bool(true, expr.span), Expr::and)
                 };
-                let decides =
-                    context.iter().map(required).fold(Expr::bool(true, expr.span), Expr::and);
+                let is_clock = |part: &&Expr| matches!(part.kind, ExprKind::Clock);
+                let is_untimed = |condition: &&Expr| {
+                    self.timers(condition).is_empty()
+                        && !condition.subexpressions().iter().any(is_clock)
+                };
+                let (decides, may_decide) =
+                    (all(&mut context.iter()), all(&mut context.iter().filter(is_untimed)));
                 let (component, span, timers) = (self.component, expr.span, self.timers(expr));
-                let comparison = Comparison { component, op, left, right, span, decides, timers };
+                let comparison =
+                    Comparison { component, op, left, right, span, decides, may_decide, timers };
                 marks.extend((self.marker)(self.watch, self.id, &comparison));
             }
         }
         let operands = expr.operands();
         for (at, operand) in operands.iter().enumerate() {
             let depth = context.len();
+            let being = |condition: &Expr, truth| {
+                if truth { condition.clone() } else { condition.clone().not() }
+            };
             context.extend(match expr.kind {
                 ExprKind::Binary(op, ..) if expr.is_connective() => {
-                    Some((operands[1 - at], op == BinaryOp::And))
+                    let neutral = being(operands[1 - at], op == BinaryOp::And);
+                    // A later operand that would be a fault hides nothing: this one guards it.
+                    let machine = &self.watch.model.components[self.component];
+                    let sound = (at == 0).then(|| defined(operands[1], machine)).flatten();
+                    Some(sound.into_iter().fold(neutral, |neutral, sound| {
+                        Expr::binary(BinaryOp::Or, sound.not(), neutral)
+                    }))
                 }
-                ExprKind::If(..) if at > 0 => Some((operands[0], at == 1)),
+                ExprKind::If(..) if at > 0 => Some(being(operands[0], at == 1)),
                 _ => None,
             });
             self.visit(operand, context, marks);

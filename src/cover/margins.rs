@@ -38,7 +38,7 @@ pub(crate) fn avoiding_bounds(watched: &Watched, tolerance: &Number) -> Watched 
         let close = is(BinaryOp::Gt, -tolerance).and(is(BinaryOp::Lt, tolerance.clone()));
         let close =
             Expr::joined(BinaryOp::Or, running.collect()).into_iter().fold(close, Expr::and);
-        vec![(Mark::Avoid, comparison.decides.clone().and(close))]
+        vec![(Mark::Avoid, comparison.may_decide.clone().and(close))]
     });
     watch.finish()
 }

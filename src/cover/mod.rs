@@ -9,6 +9,7 @@ mod goals;
 mod herd;
 mod killing;
 pub(crate) mod margins;
+mod operands;
 mod plan;
 mod postman;
 mod pursuit;
@@ -25,6 +26,7 @@ use goals::{Label, MOST_GOALS};
 use herd::{Families, Herd};
 use killing::Killing;
 pub(crate) use plan::{Plan, plan};
+pub(crate) use suite::some_fault;
 pub use suite::{CoverSuite, Fate, Goal};
 pub(crate) use watch::Watch;
 

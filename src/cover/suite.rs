@@ -62,15 +62,19 @@ pub struct CoverSuite {
     warning: Option<String>,
 }
 
-/// The file, line and message of a fault that a short search finds. Since no test runs into a
-/// fault, one can be the only reason that a goal is infeasible.
-fn some_fault(model: &Model, options: &Options) -> Result<Option<(String, usize, String)>> {
+/// A warning of a fault that a short search finds. Since no test runs into a fault, one can be the
+/// only reason that a goal is infeasible.
+pub(crate) fn some_fault(model: &Model, options: &Options) -> Result<Option<String>> {
     let timeout = (options.timeout / 10).min(Duration::from_secs(1));
     let options = Options { timeout, warnings: false, certificate: false, ..options.clone() };
     Ok(check(model, &options)?.counterexample.and_then(|found| match found.cause {
-        Cause::Fault { file, line, message, .. } => Some((file, line, message)),
+        Cause::Fault { file, line, message, .. } => Some(warning(&file, line, &message)),
         Cause::Difference { .. } => None,
     }))
+}
+
+fn warning(file: &str, line: usize, fault: &str) -> String {
+    format!("{file}:{line}: the model is faulty: {fault}; the tests avoid its faults")
 }
 
 impl CoverSuite {
@@ -87,17 +91,14 @@ impl CoverSuite {
             let (file, line) = (source.file(span).into(), source.line(span));
             Goal { fate: *fate, file, line, description, component, transitions }
         };
-        let fault = match plan.fault {
+        let warning = match plan.fault {
             Some(fault) => {
                 let source = &model.components[fault.component].source;
-                Some((source.file(fault.span).into(), source.line(fault.span), fault.message))
+                Some(warning(source.file(fault.span), source.line(fault.span), &fault.message))
             }
             None if plan.fates.contains(&Fate::Infeasible) => some_fault(model, &options.search)?,
             None => None,
         };
-        let warning = fault.map(|(file, line, message)| {
-            format!("{file}:{line}: the model is faulty: {message}; the tests avoid its faults")
-        });
         Ok(Self {
             model: model.name().into(),
             criterion,

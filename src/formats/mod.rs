@@ -8,7 +8,7 @@ pub(crate) mod spec;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use distinguo_solvers::with_deep_stack;
+use distinguo_solvers::{side_by_side, with_deep_stack};
 
 use crate::error::{Error, Result, closest};
 use crate::files::extension;
@@ -83,9 +83,16 @@ pub(crate) fn load_all<const N: usize>(
     references: [&str; N],
     settings: &Settings,
 ) -> Result<[Subject; N]> {
-    let mut settable = BTreeSet::new();
-    let loaded = references.iter().map(|reference| load(reference, settings, &mut settable));
-    let subjects: Vec<Subject> = loaded.collect::<Result<_>>()?;
+    let read = |reference: &str| {
+        let mut settable = BTreeSet::new();
+        load(reference, settings, &mut settable).map(|subject| (subject, settable))
+    };
+    let (mut subjects, mut settable) = (Vec::new(), BTreeSet::new());
+    for loaded in side_by_side(references, read) {
+        let (subject, mut own) = loaded?;
+        subjects.push(subject);
+        settable.append(&mut own);
+    }
     refuse_unused(settings, &settable)?;
     subjects.try_into().map_err(|_| Error::Internal("a model went missing".into()))
 }

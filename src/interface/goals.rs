@@ -7,7 +7,10 @@ use distinguo_solvers::Number;
 use super::words::{Sampler, Word, admits};
 use crate::ids::{Id, IdVec, ids};
 use crate::model::interface::{AxisRole, Class, Domain, Interface, Signal};
-use crate::model::{ComponentId, InputId, Machine, Model, StateId, TransitionId, Trigger};
+use crate::model::{
+    ComponentId, Expr, ExprKind, InputId, Machine, Model, StateId, Stmt, Transition, TransitionId,
+    Trigger,
+};
 
 ids! { GoalId }
 
@@ -94,13 +97,27 @@ fn of_signal(
     signal: &Signal,
     written: &Signal,
 ) -> Vec<WordGoal> {
-    let (sampler, listening) = (Sampler::new(signal), listening(machine, input));
+    let cells = machine.inputs[input].cells().count();
+    let is_argument =
+        |part: &&Expr| matches!(part.kind, ExprKind::Local(local) if local.index() < cells);
+    let reads_word = |transition: &Transition| {
+        let statements = Stmt::flattened(&transition.body.statements).into_iter();
+        let mut exprs =
+            statements.flat_map(|it| it.kind.exprs()).chain(transition.guard.as_deref());
+        exprs.any(|expr| expr.subexpressions().iter().any(is_argument))
+    };
+    let (sampler, by_value) = (Sampler::new(signal), listening(machine, input, reads_word));
+    let by_time = listening(machine, input, |transition| transition.at.is_some());
     let normal = || signal.classes.iter().filter(|class| !class.abnormal);
     // A class comes after its boundaries.
     let mut goals: Vec<WordGoal> = Vec::new();
     for (position, class) in signal.classes.iter().enumerate() {
         let deviation = deviation(written, &written.classes[position]);
-        let is_late = !signal.since.is_empty() && deviation == Deviation::TooLate;
+        let states = match deviation {
+            Deviation::TooLate if !signal.since.is_empty() => after_timeouts(machine, &by_time),
+            Deviation::TooEarly | Deviation::TooLate => by_time.clone(),
+            _ => by_value.clone(),
+        };
         let whole = WordGoal {
             input,
             class: position,
@@ -108,7 +125,7 @@ fn of_signal(
             deviation,
             pin: None,
             word: sampler.typical(class),
-            states: if is_late { after_timeouts(machine, &listening) } else { listening.clone() },
+            states,
         };
         for (axis, domain) in class.domains.iter().enumerate() {
             let Some(typical) = whole.word.as_ref() else { break };
@@ -128,7 +145,9 @@ fn of_signal(
                     false => goals.iter().any(|known| !known.abnormal && known.pin == pin),
                 };
                 if !is_needless {
-                    goals.push(WordGoal { pin, word: Some(word), ..whole.clone() });
+                    let is_timely = !class.abnormal && signal.axes[axis].role == AxisRole::Time;
+                    let states = if is_timely { &by_time } else { &whole.states }.clone();
+                    goals.push(WordGoal { pin, word: Some(word), states, ..whole.clone() });
                 }
             }
         }
@@ -143,9 +162,13 @@ fn usual(signal: &Signal, axis: usize) -> Domain {
     signal.axes[axis].domain(normal.flat_map(|class| class.domains[axis].ranges()).cloned())
 }
 
-/// The states in which the input matters: those where an `on` without `else` does something with
-/// it. Failing those, the states that take it at all, and failing those, all.
-fn listening(machine: &Machine, input: InputId) -> Vec<StateId> {
+/// The states in which the input matters: those where an `on` `reads` it. Failing those, where one
+/// without `else` does something; failing those, the states that take it at all, and then all.
+fn listening(
+    machine: &Machine,
+    input: InputId,
+    reads: impl Fn(&Transition) -> bool,
+) -> Vec<StateId> {
     let trigger = Trigger::Input(input);
     let rank = |state: StateId| {
         let acts = |id: TransitionId| {
@@ -154,7 +177,11 @@ fn listening(machine: &Machine, input: InputId) -> Vec<StateId> {
         };
         let [mut plain, fallback, otherwise] = machine.levels(state, trigger);
         let own = plain.clone().chain(fallback).next().is_some();
-        (plain.any(acts), own, own || otherwise.count() > 0)
+        let read = machine
+            .transitions_on(state, trigger)
+            .iter()
+            .any(|id| reads(&machine.transitions[*id]));
+        (read, plain.any(acts), own, own || otherwise.count() > 0)
     };
     let best = machine.states.ids().map(rank).max();
     machine.states.ids().filter(|state| Some(rank(*state)) == best).collect()

@@ -192,7 +192,11 @@ impl Machine {
         let (source, trigger) = (transition.source, transition.trigger);
         let id = self.transitions.push(transition);
         let listed = &mut self.states[source].transitions;
-        listed.insert(listed.partition_point(|t| self.transitions[*t].trigger <= trigger), id);
+        let is_before = |t: &TransitionId| self.transitions[*t].trigger <= trigger;
+        match listed.last().is_none_or(is_before) {
+            true => listed.push(id),
+            false => listed.insert(listed.partition_point(is_before), id),
+        }
         id
     }
 

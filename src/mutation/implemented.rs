@@ -1,28 +1,51 @@
 //! A model as code would have it.
 
 use crate::ids::Id;
-use crate::model::{Expr, ExprKind, Machine, Model, Stmt, StmtKind, Transition, Trigger, Type};
+use crate::model::{
+    Expr, ExprKind, Machine, Model, Signature, Stmt, StmtKind, Transition, Trigger, Type,
+};
 
-/// The model without invariants, assertions and ranges of variables, ignoring what it leaves
-/// unspecified. A mutant of this does not give itself away by a check that only the model makes:
+/// The model without invariants, assertions and ranges of variables and inner messages, ignoring
+/// what it leaves unspecified. A mutant of this does not give itself away by a check that only the model makes:
 /// it has to emit something wrong, or to crash. The model's ids stay as they are.
 pub(crate) fn as_implemented(model: &Model) -> Model {
     let mut model = model.clone();
-    for machine in model.components.iter_mut() {
+    open_channels(&mut model);
+    for (id, machine) in model.components.iter_mut().enumerate() {
         machine.invariants.clear();
         machine.states.iter_mut().for_each(|state| state.invariants.clear());
         machine.variables.iter_mut().for_each(|variable| widen(&mut variable.field.ty));
         uncheck(&mut machine.init.statements, 0);
         for transition in machine.transitions.iter_mut() {
             let given = match transition.trigger {
-                Trigger::Input(input) => machine.inputs[input].cells().count(),
+                Trigger::Input(input) if id == 0 => machine.inputs[input].cells().count(),
                 _ => 0,
             };
             uncheck(&mut transition.body.statements, given);
+            transition.guard.iter_mut().for_each(|guard| widen_locals(guard, given));
         }
         ignore_the_rest(machine);
     }
     model
+}
+
+/// Lets each component send any integer to the next one, and that declare all that may come.
+fn open_channels(model: &mut Model) {
+    let mut sent: Option<Vec<Signature>> = None;
+    let last = model.components.len() - 1;
+    let open = |signature: &mut Signature| {
+        signature.fields.iter_mut().for_each(|field| widen(&mut field.ty))
+    };
+    for (id, machine) in model.components.iter_mut().enumerate() {
+        for output in sent.iter().flatten() {
+            if machine.inputs.iter().all(|input| input.name != output.name) {
+                machine.inputs.push(output.clone());
+            }
+        }
+        machine.inputs.iter_mut().filter(|_| id > 0).for_each(open);
+        machine.outputs.iter_mut().filter(|_| id < last).for_each(open);
+        sent = Some(machine.outputs.to_vec());
+    }
 }
 
 fn widen(ty: &mut Type) {
@@ -31,14 +54,15 @@ fn widen(ty: &mut Type) {
     }
 }
 
-/// The first `given` locals are arguments, and keep their types.
-fn uncheck(body: &mut Vec<Stmt>, given: usize) {
-    fn widen_locals(expr: &mut Expr, given: usize) {
-        if matches!(expr.kind, ExprKind::Local(local) if local.index() >= given) {
-            widen(&mut expr.ty);
-        }
-        expr.operands_mut().into_iter().for_each(|operand| widen_locals(operand, given));
+/// The first `given` locals are arguments from outside, and keep their types.
+fn widen_locals(expr: &mut Expr, given: usize) {
+    if matches!(expr.kind, ExprKind::Local(local) if local.index() >= given) {
+        widen(&mut expr.ty);
     }
+    expr.operands_mut().into_iter().for_each(|operand| widen_locals(operand, given));
+}
+
+fn uncheck(body: &mut Vec<Stmt>, given: usize) {
     body.retain(|statement| !matches!(statement.kind, StmtKind::Assert(_)));
     for statement in body {
         statement.kind.exprs_mut().into_iter().for_each(|expr| widen_locals(expr, given));

@@ -3,7 +3,7 @@
 use distinguo_solvers::Number;
 
 use super::conditions::{Variant, delayed, wrong_conditions, wrong_values};
-use super::{Change, Kind, Mutant};
+use super::{Change, DeadlineChange, Kind, Mutant};
 use crate::model::{
     Bound, ComponentId, Expr, ExprKind, Interval, Machine, Model, OutputId, Signature, Stmt,
     StmtKind, Transition, TransitionId, Trigger, Type,
@@ -65,6 +65,14 @@ impl<'m> Site<'m> {
 
     fn statements(&self) -> impl Iterator<Item = (usize, &'m Stmt)> + use<'m> {
         self.statements.clone().into_iter().enumerate()
+    }
+
+    /// A state's deadline counts as part of its first `after` transition.
+    fn deadline(&self) -> Option<&'m Expr> {
+        let source = self.transition.source;
+        let is_first =
+            self.machine.transitions_on(source, Trigger::After).first() == Some(&self.id);
+        self.machine.states[source].deadline.as_ref().filter(|_| is_first)
     }
 
     fn emissions(&self) -> Vec<(usize, Span, OutputId, &'m [Expr])> {
@@ -145,6 +153,16 @@ impl<'m> Site<'m> {
                 self.add(Kind::Guard, span, description, Change::Guard(expr));
             }
         }
+        let deadlines =
+            self.deadline().into_iter().flat_map(|time| wrong_conditions(time, false, source));
+        for Variant { expr, span, description } in deadlines {
+            self.add(
+                Kind::Guard,
+                span,
+                description,
+                Change::Deadline(DeadlineChange::Replace(expr)),
+            );
+        }
         for (at, statement) in self.statements() {
             let tested = match statement.kind {
                 StmtKind::Assert(_) => continue,
@@ -175,16 +193,20 @@ impl<'m> Site<'m> {
     }
 
     fn shifts(&mut self, distance: &Number) {
-        let (machine, &Transition { source, span, .. }) = (self.machine, self.transition);
-        let first_after = machine.transitions_on(source, Trigger::After).first() == Some(&self.id);
+        let (machine, &Transition { span, .. }) = (self.machine, self.transition);
         for (by, when) in [(distance.clone(), "late"), (-distance, "early")] {
             let can_move = |time: &Expr| match &time.kind {
                 ExprKind::Const(time) => time + &by >= Number::ONE,
                 kind => !matches!(kind, ExprKind::Infinity),
             };
-            if first_after && machine.states[source].deadline.as_ref().is_some_and(can_move) {
+            if self.deadline().is_some_and(can_move) {
                 let description = format!("times out {distance} {when}");
-                self.add(Kind::Timeout, span, description, Change::Deadline(by.clone()));
+                self.add(
+                    Kind::Timeout,
+                    span,
+                    description,
+                    Change::Deadline(DeadlineChange::Shift(by.clone())),
+                );
             }
             for (at, Stmt { kind, span }) in self.statements() {
                 if let StmtKind::Start(timer, time) = kind

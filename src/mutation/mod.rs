@@ -14,7 +14,8 @@ pub(crate) use implemented::as_implemented;
 pub(crate) use list::{mutants, shifted_times};
 
 use crate::model::{
-    ComponentId, Expr, Interval, Machine, Model, StateId, Stmt, StmtKind, Transition, TransitionId,
+    ComponentId, Expr, ExprKind, Interval, Machine, Model, StateId, Stmt, StmtKind, Transition,
+    TransitionId,
 };
 use crate::source::Span;
 
@@ -84,8 +85,14 @@ enum Change {
     Append(StmtKind),
     Guard(Expr),
     At(Box<Interval>),
-    /// Moves the deadline of the transition's state.
-    Deadline(distinguo_solvers::Number),
+    /// Changes the deadline of the transition's state.
+    Deadline(DeadlineChange),
+}
+
+#[derive(Clone, Debug)]
+enum DeadlineChange {
+    Shift(distinguo_solvers::Number),
+    Replace(Expr),
 }
 
 impl Mutant {
@@ -141,9 +148,16 @@ impl Mutant {
     /// its neighbours, as the first branch of an `if` would, so that it overlaps with none.
     fn affect_others(&self, machine: &mut Machine, active: &Expr, mutated: &Transition) {
         match &self.change {
-            Change::Deadline(by) => {
+            Change::Deadline(change) => {
                 let deadline = &mut machine.states[mutated.source].deadline;
-                *deadline = deadline.take().map(|time| conditions::delayed(time, by, active));
+                *deadline = deadline.take().map(|time| match change {
+                    DeadlineChange::Shift(by) => conditions::delayed(time, by, active),
+                    DeadlineChange::Replace(wrong) => {
+                        let kind =
+                            ExprKind::If(active.clone().into(), wrong.clone().into(), time.into());
+                        Expr::new(kind, wrong.ty.clone(), wrong.span)
+                    }
+                });
             }
             Change::Guard(_) | Change::At(_) => {
                 let yields = active.clone().and(mutated.enabled()).not();

@@ -57,7 +57,9 @@ impl Diagnosis {
     fn remainder(&self) -> String {
         let (all, left) = (hypotheses(self.hypotheses), self.explanations.len());
         match (self.failure.is_some(), left) {
-            (false, 0) => format!("of {all}, none is left"),
+            (false, 0) => {
+                format!("of {all}, none is left; faults of other kinds (--faults) were not sought")
+            }
             (true, 0) => format!(
                 "of {all}, none explains all answers. The fault may be of another kind (--faults),\n\
                  one of several (--max-faults), or not the same on every run"

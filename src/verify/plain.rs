@@ -1,6 +1,7 @@
 //! Mealy machines without data or time, which need no terms: a search of the graph decides them.
 
 use distinguo_solvers::{Budget, Statistics};
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Engine, Options};
@@ -17,15 +18,23 @@ const MOST_ENTRIES: usize = 50_000_000;
 pub(super) struct Plain<'m> {
     pub machine: &'m Machine,
     /// By state, then input.
-    table: Vec<Option<TransitionId>>,
+    table: Vec<Option<Entry>>,
+    /// The lists of outputs that transitions emit.
+    words: IndexSet<Vec<&'m str>>,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    transition: TransitionId,
+    target: StateId,
+    /// A position in [`Plain::words`].
+    word: u32,
 }
 
 impl<'m> Plain<'m> {
     /// `None` for any other model, and where the options ask for Z3 or its obligations.
     pub fn of(model: &'m Model, options: &Options) -> Option<Self> {
         let [machine] = &*model.components else { return None };
-        let emits = |statement: &Stmt| matches!(&statement.kind, StmtKind::Emit(_, args) if args.is_empty());
-        let is_plain = |t: &Transition| t.guard.is_none() && t.body.statements.iter().all(emits);
         let plain = options.engine != Engine::Symbolic
             && !options.certificate
             && machine.states.len() * machine.inputs.len() <= MOST_ENTRIES
@@ -36,30 +45,56 @@ impl<'m> Plain<'m> {
             && machine.invariants.is_empty()
             && machine.states.iter().all(|state| state.invariants.is_empty())
             && machine.inputs.iter().all(|input| input.cells().next().is_none())
-            && machine.transitions.iter().all(is_plain)
-            && !machine.is_timed();
-        let entry = |state, input| {
-            let mut levels = machine.levels(state, Trigger::Input(input)).into_iter();
-            let first_two = levels.find_map(|mut level| Some((level.next()?, level.next())));
-            first_two.map_or(Some(None), |(only, rival)| rival.is_none().then_some(Some(only)))
-        };
-        let states = plain.then(|| machine.states.ids())?;
-        let table =
-            states.flat_map(|state| machine.inputs.ids().map(move |input| entry(state, input)));
-        Some(Self { machine, table: table.collect::<Option<_>>()? })
+            && machine.timers.is_empty();
+        let single = machine.outputs.iter().map(|output| vec![output.name.as_str()]);
+        let mut plain =
+            plain.then(|| Self { machine, table: Vec::new(), words: single.collect() })?;
+        let width = machine.inputs.len();
+        plain.table.resize(machine.states.len() * width, None);
+        let mut otherwise: IdVec<StateId, Option<Entry>> =
+            machine.states.iter().map(|_| None).collect();
+        for (id, transition) in machine.transitions.entries() {
+            let entry = plain.entry(id, transition)?;
+            let place = match transition.trigger {
+                Trigger::Input(input) => {
+                    &mut plain.table[transition.source.index() * width + input.index()]
+                }
+                Trigger::Otherwise => &mut otherwise[transition.source],
+                Trigger::After | Trigger::Expiry(_) => return None,
+            };
+            if place.replace(entry).is_some() {
+                return None;
+            }
+        }
+        for (row, rest) in plain.table.chunks_mut(width.max(1)).zip(otherwise.iter()) {
+            row.iter_mut().for_each(|entry| *entry = entry.or(*rest));
+        }
+        Some(plain)
     }
 
-    pub fn transition(&self, state: StateId, input: InputId) -> Option<TransitionId> {
+    fn entry(&mut self, id: TransitionId, transition: &Transition) -> Option<Entry> {
+        let emitted = |statement: &Stmt| match &statement.kind {
+            StmtKind::Emit(output, args) if args.is_empty() => Some(*output),
+            _ => None,
+        };
+        let outputs = &self.machine.outputs;
+        let word = match transition.body.statements.as_slice() {
+            _ if transition.guard.is_some() || transition.at.is_some() => return None,
+            [only] => emitted(only)?.index(),
+            several => {
+                let names = several.iter().map(|it| Some(outputs[emitted(it)?].name.as_str()));
+                self.words.insert_full(names.collect::<Option<_>>()?).0
+            }
+        };
+        Some(Entry { transition: id, target: transition.destination(), word: word as u32 })
+    }
+
+    fn step(&self, state: StateId, input: InputId) -> Option<Entry> {
         self.table[state.index() * self.machine.inputs.len() + input.index()]
     }
 
-    fn outputs(&self, id: TransitionId) -> impl Iterator<Item = &str> {
-        self.machine.transitions[id].body.statements.iter().filter_map(|statement| match statement
-            .kind
-        {
-            StmtKind::Emit(output, _) => Some(self.machine.outputs[output].name.as_str()),
-            _ => None,
-        })
+    pub fn transition(&self, state: StateId, input: InputId) -> Option<TransitionId> {
+        self.step(state, input).map(|entry| entry.transition)
     }
 
     /// The reachable states.
@@ -67,8 +102,8 @@ impl<'m> Plain<'m> {
         let (mut tree, mut next) = (Tree::new(self.machine.initial), 0);
         while let Some(state) = tree.node(next) {
             for (input, signature) in self.machine.inputs.entries() {
-                if let Some(id) = self.transition(state, input) {
-                    tree.add(self.machine.transitions[id].destination(), next, &signature.name);
+                if let Some(entry) = self.step(state, input) {
+                    tree.add(entry.target, next, &signature.name);
                 }
             }
             next += 1;
@@ -137,20 +172,19 @@ pub(super) fn distinguish(
         b.inputs.entries().filter(|(_, input)| others.contains_key(input.name.as_str()));
     inputs.extend(only_second.map(|(id, input)| (input.name.as_str(), None, Some(id))));
 
+    let same_word: Vec<_> =
+        first.words.iter().map(|word| second.words.get_index_of(word)).collect();
+
     let (mut tree, mut next) = (Tree::new((a.initial, b.initial)), 0);
     while let Some((p, q)) = tree.node(next) {
         if next % STATES_BETWEEN_LOOKS == STATES_BETWEEN_LOOKS - 1 && budget.is_spent() {
             return Err(tree.run(next, "").stimuli.len() - 1);
         }
         for (name, own, other) in &inputs {
-            let own = own.and_then(|input| first.transition(p, input));
-            match (own, other.and_then(|input| second.transition(q, input))) {
-                (Some(s), Some(t)) if first.outputs(s).eq(second.outputs(t)) => {
-                    tree.add(
-                        (a.transitions[s].destination(), b.transitions[t].destination()),
-                        next,
-                        name,
-                    );
+            let own = own.and_then(|input| first.step(p, input));
+            match (own, other.and_then(|input| second.step(q, input))) {
+                (Some(s), Some(t)) if same_word[s.word as usize] == Some(t.word as usize) => {
+                    tree.add((s.target, t.target), next, name);
                 }
                 (None, other) if other.is_none() || relation == Relation::Conforms => {}
                 _ => return Ok(Some(tree.run(next, name))),

@@ -176,7 +176,9 @@ fn every_reachable_side_of_a_boundary_is_taken() {
         let suite = crate::suite(&machine.text(), Criterion::Boundaries, |_| {});
         let feasible = goals(machine.reachable_moves().iter());
         assert_eq!(feasible, goals(machine.run(&suite).unwrap().iter().flatten()));
-        assert_eq!(feasible.len(), suite.count(Fate::Covered));
+        let is_result = |text: &str| text.ends_with("` true") || text.ends_with("` false");
+        let covered = suite.goals().iter().filter(|goal| goal.fate == Fate::Covered);
+        assert_eq!(feasible.len(), covered.filter(|goal| !is_result(&goal.description)).count());
     }
 }
 

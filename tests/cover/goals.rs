@@ -103,3 +103,72 @@ fn tests_avoid_the_faults_of_a_model_and_say_so() {
     assert_eq!((suite.steps(), lines(&suite, Fate::Infeasible)), (1, vec![3]));
     assert!(suite.warning().unwrap().contains(":3: the model is faulty"));
 }
+
+/// The first arguments that a suite sends.
+fn arguments(suite: &distinguo::CoverSuite) -> Vec<String> {
+    let argument = |step: &distinguo::Step| match &step.stimulus {
+        Stimulus::Input(input) => input.args.first().map(ToString::to_string),
+        _ => None,
+    };
+    suite.tests().iter().flatten().filter_map(argument).collect()
+}
+
+#[test]
+fn boundaries_are_met_before_a_guarded_operand_in_strides_and_in_deadlines() {
+    for (members, wanted) in [
+        ("on put(n) { if n > 0 && 100 / n > 3 { emit o } } }", ["0", "1"]),
+        ("on put(n) { if n < 3 && cells[n] == 0 { emit o } } }", ["2", "3"]),
+        ("on put(n) { if 8 * n <= 1500 { emit o } } }", ["187", "188"]),
+        (
+            "on put(n) -> T { x = n } } state T { after if x < 40 { 5 } else { 9 } -> S { emit o } }",
+            ["39", "40"],
+        ),
+    ] {
+        let text = format!(
+            "machine M {{ input put(n: 0..=999) output o var x: int = 0 var cells: [int; 3] = 0
+            initial state S {{ {members} }}"
+        );
+        for criterion in [Criterion::Boundaries, Criterion::Mutants] {
+            let sent = arguments(&suite(&text, criterion, |_| {}));
+            assert!(
+                wanted.iter().all(|value| sent.iter().any(|it| it == value)),
+                "{members}: {sent:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_comparison_whose_boundary_is_skipped_still_goes_both_ways() {
+    let text = "machine M { input add output full var n: int = 0
+        initial state S { on add { n += 8; if n > 20 { emit full } } } }";
+    assert_eq!(suite(text, Criterion::Boundaries, |_| {}).steps(), 3);
+}
+
+#[test]
+fn time_conditions_with_one_bound_do_not_excuse_each_other() {
+    let text = "machine M { input go, poll output fresh, stale timer t
+        initial state S { on go -> W { start t = 10 } }
+        state W { on poll at [0, 5) if remaining(t) > 5 -> S { emit fresh }
+            on poll else -> S { emit stale }  expiry t -> S } }";
+    let suite = suite(text, Criterion::Transitions, |options| options.tolerance = 1.into());
+    for step in suite.tests().iter().flatten() {
+        assert!(
+            !matches!(&step.stimulus, Stimulus::Wait(time) if (time.to_f64() - 5.0).abs() < 1.0)
+        );
+    }
+}
+
+#[test]
+fn a_check_of_an_inner_message_does_not_kill_a_mutant() {
+    let text = "machine A { input add, flush output batch(n: 0..=2), log var n: 0..=2 = 0
+            initial state S { on add { n = 2 } on flush { emit batch(n); n = 0 } } }
+        machine B { input batch(n: 0..=2) output sent
+            initial state T { on batch(k) if k > 0 { emit sent } otherwise { } } }
+        system Line = A -> B";
+    let suite = suite(text, Criterion::Mutants, |_| {});
+    for fault in ["add stores 1 more in `n`", "add emits `log`"] {
+        let goal = suite.goals().iter().find(|goal| goal.description.ends_with(fault)).unwrap();
+        assert_eq!(goal.fate, Fate::Infeasible, "{fault}");
+    }
+}

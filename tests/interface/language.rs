@@ -192,3 +192,18 @@ fn mistakes_are_named() {
         assert!(error.contains(message), "{interface}: {error}");
     }
 }
+
+#[test]
+fn values_count_where_they_are_read_and_not_where_all_are_refused() {
+    let suite = suite(
+        "machine V { input start, speed(v: int) output ready, ok, bad
+            initial state Off { on start -> On { emit ready } on speed(_) { emit bad } }
+            state On { on speed(v) if v >= 0 && v <= 9 { emit ok } on speed(_) else { emit bad } } }
+        interface V { speed { v: 0..=9 } }",
+    );
+    for word in ["speed(-1)", "speed(0)", "speed(9)", "speed(10)"] {
+        let after_start =
+            |line: &String| line.split_once("start").is_some_and(|it| it.1.contains(word));
+        assert!(lines(&suite).iter().any(after_start), "{word}: {:?}", lines(&suite));
+    }
+}

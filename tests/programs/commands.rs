@@ -150,3 +150,14 @@ fn tool_cvc5_accepts_the_certificates() {
         );
     }
 }
+
+#[test]
+fn another_program_in_the_file_excuses_no_protocol() {
+    let scratch = Scratch::new();
+    let file = scratch.file(
+        "two.dgo",
+        "protocol Notify { initial state Owed { send -> Sent } final state Sent { } }
+        program Good { proc main { Notify.send } }  program Forgets { proc main { } }",
+    );
+    assert_eq!([format!("{file}:Good"), file].map(|it| distinguo(["check", &it]).exit), [0, 1]);
+}

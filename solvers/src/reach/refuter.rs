@@ -8,7 +8,7 @@ use bitvec::bitvec;
 use bitvec::vec::BitVec;
 
 use super::board::Board;
-use super::concrete::{Acceleration, Program, Walk, simulate};
+use super::concrete::{Acceleration, Program, Walk, climb, simulate};
 use super::explicit::Unfolding;
 use super::symbolic::{Bmc, Invariant, Proof};
 use super::{Method, Search, Side, System, TargetId};
@@ -20,6 +20,10 @@ const FIRST_WORK: u64 = 50_000;
 const WORK_PER_UNIT: u64 = 120;
 /// Unfolding comes first where fewer steps than this leave a state.
 const SMALL_BRANCHING: u64 = 2_000;
+/// With no more bits than this, the states may well run out.
+const FINITE_BITS: f64 = 48.0;
+/// So many steps are unfolded in about the time that Z3 needs to start and to stop.
+const FEW_STEPS: f64 = 600_000.0;
 const MOST_CERTIFIED_STATES: usize = 100_000;
 /// After this round the work stays the same, so that no search waits long for its turn.
 const LAST_DOUBLING: u32 = 16;
@@ -68,10 +72,20 @@ impl<'a> Refuter<'a> {
             let unfolding = self.unfolding.as_ref().filter(|unfolding| !unfolding.has_ended());
             let narrow = unfolding.filter(|u| u.is_exact() && u.branching() < SMALL_BRANCHING);
             // A list of states makes a poor certificate, so the provers then get their turn early.
-            let finite = narrow.is_some_and(Unfolding::is_finite) && !self.search.certificate;
+            let bits = narrow.and_then(Unfolding::bits).filter(|_| !self.search.certificate);
+            let finite = bits.is_some_and(|bits| bits <= FINITE_BITS);
+            let steps = narrow.zip(bits).map(|(it, bits)| it.branching() as f64 * bits.exp2());
+            let small = steps.is_some_and(|steps| steps <= FEW_STEPS);
             let (narrow, unfolds) = (narrow.is_some(), unfolding.is_some());
             self.board.update(|findings| {
-                findings.warmed_up = round >= if finite { 3 } else { 1 };
+                findings.warmed_up = round
+                    >= if small {
+                        7
+                    } else if finite {
+                        3
+                    } else {
+                        1
+                    };
                 findings.unfolding = finite;
             });
             if self.open.not_any()
@@ -117,22 +131,21 @@ impl<'a> Refuter<'a> {
     }
 
     fn wander(&mut self, work: u64) {
-        for accelerated in [false, true] {
+        type Turn = fn(&mut Acceleration, &mut Walk, u64);
+        let searches: [(&str, u64, Turn); 3] = [
+            ("simulation", work, |_, walk, _| simulate(walk, |_| true)),
+            ("loop acceleration", work, Acceleration::advance),
+            ("hill climbing", work / 2, |_, walk, _| climb(walk)),
+        ];
+        for (name, work, search) in searches {
             if self.goes_on()
                 && let Some(walk) = &mut self.walk
             {
                 walk.open.clone_from(&self.open);
                 walk.until = walk.runner.work + work;
-                if accelerated {
-                    self.acceleration.advance(walk, work)
-                } else {
-                    simulate(walk, |_| true)
-                }
+                search(&mut self.acceleration, walk, work);
                 self.open.clone_from(&walk.open);
-                self.board.reach(
-                    if accelerated { "loop acceleration" } else { "simulation" },
-                    walk.take_witnesses(),
-                );
+                self.board.reach(name, walk.take_witnesses());
             }
         }
     }

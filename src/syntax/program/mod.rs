@@ -34,7 +34,6 @@ impl Item {
 /// Checks the names of all items, and returns the chosen one.
 pub(crate) fn check(source: &Source, items: &[&Item], chosen: &Item) -> Result<Program> {
     let mut names = Names::of(source, items);
-    let mut used_by_others = vec![false; names.protocols.len()];
     let mut system = None;
     for &item in items {
         let built = match &item.body {
@@ -44,15 +43,13 @@ pub(crate) fn check(source: &Source, items: &[&Item], chosen: &Item) -> Result<P
         };
         if std::ptr::eq(item, chosen) {
             system = Some(built);
-        } else {
-            used(&built).for_each(|protocol| used_by_others[protocol.index()] = true);
         }
     }
     let all = names.finish()?;
 
-    // A protocol that only other programs of the file use is none of this one's business.
+    // A protocol that stays in a final state cannot be violated.
     let mut applies: Vec<bool> = match system {
-        Some(_) => used_by_others.iter().map(|used| !used).collect(),
+        Some(_) => all.iter().map(|protocol| !protocol.states[protocol.initial].is_final).collect(),
         None => all.iter().map(|protocol| protocol.name == chosen.name.text).collect(),
     };
     system.iter().flat_map(used).for_each(|protocol| applies[protocol.index()] = true);

@@ -13,6 +13,8 @@ use crate::reach::MOST_MOVES;
 
 /// Chance finds what is fewer rounds away than this.
 const FEWEST_ROUNDS: u64 = 6;
+/// A loop of no more rounds costs about as much as finding it.
+const CHEAP_ROUNDS: u64 = 200;
 const TRIES_IN_A_RUN: usize = 40;
 
 /// A loop may cost this many times the work of the turn, or long ones would have to wait for long.
@@ -26,6 +28,9 @@ pub(crate) struct Acceleration {
     reached: Vec<u32>,
     /// Work that earlier turns overdrew.
     debt: u64,
+    /// What is left for running down gauges once more. It gets a third of all work, so that one
+    /// long and fruitless loop does not crowd out the search for others.
+    for_repeats: i64,
 }
 
 impl Acceleration {
@@ -35,12 +40,13 @@ impl Acceleration {
         let until = walk.runner.work + work - repaid;
         walk.until = until;
         self.reached.resize(walk.runner.program.gauges.writes.len(), 0);
-        accelerate(walk, &mut self.reached, OVERDRAFT * work);
+        self.for_repeats += (work / 3) as i64;
+        accelerate(walk, self, OVERDRAFT * work);
         self.debt = self.debt - repaid + walk.runner.work.saturating_sub(until);
     }
 }
 
-fn accelerate(walk: &mut Walk, reached: &mut [u32], dearest: u64) {
+fn accelerate(walk: &mut Walk, memory: &mut Acceleration, dearest: u64) {
     while walk.may_go_on() {
         if !walk.restart() {
             continue;
@@ -58,7 +64,7 @@ fn accelerate(walk: &mut Walk, reached: &mut [u32], dearest: u64) {
             }
             let nested = walk.rng.u8(..3) == 0;
             let first = if nested { starts[walk.rng.usize(..starts.len())] } else { before.moves };
-            if pump(walk, first..walk.len(), reached, dearest) {
+            if pump(walk, first..walk.len(), memory, dearest) {
                 starts.push(before.moves);
                 tries /= 2;
             } else if walk.rng.u8(..3) > 0 {
@@ -81,7 +87,8 @@ fn rounds_left(before: i64, after: i64) -> Option<u64> {
 }
 
 /// Repeats the body until a gauge is about to turn. Otherwise it leaves the run as it was.
-fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32], dearest: u64) -> bool {
+fn pump(walk: &mut Walk, body: Range<usize>, memory: &mut Acceleration, dearest: u64) -> bool {
+    let Acceleration { reached, for_repeats, .. } = memory;
     let entry: Mark = walk.mark();
     let mut readings = vec![walk.runner.gauges()];
     let (mut began, mut price) = (walk.runner.work, 1);
@@ -97,7 +104,8 @@ fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32], dearest: u64) 
         let rounds = rounds_left(readings[1][gauge], readings[2][gauge])?;
         let worthwhile =
             rounds.saturating_mul(body.len() as u64) >= FEWEST_ROUNDS && rounds <= room;
-        worthwhile.then_some((gauge, rounds))
+        let affordable = reached[gauge] == 0 || rounds <= CHEAP_ROUNDS || *for_repeats > 0;
+        (worthwhile && affordable).then_some((gauge, rounds))
     });
     let chosen = candidates.min_by_key(|(gauge, rounds)| {
         (u64::from(reached[*gauge]) + 1).saturating_pow(2).saturating_mul(*rounds + 50)
@@ -106,7 +114,7 @@ fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32], dearest: u64) 
         walk.rewind(&entry);
         return false;
     };
-    let until = walk.until;
+    let (until, is_long) = (walk.until, rounds > CHEAP_ROUNDS);
     walk.until = until.saturating_add(3 * dearest);
     let mut distance = readings[2][gauge];
     // Halving and measuring again allows for gains that vary from round to round.
@@ -128,6 +136,9 @@ fn pump(walk: &mut Walk, body: Range<usize>, reached: &mut [u32], dearest: u64) 
         walk.repeat(earlier);
     }
     look_around(walk);
+    if reached[gauge] > 0 && is_long {
+        *for_repeats -= (walk.runner.work - began) as i64;
+    }
     reached[gauge] += u32::from(walk.may_go_on());
     walk.until = walk.until.min(until);
     true

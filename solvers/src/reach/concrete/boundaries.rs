@@ -21,7 +21,7 @@ pub(super) fn boundaries(
     inputs[which] = base.saturating_add(stride);
     runner.probe(action, inputs);
     inputs[which] = base;
-    let mut moved = runner.differences.clone();
+    let mut moved = runner.differences().to_vec();
     moved.sort_unstable_by_key(|difference| difference.0);
     runner.probe(action, inputs);
     runner.work += 8 * moved.len() as u64;
@@ -33,7 +33,7 @@ pub(super) fn boundaries(
             i128::from(base) - (i128::from(*here) * i128::from(stride)).checked_div(slope)?;
         Some((*comparison, i64::try_from(root).ok()?))
     };
-    runner.differences.iter().filter_map(zero).collect()
+    runner.differences().iter().filter_map(zero).collect()
 }
 
 /// A value just above or below a boundary. For reals it is as round as the nearest other boundary

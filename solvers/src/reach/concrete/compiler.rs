@@ -102,6 +102,8 @@ fn gauge_terms(system: &System) -> Vec<Term> {
 struct Builder {
     part: Part,
     ready: FxHashSet<Term>,
+    /// The register that holds the `&&` (true) or `||` of two others.
+    joined: FxHashMap<(bool, Register, Register), Register>,
 }
 
 #[derive(Default)]
@@ -232,9 +234,19 @@ impl Compiler {
             Op::Bool(_) | Op::Number(_) | Op::Var(_) => {}
             Op::Not => code.push(I::Not(to, args[0])),
             Op::And | Op::Or => {
-                let join = if *term.op() == Op::And { I::And } else { I::Or };
-                code.push(join(to, args[0], args[1]));
-                code.extend(args[2..].iter().map(|arg| join(to, to, *arg)));
+                // The conditions along one path of the model begin alike, and share that work.
+                let is_and = *term.op() == Op::And;
+                let join = if is_and { I::And } else { I::Or };
+                let (mut left, last) = (args[0], args[args.len() - 1]);
+                for right in args[1..args.len() - 1].iter().copied() {
+                    left = *builder.joined.entry((is_and, left, right)).or_insert_with(|| {
+                        let both = self.fresh(0);
+                        code.push(join(both, left, right));
+                        both
+                    });
+                }
+                code.push(join(to, left, last));
+                builder.joined.insert((is_and, left, last), to);
             }
             Op::Ite => code.push(I::Select(to, args[0], args[1], args[2])),
             Op::Case(keys) => code.push(I::Switch(to, args[0], self.switch(term, keys)?)),

@@ -5,7 +5,9 @@
 
 mod acceleration;
 mod boundaries;
+mod climbing;
 mod compiler;
+mod processor;
 mod program;
 mod runner;
 mod shrink;
@@ -14,6 +16,7 @@ mod walk;
 
 pub(super) use acceleration::Acceleration;
 pub(super) use boundaries::samples;
+pub(super) use climbing::climb;
 pub(super) use program::{Program, Slot};
 pub(super) use runner::{Runner, Stepped};
 pub(super) use shrink::shrink;

@@ -1,10 +1,15 @@
-//! The machine that runs compiled steps.
+//! Taking compiled steps.
 
-use super::program::{BlockId, Instruction, Part, Program, Register};
+use super::processor::Processor;
+use super::program::{Code, Part, Program, Register};
 use crate::reach::TargetId;
 
 /// What a step costs beyond its instructions, in instructions.
 const STEP_OVERHEAD: u64 = 20;
+/// [`Runner::sweep`] works out this many steps at once.
+const LANES: usize = 16;
+/// An instruction for all lanes costs about as much as this many for one.
+const WIDE_PRICE: u64 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stepped {
@@ -20,53 +25,95 @@ pub(crate) enum Stepped {
 /// Takes trial steps from one state.
 pub(crate) struct Runner<'p> {
     pub program: &'p Program,
-    registers: Vec<i64>,
-    /// The step in which each block last ran.
-    stamps: Vec<u64>,
-    epoch: u64,
-    inexact: bool,
+    /// Its first registers hold the state.
+    narrow: Processor<'p, 1>,
+    wide: Option<Box<Processor<'p, LANES>>>,
     /// The values that the last step changed, if it proceeded.
     pub writes: Vec<(usize, i64)>,
     /// The targets that the last step reached.
     pub hits: Vec<TargetId>,
-    /// For each comparison that [`Runner::probe`] ran, its result register and its sides' difference.
-    pub(super) differences: Vec<(Register, i64)>,
     /// Instructions run so far: a clock that is the same on every run.
     pub work: u64,
 }
 
 impl<'p> Runner<'p> {
     pub fn new(program: &'p Program) -> Self {
-        Self {
-            program,
-            registers: program.registers.clone(),
-            stamps: vec![0; program.blocks.len()],
-            epoch: 0,
-            inexact: false,
-            writes: Vec::new(),
-            hits: Vec::new(),
-            differences: Vec::new(),
-            work: 0,
-        }
+        let narrow = Processor::new(program);
+        Self { program, narrow, wide: None, writes: Vec::new(), hits: Vec::new(), work: 0 }
     }
 
     pub fn state(&self) -> &[i64] {
-        &self.registers[..self.program.state.len()]
+        self.narrow.registers[..self.program.state.len()].as_flattened()
     }
 
     pub fn state_mut(&mut self) -> &mut [i64] {
-        &mut self.registers[..self.program.state.len()]
+        self.narrow.registers[..self.program.state.len()].as_flattened_mut()
     }
 
     /// Works out a step. The state stays as it is until [`Runner::commit`].
     pub fn step(&mut self, action: usize, inputs: &[i64]) -> Stepped {
-        self.run_action::<false>(action, inputs)
+        let code = match self.program.variants[action].as_slice() {
+            [] => &self.program.actions[action],
+            variants => &variants[inputs[0].abs_diff(self.program.inputs[action][0].low) as usize],
+        };
+        self.run::<false>(code, inputs)
     }
 
     /// Like [`Runner::step`], and records the comparisons.
     pub(super) fn probe(&mut self, action: usize, inputs: &[i64]) -> Stepped {
-        self.differences.clear();
-        self.run_action::<true>(action, inputs)
+        self.narrow.differences.clear();
+        self.run::<true>(&self.program.actions[action], inputs)
+    }
+
+    /// For each comparison of the last probe, its result register and its sides' difference.
+    pub(super) fn differences(&self) -> &[(Register, i64)] {
+        &self.narrow.differences
+    }
+
+    /// Like [`Runner::step`] for each value of one input in turn, whose range must be bounded.
+    pub fn sweep(
+        &mut self,
+        action: usize,
+        inputs: &mut [i64],
+        which: usize,
+        mut visit: impl FnMut(&Self, &[i64], Stepped),
+    ) {
+        let (program, slot) = (self.program, self.program.inputs[action][which]);
+        let code = &program.actions[action];
+        let is_worth_it =
+            program.variants[action].is_empty() && slot.high.abs_diff(slot.low) >= 2 * WIDE_PRICE;
+        let mut wide = is_worth_it.then(|| self.widened(code, inputs));
+        for first in (slot.low..=slot.high).step_by(LANES) {
+            let last = first.saturating_add(LANES as i64 - 1).min(slot.high);
+            if let Some(wide) = &mut wide {
+                wide.registers[code.inputs[which] as usize] =
+                    std::array::from_fn(|lane| first.saturating_add(lane as i64).min(last));
+                wide.begin_step();
+                parts(code, self.state()).for_each(|part| wide.run::<false>(&part.code));
+                self.work += WIDE_PRICE * wide.work;
+            }
+            for (lane, value) in (first..=last).enumerate() {
+                inputs[which] = value;
+                // A number that does not fit may belong to another lane, or to an arm not taken.
+                let stepped = match wide.as_deref().filter(|wide| !wide.inexact) {
+                    Some(wide) => self.conclude(code, Some((wide, lane))),
+                    None => self.step(action, inputs),
+                };
+                visit(self, inputs, stepped);
+            }
+        }
+        self.wide = wide.or(self.wide.take());
+    }
+
+    /// A processor with the state and the inputs in every lane.
+    fn widened(&mut self, code: &Code, inputs: &[i64]) -> Box<Processor<'p, LANES>> {
+        let mut wide = self.wide.take().unwrap_or_else(|| Processor::new(self.program).into());
+        let places = code.inputs.iter().map(|register| *register as usize);
+        for (at, value) in self.state().iter().enumerate().chain(places.zip(inputs)) {
+            wide.registers[at] = [*value; LANES];
+        }
+        self.work += self.program.state.len() as u64;
+        wide
     }
 
     /// Whether the last step would change the state.
@@ -76,116 +123,74 @@ impl<'p> Runner<'p> {
 
     pub fn commit(&mut self) {
         for (at, value) in &self.writes {
-            self.registers[*at] = *value;
+            self.narrow.registers[*at] = [*value];
         }
     }
 
     /// The state's signed distance from the turning point of each comparison.
     pub(super) fn gauges(&mut self) -> Vec<i64> {
         let gauges = &self.program.gauges;
-        self.epoch += 1;
-        self.run::<false>(&gauges.code);
-        gauges.writes.iter().map(|(_, register)| self.registers[*register as usize]).collect()
+        self.narrow.begin_step();
+        self.narrow.run::<false>(&gauges.code);
+        self.work += self.narrow.work;
+        gauges.writes.iter().map(|write| self.narrow.registers[write.1 as usize][0]).collect()
     }
 
-    fn run_action<const RECORD: bool>(&mut self, action: usize, inputs: &[i64]) -> Stepped {
-        let code = match self.program.variants[action].as_slice() {
-            variants @ [_, ..] if !RECORD => {
-                &variants[inputs[0].abs_diff(self.program.inputs[action][0].low) as usize]
-            }
-            _ => &self.program.actions[action],
-        };
+    fn run<const RECORD: bool>(&mut self, code: &Code, inputs: &[i64]) -> Stepped {
+        let narrow = &mut self.narrow;
         for (register, value) in code.inputs.iter().zip(inputs) {
-            self.registers[*register as usize] = *value;
+            narrow.registers[*register as usize] = [*value];
         }
-        (self.epoch, self.work, self.inexact) = (self.epoch + 1, self.work + STEP_OVERHEAD, false);
+        narrow.begin_step();
+        narrow.run::<RECORD>(&code.always.code);
+        for (at, parts) in &code.located {
+            if let Some(part) = parts.get(narrow.registers[*at][0]) {
+                narrow.run::<RECORD>(&part.code);
+            }
+        }
+        self.work += narrow.work;
+        let stepped = self.conclude(code, None);
+        if self.narrow.inexact {
+            self.hits.clear();
+            return Stepped::Inexact;
+        }
+        stepped
+    }
+
+    /// Reads the results of a step, from a lane of a wide processor or else from the narrow one.
+    #[inline(always)]
+    fn conclude(&mut self, code: &Code, wide: Option<(&Processor<LANES>, usize)>) -> Stepped {
+        let own = self.narrow.registers.as_flattened();
+        let value = |register: Register| match wide {
+            Some((wide, lane)) => wide.registers[register as usize][lane % LANES],
+            None => own[register as usize],
+        };
+        let all = |conditions: &[Register]| conditions.iter().all(|register| value(*register) != 0);
+        let (mut allowed, mut proceeds) = (true, true);
         self.writes.clear();
         self.hits.clear();
-        let (mut allowed, mut proceeds) = self.run_part::<RECORD>(&code.always);
-        for (at, parts) in &code.located {
-            if let Some(part) = parts.get(self.registers[*at]) {
-                let (also_allowed, also_proceeds) = self.run_part::<RECORD>(part);
-                (allowed, proceeds) = (allowed && also_allowed, proceeds && also_proceeds);
+        self.work += STEP_OVERHEAD;
+        for part in parts(code, own) {
+            self.work += (part.writes.len() + part.hits.len()) as u64;
+            for (at, register) in &part.writes {
+                if own[*at] != value(*register) {
+                    self.writes.push((*at, value(*register)));
+                }
             }
+            self.hits.extend(part.hits.iter().filter(|hit| value(hit.1) != 0).map(|hit| hit.0));
+            (allowed, proceeds) = (allowed && all(&part.allowed), proceeds && all(&part.proceeds));
         }
-        if self.inexact || !allowed {
+        if !allowed {
             self.hits.clear();
+            return Stepped::Refused;
         }
-        match (self.inexact, allowed, proceeds) {
-            (true, ..) => Stepped::Inexact,
-            (_, false, _) => Stepped::Refused,
-            (.., false) => Stepped::Halted,
-            _ => Stepped::Proceeded,
-        }
-    }
-
-    #[inline]
-    fn run_part<const RECORD: bool>(&mut self, part: &Part) -> (bool, bool) {
-        self.run::<RECORD>(&part.code);
-        self.work += (part.writes.len() + part.hits.len()) as u64;
-        let value = |register: Register| self.registers[register as usize];
-        for (at, register) in &part.writes {
-            if self.registers[*at] != value(*register) {
-                self.writes.push((*at, value(*register)));
-            }
-        }
-        self.hits.extend(part.hits.iter().filter(|hit| value(hit.1) != 0).map(|hit| hit.0));
-        let all = |conditions: &[Register]| conditions.iter().all(|register| value(*register) != 0);
-        (all(&part.allowed), all(&part.proceeds))
-    }
-
-    fn run_block<const RECORD: bool>(&mut self, block: BlockId) {
-        if std::mem::replace(&mut self.stamps[block as usize], self.epoch) != self.epoch {
-            self.run::<RECORD>(&self.program.blocks[block as usize]);
-        }
-    }
-
-    fn run<const RECORD: bool>(&mut self, code: &[Instruction]) {
-        use Instruction as I;
-        self.work += code.len() as u64;
-        for instruction in code {
-            let get = |register: Register| self.registers[register as usize];
-            if RECORD && let I::Eq(to, a, b) | I::Le(to, a, b) | I::Lt(to, a, b) = *instruction {
-                self.differences.push((to, get(a).saturating_sub(get(b))));
-            }
-            // A division by zero may give any value, since terms leave it unspecified.
-            let (to, value) = match *instruction {
-                I::Add(to, a, b) => (to, get(a).checked_add(get(b))),
-                I::Sub(to, a, b) => (to, get(a).checked_sub(get(b))),
-                I::Mul(to, a, b) => (to, get(a).checked_mul(get(b))),
-                I::Div(to, _, by) | I::Mod(to, _, by) | I::Scale(to, _, _, by) if get(by) == 0 => {
-                    (to, Some(0))
-                }
-                I::Scale(to, a, b, by) => (to, exact_ratio(get(a), get(b), get(by))),
-                I::Div(to, a, by) => (to, get(a).checked_div_euclid(get(by))),
-                I::Mod(to, a, by) => (to, get(a).checked_rem_euclid(get(by))),
-                I::Eq(to, a, b) => (to, Some(i64::from(get(a) == get(b)))),
-                I::Le(to, a, b) => (to, Some(i64::from(get(a) <= get(b)))),
-                I::Lt(to, a, b) => (to, Some(i64::from(get(a) < get(b)))),
-                I::Not(to, a) => (to, Some(get(a) ^ 1)),
-                I::And(to, a, b) => (to, Some(get(a) & get(b))),
-                I::Or(to, a, b) => (to, Some(get(a) | get(b))),
-                I::Select(to, test, a, b) => (to, Some(get(if get(test) == 0 { b } else { a }))),
-                I::Switch(to, selector, switch) => {
-                    let (arms, default) = &self.program.switches[switch as usize];
-                    let (block, register) = *arms.get(get(selector)).unwrap_or(default);
-                    if let Some(block) = block {
-                        self.run_block::<RECORD>(block);
-                    }
-                    (to, Some(self.registers[register as usize]))
-                }
-                I::Run(block) => {
-                    self.run_block::<RECORD>(block);
-                    continue;
-                }
-            };
-            self.inexact |= value.is_none();
-            self.registers[to as usize] = value.unwrap_or(0);
-        }
+        if proceeds { Stepped::Proceeded } else { Stepped::Halted }
     }
 }
 
-fn exact_ratio(a: i64, b: i64, by: i64) -> Option<i64> {
-    let (product, by) = (i128::from(a) * i128::from(b), i128::from(by));
-    i64::try_from(product / by).ok().filter(|_| product % by == 0)
+/// The parts of an action's code that apply in a state.
+#[inline(always)]
+fn parts<'c>(code: &'c Code, state: &[i64]) -> impl Iterator<Item = &'c Part> {
+    let located = code.located.iter().filter_map(|(at, parts)| parts.get(state[*at]));
+    std::iter::once(&code.always).chain(located)
 }

@@ -15,6 +15,8 @@ enum Rule {
     Constant,
     /// On the boundary of this comparison (0), or just below (-1) or above it (1).
     Boundary(Register, i64),
+    /// On the first boundary above 0. For a wait, that is the next timeout, whichever it is.
+    First,
 }
 
 /// A point of the run to come back to.
@@ -134,6 +136,11 @@ impl<'p> Walk<'p> {
         (0..TRIES).any(|_| self.random_move(0))
     }
 
+    /// Favours no action on this run.
+    pub(super) fn even_odds(&mut self) {
+        self.odds.iter_mut().zip(1..).for_each(|(odds, total)| *odds = total);
+    }
+
     /// Tries a random step, and says whether the run grew. Steps that change nothing are dropped.
     pub fn wander(&mut self) -> bool {
         let Some(total) = self.odds.last() else { return false };
@@ -154,7 +161,8 @@ impl<'p> Walk<'p> {
         let shift = self.rng.usize(..slots.len().max(1));
         for which in (0..slots.len()).map(|which| (which + shift) % slots.len()) {
             if aimed && slots[which].used && self.rng.u8(..8) > 0 {
-                self.aim(action, which, None);
+                let is_first = slots[which].unit > 1 && self.rng.bool();
+                self.aim(action, which, is_first.then_some(Rule::First));
             }
         }
         self.take(action)
@@ -180,19 +188,23 @@ impl<'p> Walk<'p> {
         value.clamp(slot.low, slot.high)
     }
 
-    /// Moves an input to the given boundary, or to any.
-    fn aim(&mut self, action: usize, which: usize, wanted: Option<(Register, i64)>) {
+    /// Moves an input to the boundary of a rule, or to any.
+    fn aim(&mut self, action: usize, which: usize, wanted: Option<Rule>) {
         let slot = self.runner.program.inputs[action][which];
         let found = boundaries(&mut self.runner, action, &mut self.inputs, which);
         let (boundary, side) = match wanted {
-            Some((comparison, side)) => (found.iter().find(|other| other.0 == comparison), side),
+            Some(Rule::Constant) => return,
+            Some(Rule::First) => (found.iter().filter(|it| it.1 > 0).min_by_key(|it| it.1), 0),
+            Some(Rule::Boundary(comparison, side)) => {
+                (found.iter().find(|other| other.0 == comparison), side)
+            }
             None => (self.rng.choice(&found), [-1, 0, 0, 1][self.rng.usize(..4)]),
         };
         if let Some((comparison, root)) = boundary {
             let value = if side == 0 { *root } else { beside(slot, *root, side, &found) };
             if (slot.low..=slot.high).contains(&value) {
                 (self.inputs[which], self.chosen[which]) =
-                    (value, Rule::Boundary(*comparison, side));
+                    (value, wanted.unwrap_or(Rule::Boundary(*comparison, side)));
             }
         }
     }
@@ -204,8 +216,8 @@ impl<'p> Walk<'p> {
         self.values[inputs.clone()].clone_into(&mut self.inputs);
         self.rules[inputs].clone_into(&mut self.chosen);
         for which in 0..self.inputs.len() {
-            if let Rule::Boundary(comparison, side) = self.chosen[which] {
-                self.aim(action, which, Some((comparison, side)));
+            if !matches!(self.chosen[which], Rule::Constant) {
+                self.aim(action, which, Some(self.chosen[which]));
             }
         }
         self.take(action)

@@ -75,20 +75,12 @@ impl<'p> Unfolding<'p> {
         self.exact
     }
 
-    /// Whether there are so few possible states that they may well run out.
-    pub fn is_finite(&self) -> bool {
-        const MOST_BITS: f64 = 48.0;
-        let slots = self
-            .program
-            .state
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| !self.choices.symmetry.covers(*at));
-        self.exact
-            && slots
-                .map(|(_, slot)| (slot.high.abs_diff(slot.low) as f64 + 1.0).log2())
-                .sum::<f64>()
-                <= MOST_BITS
+    /// The logarithm of the number of possible states, if running out of them would be a proof.
+    pub fn bits(&self) -> Option<f64> {
+        let slots = self.program.state.iter().enumerate();
+        let slots = slots.filter(|(at, _)| !self.choices.symmetry.covers(*at));
+        let bits = slots.map(|(_, slot)| (slot.high.abs_diff(slot.low) as f64 + 1.0).log2());
+        self.exact.then(|| bits.sum())
     }
 
     pub fn branching(&self) -> u64 {

@@ -102,16 +102,21 @@ impl<'a, 'p> Expander<'a, 'p> {
         visit: &mut impl FnMut(&Runner, usize, &[i64], bool),
     ) {
         let choices = &self.choices.by_action[action];
+        let mut show = |runner: &Runner, inputs: &[i64], stepped| {
+            self.tried += 1;
+            match stepped {
+                Stepped::Refused => {}
+                Stepped::Inexact => self.missed = true,
+                _ => visit(runner, action, inputs, stepped == Stepped::Proceeded),
+            }
+        };
         let (values, limit) = match choices.get(which) {
             None => {
-                self.tried += 1;
-                return match self.runner.step(action, &self.inputs) {
-                    Stepped::Refused => {}
-                    Stepped::Inexact => self.missed = true,
-                    stepped => {
-                        visit(self.runner, action, &self.inputs, stepped == Stepped::Proceeded)
-                    }
-                };
+                let stepped = self.runner.step(action, &self.inputs);
+                return show(self.runner, &self.inputs, stepped);
+            }
+            Some(Choice::Every) if choices[which + 1..].iter().all(|it| *it == Choice::Any) => {
+                return self.runner.sweep(action, &mut self.inputs, which, show);
             }
             Some(Choice::Any) => return self.choose(action, which + 1, visit),
             Some(Choice::Every) => {
