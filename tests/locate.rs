@@ -124,7 +124,7 @@ fn bad_requests_are_refused() {
     let (model, plan) = (edited(&scratch, TURNSTILE, &[]), scratch.path("plan.jsonl"));
     for (args, cause) in [
         (&[][..], "name an adapter"),
-        (&["-o", &model], "is the model itself"),
+        (&["-o", &model], "is named twice"),
         (&["-o", &plan, "--suspect", "Gate.Fre"], "did you mean `Gate.Free`?"),
         (&["-o", &plan, "--faults", "timeout"], "no fault of these kinds"),
         (&["-o", &plan, "--max-faults", "9"], "more than 250000 hypotheses"),

@@ -10,10 +10,6 @@ const OF_MODELS: [&str; 5] = ["dgo", "prs", "dot", "gv", "spec"];
 
 /// `model` is where the command writes a model or a picture, and `others` are its other outputs.
 pub(super) fn vet(model: Option<&PathBuf>, others: &[&PathBuf]) -> Result<()> {
-    if let Some(path) = others.iter().find(|path| OF_MODELS.contains(&extension(path).as_str())) {
-        let message = format!("{} is a name for a model; pick another to write to", path.display());
-        return Err(Error::Usage(message));
-    }
     let words: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let mut targets = Vec::new();
@@ -26,7 +22,13 @@ pub(super) fn vet(model: Option<&PathBuf>, others: &[&PathBuf]) -> Result<()> {
         }
         targets.push(target);
     }
-    Ok(())
+    match others.iter().find(|path| OF_MODELS.contains(&extension(path).as_str())) {
+        Some(path) => Err(Error::Usage(format!(
+            "{} is a name for a model; pick another to write to",
+            path.display()
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Whether a word of the command line names an existing file, as `FILE`, `FILE:Name`, `--flag=FILE`

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::operands::defined;
 use super::watch::{Mark, Watch};
+use crate::model::form::defined;
 use crate::model::{
     BinaryOp, ComponentId, Expr, ExprKind, LocalId, Probe, Stmt, StmtKind, TimerId, TransitionId,
 };

@@ -9,7 +9,6 @@ mod goals;
 mod herd;
 mod killing;
 pub(crate) mod margins;
-mod operands;
 mod plan;
 mod postman;
 mod pursuit;

@@ -1,6 +1,7 @@
 //! Checked machines and systems.
 
 mod code;
+pub(crate) mod form;
 pub(crate) mod interface;
 mod machine;
 pub(crate) mod program;

@@ -2,6 +2,7 @@
 
 use distinguo_solvers::Number;
 
+use crate::model::form::progression;
 use crate::model::{BinaryOp, Expr, ExprKind, Type};
 use crate::source::{Source, Span};
 
@@ -47,13 +48,15 @@ fn own_faults(expr: &Expr, tested: bool) -> Vec<(Expr, String)> {
         return if atom { vec![stuck(true), stuck(false)] } else { Vec::new() };
     };
     let compared = |op, right| Expr { span: expr.span, ..Expr::binary(op, left.clone(), right) };
-    let shifted = |by: i64| {
-        let how = format!("with {} to its right side", if by > 0 { "1 added" } else { "-1 added" });
-        (compared(op, right.clone().plus(&by.into())), how)
+    // Between integers, the other strictness is one of the two shifts, unless they move in strides.
+    let whole = left.ty.is_integer() && right.ty.is_integer();
+    let stride = whole.then(|| progression(left).0.gcd(&progression(right).0).abs());
+    let stride = stride.unwrap_or_default().max(Number::ONE);
+    let shifted = |sign: i64| {
+        let by = &stride * &sign.into();
+        (compared(op, right.clone().plus(&by)), format!("with {by} added to its right side"))
     };
     let replaced = |op: BinaryOp| (compared(op, right.clone()), format!("with `{}`", op.symbol()));
-    // Between integers, the other strictness is one of the two shifts.
-    let whole = left.ty.is_integer() && right.ty.is_integer();
     match op {
         Eq => vec![shifted(1), shifted(-1), replaced(Le), replaced(Ge)],
         Ne => vec![shifted(1), shifted(-1), replaced(Lt), replaced(Gt)],
@@ -64,7 +67,7 @@ fn own_faults(expr: &Expr, tested: bool) -> Vec<(Expr, String)> {
                 Gt => (Ge, 1),
                 _ => (Gt, -1),
             };
-            let inward = (!whole).then(|| shifted(-outward));
+            let inward = (!whole || stride > Number::ONE).then(|| shifted(-outward));
             [replaced(other), shifted(outward)].into_iter().chain(inward).collect()
         }
     }

@@ -78,7 +78,7 @@ fn comparisons_in_bodies_and_inner_components_have_boundaries() {
     let suite = suite(text, Criterion::Boundaries, |_| {});
     assert_eq!(
         (lines(&suite, Fate::Covered), lines(&suite, Fate::Infeasible)),
-        (vec![2, 4, 5], vec![5])
+        (vec![2, 4, 5, 5, 5], vec![5])
     );
     assert!(suite.tests().iter().flatten().any(|step| step.stimulus.to_string() == "put(99)"));
 }

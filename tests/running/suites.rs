@@ -133,7 +133,7 @@ fn bad_suites_are_refused_before_an_adapter_starts() {
         (["--shard", "0/2"], "I from 1 to N"),
         (["--only", "2"], "the last test is number 1"),
         (["--set", "N=1"], "keeps the values"),
-        (["--save", &good], "would replace the suite"),
+        (["--save", &good], "is named twice"),
         (["--resume", &good], "not the progress of this suite"),
         (["--junit", &scratch.path("missing/results.xml")], "cannot write"),
     ] {

@@ -98,7 +98,7 @@ fn mistakes_are_refused_and_write_nothing() {
     let model = scratch.file("model.dgo", AWKWARD);
     let sampler = format!("{FEATURES}:Sampler");
     for (args, cause) in [
-        (vec!["convert", &model, "-o", &model], "is the model itself"),
+        (vec!["convert", &model, "-o", &model], "is named twice"),
         (vec!["convert", &model, "-o", &scratch.path("out.txt")], "must end in"),
         (vec!["convert", &model, "--against", &model, "-o", &scratch.path("out.dgo")], "--against"),
         (vec!["convert", &sampler, "-o", &scratch.path("out.pml")], "Promela cannot express"),

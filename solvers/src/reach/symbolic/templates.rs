@@ -85,7 +85,11 @@ impl Templates {
             variables: survey.scalars.iter().chain(&survey.cells).map(|v| v.term.clone()).collect(),
             dimensions: survey.dimensions(),
             strided: survey.integers().filter(|_| shape.rich).map(|v| v.term.clone()).collect(),
-            predicates: equalities.map(Term::not).take(MOST_FORMS).collect(),
+            predicates: equalities
+                .map(Term::not)
+                .take(MOST_FORMS)
+                .chain(survey.in_phase())
+                .collect(),
             positions,
         }
     }
@@ -127,6 +131,18 @@ impl<'s> Survey<'s> {
 
     fn integers(&self) -> impl Iterator<Item = &'s Variable> {
         self.scalars.iter().copied().filter(|variable| variable.term.sort() == Sort::Int)
+    }
+
+    /// That two reals are a whole number apart, as timers are that only restart each other.
+    fn in_phase(&self) -> Vec<Term> {
+        let reals = self.scalars.iter().map(|variable| &variable.term);
+        let reals: Vec<&Term> = reals.filter(|term| term.sort() == Sort::Real).collect();
+        if !self.shape.rich || reals.len() > FEW_VARIABLES {
+            return Vec::new();
+        }
+        let differences = (0..reals.len())
+            .flat_map(|at| reals[..at].iter().map(|other| reals[at] - other).collect::<Vec<_>>());
+        differences.map(|apart| apart.floor().equals(&apart)).collect()
     }
 
     /// The forms to bound, and the constants to try for all of them.

@@ -2,10 +2,10 @@
 
 use distinguo_solvers::Number;
 
-use crate::model::{BinaryOp, Expr, ExprKind, Machine};
+use super::{BinaryOp, Expr, ExprKind, Machine};
 
 /// A condition, itself free of faults, under which the expression has none. `None` if it never has.
-pub(super) fn defined(expr: &Expr, machine: &Machine) -> Option<Expr> {
+pub(crate) fn defined(expr: &Expr, machine: &Machine) -> Option<Expr> {
     let (operands, of) = (expr.operands(), |operand: &Expr| defined(operand, machine));
     let is = |left: &Expr, op, right: usize| {
         Expr::binary(op, left.clone(), Expr::number((right as i64).into(), expr.span))
@@ -40,7 +40,7 @@ pub(super) fn defined(expr: &Expr, machine: &Machine) -> Option<Expr> {
 
 /// A stride and an offset: each value of an integer expression is the offset plus a multiple of
 /// the stride.
-pub(super) fn progression(expr: &Expr) -> (Number, Number) {
+pub(crate) fn progression(expr: &Expr) -> (Number, Number) {
     match &expr.kind {
         ExprKind::Const(value) => (Number::ZERO, value.clone()),
         ExprKind::Neg(operand) => {
