@@ -290,3 +290,28 @@ fn a_system_can_be_part_of_another() {
         |other| equiv(&model(text, "Nested"), &model(text, other), &options()).unwrap().verdict;
     assert_eq!([same("Flat"), same("Front")], [Holds, Violated]);
 }
+
+#[test]
+fn a_timer_is_run_down_while_pings_are_answered() {
+    let text = std::fs::read_to_string("examples/mqtt.dgo").unwrap();
+    let text = text.replacen("expiry resend {", "expiry resend { assert keep_alive > 1;", 1);
+    let settings = distinguo::Settings::new().set("keep_alive", 1).set("RESEND", 60);
+    let client = distinguo::Model::parse(&text, Some("Client"), &settings).unwrap();
+    assert_eq!(check(&client, &options()).unwrap().verdict, Violated);
+}
+
+#[test]
+fn timers_that_restart_each_other_are_proved_to_stay_in_phase() {
+    let members = "input go timer beat, end
+        initial state Off { on go -> On { start beat = 1; start end = 100_000 } }
+        state On { expiry beat { start beat = 1 }  expiry end -> Off { assert remaining(beat) == 1; stop beat } }";
+    assert_eq!(fault(members), None);
+}
+
+#[test]
+fn a_64_bit_counter_is_still_simulated() {
+    let members = "input add var n: -9223372036854775808..=9223372036854775807 = 0
+        initial state S { on add { n += 1; assert n < 5000 } }";
+    let answer = check(&model(&format!("machine M {{ {members} }}"), "M"), &options()).unwrap();
+    assert_eq!(answer.counterexample.map(|found| found.inputs()), Some(5000));
+}

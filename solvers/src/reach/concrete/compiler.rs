@@ -73,6 +73,15 @@ fn variants(action: &Action) -> Option<Vec<Action>> {
         .then(|| (0..values).map(variant).collect())?
 }
 
+/// The result of a comparison with a number that no register can hold, as the range check of a
+/// 64-bit variable is. The left side must still be computed, since it may not fit either.
+fn beyond_reach(term: &Term) -> Option<bool> {
+    let (Op::Eq | Op::Le | Op::Lt, [left, right]) = (term.op(), term.args()) else { return None };
+    let bound = right.as_number()? * &unit(left.sort()).into();
+    let is_beyond = bound.is_integer() && bound.to_i64().is_none();
+    is_beyond.then(|| *term.op() != Op::Eq && !bound.is_negative())
+}
+
 /// The two sides' difference in each comparison, with inputs set to the ends of their ranges.
 fn gauge_terms(system: &System) -> Vec<Term> {
     let inputs = || system.actions.iter().flat_map(|action| &action.inputs);
@@ -225,12 +234,15 @@ impl Compiler {
 
     fn compute(&mut self, term: &Term, builder: &mut Builder) -> Option<()> {
         use Instruction as I;
-        let eager = if term.selector().is_some() { &term.args()[..1] } else { term.args() };
+        let settled = beyond_reach(term);
+        let is_lazy = term.selector().is_some() || settled.is_some();
+        let eager = if is_lazy { &term.args()[..1] } else { term.args() };
         let args: Vec<Register> =
             eager.iter().map(|arg| self.emit(arg, builder)).collect::<Option<_>>()?;
         let (to, real) = (self.register(term)?, term.sort() == Sort::Real);
         let code = &mut builder.part.code;
         match term.op() {
+            _ if let Some(truth) = settled => code.push(I::Not(to, self.constant((!truth).into()))),
             Op::Bool(_) | Op::Number(_) | Op::Var(_) => {}
             Op::Not => code.push(I::Not(to, args[0])),
             Op::And | Op::Or => {
