@@ -228,6 +228,12 @@ pub(crate) fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> Str
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// `1 input` or `20,000 inputs`.
+pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
 /// `limit = 1, tries = 2`.
 pub(crate) fn describe_params(params: &Params) -> String {
     listed(params.iter().map(|(name, value)| format!("{name} = {value}")))

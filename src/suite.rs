@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use distinguo_solvers::Number;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +64,10 @@ impl Header {
         }
     }
 
+    pub fn with_tolerance(self, tolerance: &Number) -> Self {
+        Self { tolerance: (!tolerance.is_zero()).then(|| WireTime(tolerance.clone())), ..self }
+    }
+
     /// How many tests the generator wrote, if it said so.
     pub fn promised_tests(&self) -> Option<u64> {
         self.details.get("tests")?.as_u64()
@@ -88,6 +93,14 @@ impl Header {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Test {
     pub steps: Vec<Step>,
+}
+
+/// Writes tests that are in memory, and lists the features that they use in the header.
+pub(crate) fn write(path: &Path, mut header: Header, tests: &[Vec<Step>]) -> Result<()> {
+    header.require_for(tests.iter().flatten());
+    let mut writer = SuiteWriter::create(path, &header)?;
+    tests.iter().try_for_each(|steps| writer.write(&serde_json::json!({ "steps": steps })))?;
+    writer.finish()
 }
 
 /// Streams a suite to disk. The file appears only at [`SuiteWriter::finish`].

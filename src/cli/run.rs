@@ -10,7 +10,7 @@ use crate::locate::Plan;
 use crate::model::Model;
 use crate::report::junit;
 use crate::run::{Adapter, AdapterArgs, RunOptions, RunReport, Runner, Suite};
-use crate::suite::{Header, SuiteWriter, Test};
+use crate::suite::{self, Header};
 
 /// Run a suite against an implementation
 #[derive(clap::Args)]
@@ -99,10 +99,6 @@ fn save(path: &Path, report: &RunReport, mut header: Header) -> Result<()> {
     header.guarantee = "the implementation does not repeat these earlier failures".into();
     header.details.clear();
     header.requires.clear();
-    header.require_for(report.findings.iter().flat_map(|finding| &finding.failure.steps));
-    let mut writer = SuiteWriter::create(path, &header)?;
-    for finding in &report.findings {
-        writer.write(&Test { steps: finding.failure.steps.clone() })?;
-    }
-    writer.finish()
+    let tests = report.findings.iter().map(|finding| finding.failure.steps.clone());
+    suite::write(path, header, &tests.collect::<Vec<_>>())
 }

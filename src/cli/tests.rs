@@ -11,7 +11,7 @@ use crate::files::write_atomically;
 use crate::formats;
 use crate::formats::graphwalker::{Origin, WalkFormat};
 use crate::model::Model;
-use crate::step::{Params, WireTime};
+use crate::step::Params;
 use crate::suite::{Header, SuiteReader};
 use crate::units::{self, TimeUnit};
 
@@ -66,10 +66,9 @@ impl Request {
     pub fn header(&self, guarantee: String) -> Header {
         let mut header = Header::new(self.model.name(), guarantee, self.params.clone());
         header.time_unit = self.time_unit.as_ref().map(TimeUnit::to_string);
-        header.tolerance = (!self.tolerance.is_zero()).then(|| WireTime(self.tolerance.clone()));
         header.sources.clone_from(&self.references);
         header.settings.clone_from(&self.settings);
-        header
+        header.with_tolerance(&self.tolerance)
     }
 }
 

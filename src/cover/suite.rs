@@ -11,8 +11,8 @@ use super::plan::{Plan, answered};
 use super::{CoverOptions, Criterion};
 use crate::error::Result;
 use crate::model::{ComponentId, Model, TransitionId};
-use crate::step::{Params, Step, WireTime, describe_params};
-use crate::suite::{Header, SuiteWriter};
+use crate::step::{Params, Step, describe_params};
+use crate::suite::{self, Header};
 use crate::verify::{Cause, Options, check};
 
 /// What became of a goal.
@@ -50,6 +50,7 @@ pub struct Goal {
 
 /// Tests for the goals of a [`Criterion`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct CoverSuite {
     model: String,
     criterion: Criterion,
@@ -212,16 +213,11 @@ impl CoverSuite {
 
     /// Writes the suite as JSON Lines, for `distinguo run`.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        let mut header = Header::new(&self.model, self.guarantee(), self.params.clone());
-        header.tolerance = (!self.tolerance.is_zero()).then(|| WireTime(self.tolerance.clone()));
-        self.save(path.as_ref(), header)
+        let header = Header::new(&self.model, self.guarantee(), self.params.clone());
+        self.save(path.as_ref(), header.with_tolerance(&self.tolerance))
     }
 
-    pub(crate) fn save(&self, path: &Path, mut header: Header) -> Result<()> {
-        header.require_for(self.tests.iter().flatten());
-        header.details = self.figures();
-        let mut writer = SuiteWriter::create(path, &header)?;
-        self.tests.iter().try_for_each(|steps| writer.write(&json!({ "steps": steps })))?;
-        writer.finish()
+    pub(crate) fn save(&self, path: &Path, header: Header) -> Result<()> {
+        suite::write(path, Header { details: self.figures(), ..header }, &self.tests)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Diagram;
-use crate::report::counted;
+use crate::step::counted;
 
 /// A diagram within both bounds is drawn whole.
 const MOST_NODES: usize = 80;

@@ -8,7 +8,7 @@ use super::layout::{self, Link, Route};
 use super::part::{Focus, Part};
 use super::text::{LINE, printable, width, wrapped};
 use crate::error::{Error, Result};
-use crate::report::counted;
+use crate::step::counted;
 
 const PADDING: f64 = 8.0;
 const MARGIN: f64 = 16.0;

@@ -14,8 +14,8 @@ use crate::ids::{Id, IdVec};
 use crate::model::interface::Range;
 use crate::model::{ComponentId, Model, TransitionId};
 use crate::report::counted;
-use crate::step::{Params, Step, WireTime, describe_params};
-use crate::suite::{Header, SuiteWriter};
+use crate::step::{Params, Step, describe_params};
+use crate::suite::{self, Header};
 
 /// One thing that an interface suite has to cover.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -59,6 +59,7 @@ pub enum InterfaceGoalKind {
 
 /// Tests for the classes of an interface and the transitions of its model.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct InterfaceSuite {
     model: String,
     params: Params,
@@ -241,18 +242,12 @@ impl InterfaceSuite {
 
     /// Writes the suite as JSON Lines, for `distinguo run`.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        let mut header = Header::new(&self.model, self.guarantee(), self.params.clone());
-        let tolerance = &self.options.cover.tolerance;
-        header.tolerance = (!tolerance.is_zero()).then(|| WireTime(tolerance.clone()));
-        self.save(path.as_ref(), header)
+        let header = Header::new(&self.model, self.guarantee(), self.params.clone());
+        self.save(path.as_ref(), header.with_tolerance(&self.options.cover.tolerance))
     }
 
-    pub(crate) fn save(&self, path: &Path, mut header: Header) -> Result<()> {
-        header.require_for(self.tests.iter().flatten());
-        header.details = self.figures();
-        let mut writer = SuiteWriter::create(path, &header)?;
-        self.tests.iter().try_for_each(|steps| writer.write(&json!({ "steps": steps })))?;
-        writer.finish()
+    pub(crate) fn save(&self, path: &Path, header: Header) -> Result<()> {
+        suite::write(path, Header { details: self.figures(), ..header }, &self.tests)
     }
 }
 

@@ -15,6 +15,7 @@ pub(crate) use trace::{first_few, trace_table};
 
 use anstyle::{AnsiColor, Style};
 
+pub(crate) use crate::step::counted;
 use crate::verify::Verdict;
 
 /// The text in the colour of a verdict. Printing drops the colour where it is not wanted.
@@ -26,10 +27,4 @@ pub(crate) fn painted(text: impl std::fmt::Display, verdict: Verdict) -> String 
     };
     let style = Style::new().bold().fg_color(Some(colour.into()));
     format!("{style}{text}{style:#}")
-}
-
-/// `1 input` or `20,000 inputs`.
-pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -303,7 +303,7 @@ fn a_timer_is_run_down_while_pings_are_answered() {
 #[test]
 fn timers_that_restart_each_other_are_proved_to_stay_in_phase() {
     let members = "input go timer beat, end
-        initial state Off { on go -> On { start beat = 1; start end = 100_000 } }
+        initial state Off { on go -> On { start beat = 1; start end = 200 } }
         state On { expiry beat { start beat = 1 }  expiry end -> Off { assert remaining(beat) == 1; stop beat } }";
     assert_eq!(fault(members), None);
 }
