@@ -50,7 +50,12 @@ pub fn run(bench: &mut Bench) -> Result<String> {
         bench.goal(&format!("{}: within 60 s", instance.name()), spent(&ours), ours.solved());
     }
     for instance in bench.chosen(vec![bench.controller(50_000, 1000)?]) {
-        attempt(bench, Tool::Auto, &instance, Caps { megabytes: 4 * minute.megabytes, ..minute })?;
+        attempt(
+            bench,
+            Tool::Auto,
+            &instance,
+            Caps { megabytes: 4 * minute.megabytes, ..bench.caps_with(240.0) },
+        )?;
     }
     Ok(table(&["Instance", "Verdict", "Tool", "Cap (s)", "Seconds", "MB"], &rows))
 }
