@@ -98,7 +98,7 @@ fn scale() -> Result<()> {
                 run.stderr
             );
             let growth = before.map(|before| run.cpu_seconds / before.cpu_seconds);
-            met &= growth.is_none_or(|growth| growth <= 15.0);
+            met &= procedures <= 10_000 || growth.is_some_and(|growth| growth <= 15.0);
             met &= procedures != 10_000 || (run.cpu_seconds <= 10.0 && run.megabytes <= 1_000.0);
             rows.push(vec![
                 procedures.to_string(),
@@ -112,7 +112,7 @@ fn scale() -> Result<()> {
     }
     println!("{}", table(&["Procedures", "Verdict", "CPU s", "MB", "Growth in time"], &rows));
     let goal =
-        "10,000 procedures within 10 s and 1 GB, and ten times the size at most 15 times the time";
+        "10,000 procedures within 10 s and 1 GB, and ten times that size at most 15 times the time";
     println!("Goal: {goal}. It is {}.\n", if met { "met" } else { "**missed**" });
     Ok(())
 }

@@ -286,3 +286,25 @@ fn both_engines_give_the_same_warnings() {
     }
     assert!(dead > 0);
 }
+
+/// Unfolding takes the values of a wide input in batches, which narrow ones never reach.
+#[test]
+fn both_engines_agree_on_wide_inputs() {
+    let mut verdicts = std::collections::BTreeSet::new();
+    for seed in seeds(30) {
+        let model = |twist| {
+            let text =
+                Generator::new(seed, Features { timed: false, risky: false }, twist).machine("M");
+            let text = text.replace("input a, b(v: 0..=2)", "input a, b(v: -150..=150)");
+            Model::parse(&text, None, &Settings::new()).unwrap()
+        };
+        let (a, b) = (model(None), model(Some(fastrand::Rng::with_seed(seed).usize(..150))));
+        let [explicit, symbolic] = [Engine::Explicit, Engine::Symbolic].map(|engine| {
+            let answer = equiv(&a, &b, &Options { engine, ..Options::default() }).unwrap();
+            (answer.verdict, answer.counterexample.map(|found| found.inputs()))
+        });
+        assert_eq!(explicit, symbolic, "seed {seed}");
+        verdicts.insert(explicit.0);
+    }
+    assert_eq!(verdicts, [Verdict::Holds, Verdict::Violated].into());
+}
