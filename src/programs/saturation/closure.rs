@@ -4,7 +4,7 @@
 //! outcomes.
 
 use super::forks::SetId;
-use super::{Context, ContextId, Fact, Mode, Point, Saturation};
+use super::{Context, ContextId, Mode, Point, Saturation};
 use crate::ids::{Id, IdVec};
 use crate::model::program::{AtomId, PhaseId, RuleId, Shape};
 
@@ -27,20 +27,25 @@ impl<'s> Saturation<'s> {
         };
         self.context_ids.iter().all(|(key, &id)| has(id, Point::At(key.0, key.1)))
             && self.contexts.entries().all(forked)
-            && self.facts.iter().all(|fact| closure.follows(fact, &region).is_some())
+            && self.contexts.iter().all(|context| {
+                context
+                    .facts
+                    .keys()
+                    .all(|&point| closure.follows(context, point, &region).is_some())
+            })
     }
 
     pub(super) fn closure(&self) -> Closure<'_, 's> {
-        let mut ends: IdVec<ContextId, Vec<Point>> = self.contexts.iter().map(|_| vec![]).collect();
-        for &Fact { context, point, .. } in self.facts.iter() {
-            match point {
-                Point::At(atom, _) if self.view.rules.awaited[atom] => ends[context].push(point),
-                Point::Forbidden => ends[context].push(point),
-                _ => {}
-            }
-        }
-        ends.iter_mut().for_each(|ends| ends.sort_unstable_by_key(|end| end.phase()));
-        Closure { of: self, ends }
+        let is_end = |point: &Point| match *point {
+            Point::At(atom, _) => self.view.rules.awaited[atom],
+            point => point == Point::Forbidden,
+        };
+        let ends = |context: &Context| {
+            let mut ends: Vec<Point> = context.facts.keys().copied().filter(is_end).collect();
+            ends.sort_unstable_by_key(|end| (end.phase(), *end));
+            ends
+        };
+        Closure { of: self, ends: self.contexts.iter().map(ends).collect() }
     }
 }
 
@@ -49,14 +54,15 @@ impl Closure<'_, '_> {
         Some(&self.ends[*self.of.context_ids.get(&(atom, phase, set))?])
     }
 
-    /// `None` if a consequence of the fact is missing.
+    /// `None` if a consequence of a point of the context is missing.
     fn follows(
         &self,
-        fact: &Fact,
+        context: &Context,
+        point: Point,
         region: &impl Fn(RuleId, PhaseId) -> Option<Vec<Point>>,
     ) -> Option<()> {
-        let (view, context) = (self.of.view, &self.of.contexts[fact.context]);
-        let (Point::At(atom, phase), None) = (fact.point, context.region) else {
+        let view = self.of.view;
+        let (Point::At(atom, phase), None) = (point, context.region) else {
             return Some(());
         };
         let has = |point| context.facts.get(&point).map(drop);
