@@ -210,22 +210,20 @@ fn compare_engines(timed: bool, count: u64) {
     let mut verdicts = BTreeSet::new();
     for seed in seeds(count) {
         let (a, b, text) = pair(seed, timed);
+        let relation = if seed % 2 == 0 { Relation::Equivalent } else { Relation::Conforms };
         for engine in [Engine::Symbolic, Engine::Explicit] {
-            let seconds = if timed && engine == Engine::Explicit {
-                0.3
-            } else if timed {
-                5.0
-            } else {
-                60.0
+            // Where an answer is required, the machine's speed must not decide the test.
+            let options = |question: &Question| {
+                let seconds = match engine {
+                    Engine::Explicit if timed => 0.3,
+                    _ if timed && brute_force(question).0.is_none() => 5.0,
+                    _ => 120.0,
+                };
+                let timeout = std::time::Duration::from_secs_f64(seconds);
+                Options { engine, warnings: false, timeout, ..Options::default() }
             };
-            let options = Options {
-                engine,
-                warnings: false,
-                timeout: std::time::Duration::from_secs_f64(seconds),
-                ..Options::default()
-            };
-            let checked = check(&a, &options).unwrap();
-            let relation = if seed % 2 == 0 { Relation::Equivalent } else { Relation::Conforms };
+            let checked = check(&a, &options(&Question::about(&a))).unwrap();
+            let options = options(&Question::comparing(&a, &b, relation));
             let compared = if seed % 2 == 0 { equiv } else { conforms }(&a, &b, &options).unwrap();
             if !timed || engine == Engine::Symbolic || checked.verdict != Verdict::Unknown {
                 assert_agreement(
