@@ -10,7 +10,6 @@ use super::{Context, Exit, Outcome, abstraction};
 use crate::complete::{self, CompleteOptions, CompleteSuite, Confirmation, Method, StateBound};
 use crate::error::Result;
 use crate::report::{Exhibit, counted, painted};
-use crate::step::Value;
 use crate::verify::Verdict;
 
 #[derive(clap::Args)]
@@ -104,22 +103,12 @@ fn summary(suite: &CompleteSuite, request: &Request) -> Outcome {
     let (tests, totals) = (suite.tests().len(), suite.totals());
     let mut json = json!({
         "tests": tests,
-        "steps": totals.steps,
-        "inputs": totals.inputs,
         "method": suite.method(),
         "guarantee": suite.guarantee(),
         "fault_domain": suite.domain(),
     });
-    let mut text = format!("{}, {}", counted(tests, "test"), counted(totals.inputs, "input"));
-    let mut subject = "specification";
-    if let Some(waiting) = totals.waiting {
-        text += &format!(", {} totalling {waiting}", counted(totals.steps - totals.inputs, "wait"));
-        if let Some(unit) = &request.time_unit {
-            text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
-        }
-        json["waiting_time"] = Value::Number(waiting).into();
-        subject = "abstraction";
-    }
+    let subject = if totals.waiting.is_some() { "abstraction" } else { "specification" };
+    let mut text = request.size(tests, (totals.steps, totals.inputs), totals.waiting, &mut json);
     let (method, states) = (suite.method(), counted(suite.states(), "state"));
     text += &format!("\nmethod: {method}, on a minimal {subject} with {states}\n");
     text.insert_str(

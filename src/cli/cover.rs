@@ -9,8 +9,8 @@ use super::tests::Request;
 use super::{Context, Exit, Outcome, interface};
 use crate::cover::{CoverOptions, CoverSuite, Criterion, Fate, Goal, cover_suite};
 use crate::error::{Error, Result};
-use crate::report::{Exhibit, Standing, Table, counted, painted};
-use crate::step::{Step, Stimulus, Value};
+use crate::report::{Exhibit, Standing, Table, painted};
+use crate::step::{Step, Stimulus};
 use crate::verify::Verdict;
 
 /// The summary lists this many goals of each fate.
@@ -82,7 +82,10 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
         return Ok(Outcome::interrupted());
     }
     let mut outcome = summary(&suite, request);
-    outcome.text += &missed(&suite, criterion, most);
+    for (word, goals) in by_fate(&suite, criterion) {
+        let places = goals.iter().map(|goal| (&goal.file, goal.line, &goal.description));
+        outcome.text += &missed(word, places, most);
+    }
     if let Some(path) = &request.output {
         suite.save(path, request.header(suite.guarantee()))?;
         outcome.text += &format!("wrote {}\n", path.display());
@@ -96,21 +99,13 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
 /// A suite's size in words. Its figures go into `json`.
 pub(super) fn size(tests: &[Vec<Step>], request: &Request, json: &mut serde_json::Value) -> String {
     let steps = || tests.iter().flatten();
-    let (all, inputs) = (steps().count(), steps().filter(|step| step.is_input()).count());
-    (json["steps"], json["inputs"]) = (all.into(), inputs.into());
-    let mut text = format!("{}, {}", counted(tests.len(), "test"), counted(inputs, "input"));
-    if inputs < all {
-        let waiting = steps().fold(crate::Number::ZERO, |sum, step| match &step.stimulus {
-            Stimulus::Wait(time) => &sum + time,
-            Stimulus::Input(_) => sum,
-        });
-        text += &format!(", {} totalling {waiting}", counted(all - inputs, "wait"));
-        if let Some(unit) = &request.time_unit {
-            text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
-        }
-        json["waiting_time"] = Value::Number(waiting).into();
-    }
-    text
+    let waits = steps().filter_map(|step| match &step.stimulus {
+        Stimulus::Wait(time) => Some(time.clone()),
+        Stimulus::Input(_) => None,
+    });
+    let inputs = steps().filter(|step| step.is_input()).count();
+    let waiting = waits.reduce(|sum, time| &sum + &time);
+    request.size(tests.len(), (steps().count(), inputs), waiting, json)
 }
 
 fn summary(suite: &CoverSuite, request: &Request) -> Outcome {
@@ -152,17 +147,18 @@ fn by_fate(suite: &CoverSuite, criterion: Criterion) -> [(&'static str, Vec<&Goa
         .map(|(word, fate)| (word, suite.goals().iter().filter(|goal| goal.fate == fate).collect()))
 }
 
-fn missed(suite: &CoverSuite, criterion: Criterion, most: usize) -> String {
-    let mut text = String::new();
-    for (word, goals) in by_fate(suite, criterion) {
-        for Goal { file, line, description, .. } in goals.iter().take(most) {
-            text += &format!("  {word}: {file}:{line}: {description}\n");
-        }
-        if goals.len() > most {
-            text += &format!("  {word}: {} more; --list shows all\n", goals.len() - most);
-        }
+/// A line for each of the first goals of one fate, which are given by file, line and description.
+pub(super) fn missed<'g>(
+    word: &str,
+    goals: impl Iterator<Item = (&'g String, usize, &'g String)>,
+    most: usize,
+) -> String {
+    let mut lines = goals.map(|(file, line, what)| format!("  {word}: {file}:{line}: {what}\n"));
+    let listed: String = lines.by_ref().take(most).collect();
+    match lines.count() {
+        0 => listed,
+        rest => format!("{listed}  {word}: {rest} more; --list shows all\n"),
     }
-    text
 }
 
 fn exhibits(suite: &CoverSuite, criterion: Criterion, request: &Request) -> Vec<Exhibit> {

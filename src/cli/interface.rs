@@ -83,13 +83,9 @@ pub(super) fn derive(
     );
     outcome.set("notes", fault.into_iter().collect());
     for (fate, word) in &FATES[1..] {
-        let goals: Vec<_> = suite.goals().iter().filter(|goal| goal.fate == *fate).collect();
-        for InterfaceGoal { file, line, description, .. } in goals.iter().take(most) {
-            outcome.text += &format!("  {word}: {file}:{line}: {description}\n");
-        }
-        if goals.len() > most {
-            outcome.text += &format!("  {word}: {} more; --list shows all\n", goals.len() - most);
-        }
+        let goals = suite.goals().iter().filter(|goal| goal.fate == *fate);
+        let places = goals.map(|goal| (&goal.file, goal.line, &goal.description));
+        outcome.text += &cover::missed(word, places, most);
     }
     if let Some(path) = &request.output {
         suite.save(path, request.header(suite.guarantee()))?;

@@ -106,12 +106,12 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
 /// It is an error if a test sends an input that the system does not declare.
 fn refuse_foreign(leads: &Suite, system: &Model) -> Result<()> {
     let declared: BTreeSet<&str> = system.first().inputs.iter().map(|input| &*input.name).collect();
-    for steps in leads.tests()?.map(|test| test.map(|test| test.steps)) {
+    for test in leads.tests()? {
         let foreign = |step: Step| match step.stimulus {
             Stimulus::Input(input) if !declared.contains(&*input.name) => Some(input.name),
             _ => None,
         };
-        if let Some(input) = steps?.into_iter().find_map(foreign) {
+        if let Some(input) = test?.steps.into_iter().find_map(foreign) {
             let (file, system) = (leads.path.display(), system.name());
             return Err(Error::Usage(format!(
                 "{file} sends `{input}`, which is no input of {system}"

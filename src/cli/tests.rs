@@ -11,7 +11,7 @@ use crate::files::write_atomically;
 use crate::formats;
 use crate::formats::graphwalker::{Origin, WalkFormat};
 use crate::model::Model;
-use crate::step::Params;
+use crate::step::{Params, Value, counted};
 use crate::suite::{Header, SuiteReader};
 use crate::units::{self, TimeUnit};
 
@@ -69,6 +69,26 @@ impl Request {
         header.sources.clone_from(&self.references);
         header.settings.clone_from(&self.settings);
         header.with_tolerance(&self.tolerance)
+    }
+
+    /// A suite's size in words. Its figures go into `json`.
+    pub fn size(
+        &self,
+        tests: usize,
+        (steps, inputs): (usize, usize),
+        waiting: Option<Number>,
+        json: &mut serde_json::Value,
+    ) -> String {
+        (json["steps"], json["inputs"]) = (steps.into(), inputs.into());
+        let mut text = format!("{}, {}", counted(tests, "test"), counted(inputs, "input"));
+        if let Some(waiting) = waiting {
+            text += &format!(", {} totalling {waiting}", counted(steps - inputs, "wait"));
+            if let Some(unit) = &self.time_unit {
+                text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
+            }
+            json["waiting_time"] = Value::Number(waiting).into();
+        }
+        text
     }
 }
 

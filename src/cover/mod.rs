@@ -25,8 +25,8 @@ use goals::{Label, MOST_GOALS};
 use herd::{Families, Herd};
 use killing::Killing;
 pub(crate) use plan::{Plan, plan};
-pub(crate) use suite::some_fault;
 pub use suite::{CoverSuite, Fate, Goal};
+pub(crate) use suite::{caveats, some_fault};
 pub(crate) use watch::Watch;
 
 use crate::error::{Error, Result};

@@ -63,6 +63,30 @@ pub struct CoverSuite {
     warning: Option<String>,
 }
 
+/// How a guarantee ends: with the goals that are not covered, and the tolerance.
+pub(crate) fn caveats(
+    count: impl Fn(Fate) -> usize,
+    impossible: &str,
+    tolerance: &Number,
+) -> String {
+    let mut text = String::new();
+    for (fate, words) in [
+        (Fate::Infeasible, &*format!("proved {impossible}")),
+        (Fate::Skipped, "skipped for the tolerance"),
+        (Fate::Undecided, "undecided"),
+    ] {
+        match count(fate) {
+            0 => {}
+            1 => text += &format!("; 1 is {words}"),
+            count => text += &format!("; {count} are {words}"),
+        }
+    }
+    if !tolerance.is_zero() {
+        text += &format!("; every step keeps {tolerance} away from each time bound and timeout");
+    }
+    text
+}
+
 /// A warning of a fault that a short search finds. Since no test runs into a fault, one can be the
 /// only reason that a goal is infeasible.
 pub(crate) fn some_fault(model: &Model, options: &Options) -> Result<Option<String>> {
@@ -177,24 +201,7 @@ impl CoverSuite {
         if !self.params.is_empty() {
             text += &format!(" with {}", describe_params(&self.params));
         }
-        for (fate, words) in [
-            (Fate::Infeasible, format!("proved {impossible}")),
-            (Fate::Skipped, "skipped for the tolerance".into()),
-            (Fate::Undecided, "undecided".into()),
-        ] {
-            match self.count(fate) {
-                0 => {}
-                1 => text += &format!("; 1 is {words}"),
-                count => text += &format!("; {count} are {words}"),
-            }
-        }
-        if !self.tolerance.is_zero() {
-            text += &format!(
-                "; every step keeps {} away from each time bound and timeout",
-                self.tolerance
-            );
-        }
-        text
+        text + &caveats(|fate| self.count(fate), impossible, &self.tolerance)
     }
 
     /// The guarantee in numbers.

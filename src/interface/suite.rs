@@ -8,7 +8,7 @@ use serde_json::json;
 use super::goals::{Deviation, GoalId, WordGoal};
 use super::tester::{Move, Record, Tester};
 use super::{InterfaceOptions, Selection};
-use crate::cover::Fate;
+use crate::cover::{Fate, caveats};
 use crate::error::{Error, Result};
 use crate::ids::{Id, IdVec};
 use crate::model::interface::Range;
@@ -196,23 +196,8 @@ impl InterfaceSuite {
         if !self.params.is_empty() {
             text += &format!(" and {}", describe_params(&self.params));
         }
-        for (fate, words) in [
-            (Fate::Infeasible, "proved infeasible"),
-            (Fate::Skipped, "skipped for the tolerance"),
-            (Fate::Undecided, "undecided"),
-        ] {
-            match self.counts(Some(fate)).iter().sum::<usize>() {
-                0 => {}
-                1 => text += &format!("; 1 is {words}"),
-                count => text += &format!("; {count} are {words}"),
-            }
-        }
-        let tolerance = &self.options.cover.tolerance;
-        if !tolerance.is_zero() {
-            text +=
-                &format!("; every step keeps {tolerance} away from each time bound and timeout");
-        }
-        text
+        let count = |fate| self.counts(Some(fate)).iter().sum();
+        text + &caveats(count, "infeasible", &self.options.cover.tolerance)
     }
 
     /// The guarantee in numbers.

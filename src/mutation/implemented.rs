@@ -6,8 +6,8 @@ use crate::model::{
 };
 
 /// The model without invariants, assertions and ranges of variables and inner messages, ignoring
-/// what it leaves unspecified. A mutant of this does not give itself away by a check that only the model makes:
-/// it has to emit something wrong, or to crash. The model's ids stay as they are.
+/// what it leaves unspecified. A mutant of this does not give itself away by a check that only the
+/// model makes: it has to emit something wrong, or to crash. The model's ids stay as they are.
 pub(crate) fn as_implemented(model: &Model) -> Model {
     let mut model = model.clone();
     open_channels(&mut model);

@@ -2,7 +2,8 @@
 
 use super::{Change, Kind, Mutant};
 use crate::ids::IdVec;
-use crate::model::{BinaryOp, Expr, ExprKind, Machine, Stmt, StmtKind, VarId};
+use crate::model::form::defined;
+use crate::model::{Expr, ExprKind, Machine, Stmt, StmtKind, VarId};
 
 impl Mutant {
     /// Whether it only changes a variable that nothing visible depends on. The machine must be
@@ -25,7 +26,7 @@ fn influential(machine: &Machine) -> IdVec<VarId, bool> {
     for Stmt { kind, .. } in bodies.flat_map(|body| Stmt::flattened(body)) {
         match kind {
             StmtKind::Assign(variable, indices, value)
-                if indices.is_empty() && !may_crash(value) =>
+                if indices.is_empty() && defined(value, machine).is_none() =>
             {
                 stored[*variable].push(value);
             }
@@ -41,14 +42,4 @@ fn influential(machine: &Machine) -> IdVec<VarId, bool> {
         }
     }
     influential
-}
-
-fn may_crash(expr: &Expr) -> bool {
-    expr.subexpressions().into_iter().any(|part| match &part.kind {
-        ExprKind::Var(_, indices) => !indices.is_empty(),
-        kind => matches!(
-            kind,
-            ExprKind::Select(..) | ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..)
-        ),
-    })
 }

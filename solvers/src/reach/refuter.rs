@@ -75,17 +75,14 @@ impl<'a> Refuter<'a> {
             let bits = narrow.and_then(Unfolding::bits).filter(|_| !self.search.certificate);
             let finite = bits.is_some_and(|bits| bits <= FINITE_BITS);
             let steps = narrow.zip(bits).map(|(it, bits)| it.branching() as f64 * bits.exp2());
-            let small = steps.is_some_and(|steps| steps <= FEW_STEPS);
+            let warm_up = match steps {
+                Some(..=FEW_STEPS) => 7,
+                _ if finite => 3,
+                _ => 1,
+            };
             let (narrow, unfolds) = (narrow.is_some(), unfolding.is_some());
             self.board.update(|findings| {
-                findings.warmed_up = round
-                    >= if small {
-                        7
-                    } else if finite {
-                        3
-                    } else {
-                        1
-                    };
+                findings.warmed_up = round >= warm_up;
                 findings.unfolding = finite;
             });
             if self.open.not_any()
