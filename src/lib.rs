@@ -48,7 +48,7 @@ mod verify;
 
 pub use complete::{CompleteOptions, CompleteSuite, Method, StateBound, complete_suite};
 pub use cover::{CoverOptions, CoverSuite, Criterion, Fate, Goal, cover_suite};
-pub use distinguo_solvers::{Budget, Number};
+pub use distinguo_solvers::{Budget, Number, StopReason};
 pub use error::{Diagnostic, Error, Result};
 pub use interface::{
     Compatibility, Deviation, Hazard, InterfaceGoal, InterfaceGoalKind, InterfaceOptions,
@@ -57,11 +57,12 @@ pub use interface::{
 pub use interpreter::FaultKind;
 pub use locate::{
     Ambiguity, Cost, Diagnosis, Explanation, Fault, LocateOptions, OffModel, Precision, locate,
+    locate_with_start,
 };
 pub use model::program::Program;
 pub use model::{Model, Settings};
 pub use mutation::Kind as MutationKind;
 pub use programs::Conformance;
-pub use run::{RunReport, run_suite};
+pub use run::{RunReport, run_suite, run_suite_with_start};
 pub use step::{Message, Params, Step, Stimulus, Value};
 pub use verify::*;

@@ -11,12 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::files::AtomicFile;
-use crate::step::{Params, Step, WireTime};
+use crate::model::Settings;
+use crate::step::{Message, Params, Step, WireOutput, WireTime};
 
 /// The format version that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
 /// What a header may list under `requires`.
-const KNOWN_FEATURES: [&str; 4] = ["wait", "period", "unspecified", "plan"];
+const KNOWN_FEATURES: [&str; 5] = ["wait", "period", "unspecified", "plan", START_OUTPUTS];
+const START_OUTPUTS: &str = "start_outputs";
 const LONGEST_LINE: u64 = 1 << 30;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +33,9 @@ pub(crate) struct Header {
     pub requires: Vec<String>,
     #[serde(default)]
     pub params: Params,
+    /// The right answer to a reset.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub start_outputs: Vec<WireOutput>,
     /// The real length of the model's time unit, such as `10ms`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_unit: Option<String>,
@@ -43,6 +48,9 @@ pub(crate) struct Header {
     /// The `--set` values that it was derived with.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub settings: BTreeMap<String, String>,
+    /// The `--start` values that it was derived with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub starts: Vec<String>,
     /// The guarantee in numbers, and whatever else the generator records.
     #[serde(flatten)]
     pub details: serde_json::Map<String, serde_json::Value>,
@@ -56,6 +64,8 @@ impl Header {
             guarantee: guarantee.into(),
             requires: Vec::new(),
             params,
+            start_outputs: Vec::new(),
+            starts: Vec::new(),
             time_unit: None,
             tolerance: None,
             sources: Vec::new(),
@@ -66,6 +76,32 @@ impl Header {
 
     pub fn with_tolerance(self, tolerance: &Number) -> Self {
         Self { tolerance: (!tolerance.is_zero()).then(|| WireTime(tolerance.clone())), ..self }
+    }
+
+    pub fn with_start_outputs(mut self, outputs: &[Message]) -> Self {
+        self.start_outputs = outputs.iter().cloned().map(Into::into).collect();
+        self.requires.retain(|feature| feature != START_OUTPUTS);
+        self.requires.extend((!outputs.is_empty()).then(|| START_OUTPUTS.into()));
+        self
+    }
+
+    pub fn start_outputs(&self) -> Vec<Message> {
+        self.start_outputs.iter().cloned().map(Into::into).collect()
+    }
+
+    /// The given settings, and those that the suite was derived with where none is given.
+    pub fn settings_under(&self, given: &Settings) -> Settings {
+        let recorded = self.settings.iter().filter(|(name, _)| given.get(name).is_none());
+        let settings = recorded.fold(given.clone(), |all, (name, to)| all.set(name, to));
+        let starts = self.starts.iter().filter(|_| given.starts().is_empty());
+        starts.fold(settings, Settings::start)
+    }
+
+    /// Records the `MODEL` arguments and their settings.
+    pub fn derived_from(&mut self, references: &[String], settings: &Settings) {
+        let setting = |name: &str| Some((name.to_owned(), settings.get(name)?.to_string()));
+        self.settings = settings.names().filter_map(setting).collect();
+        (self.sources, self.starts) = (references.to_vec(), settings.starts().to_vec());
     }
 
     /// How many tests the generator wrote, if it said so.
@@ -98,6 +134,7 @@ pub(crate) struct Test {
 /// Writes tests that are in memory, and lists the features that they use in the header.
 pub(crate) fn write(path: &Path, mut header: Header, tests: &[Vec<Step>]) -> Result<()> {
     header.require_for(tests.iter().flatten());
+    header.details.insert("tests".into(), tests.len().into());
     let mut writer = SuiteWriter::create(path, &header)?;
     tests.iter().try_for_each(|steps| writer.write(&serde_json::json!({ "steps": steps })))?;
     writer.finish()

@@ -31,6 +31,12 @@ impl TimeUnit {
         nanoseconds.map_or(Duration::MAX, |count| Duration::from_nanos(count.unsigned_abs()))
     }
 
+    /// How many units this is.
+    pub fn count(&self, duration: Duration) -> Number {
+        let nanoseconds = Number::from(i64::try_from(duration.as_nanos()).unwrap_or(i64::MAX));
+        nanoseconds.checked_div(&self.nanoseconds).unwrap_or_default()
+    }
+
     pub fn seconds(&self) -> Number {
         self.nanoseconds.checked_div(&1_000_000_000.into()).unwrap_or_default()
     }

@@ -134,3 +134,18 @@ fn bad_requests_are_refused() {
         assert!(ran.exit == 2 && ran.stderr.contains(cause), "{ran:?}");
     }
 }
+
+#[test]
+fn a_dropped_check_is_a_guard_fault() {
+    let [site, broken] =
+        ["Site", "Broken"].map(|name| format!("tests/cases/dropped_check.dgo:{name}"));
+    let ran = distinguo(["locate", &site, "--faults", "guard", "--", BINARY, "simulate", &broken]);
+    assert!(ran.stdout.contains("is in Gate") && ran.stdout.contains("as always true"), "{ran:#?}");
+
+    let scratch = Scratch::new();
+    let text =
+        std::fs::read_to_string(support::root().join("tests/cases/dropped_check.dgo")).unwrap();
+    let both = scratch.file("both.dgo", text.replace("t == 7", "t > 3 && t < 7"));
+    let ran = distinguo(["locate", &both, "--faults", "guard", "--", BINARY, "simulate", &broken]);
+    assert!(ran.stdout.contains("does not test its guard"), "{ran:#?}");
+}

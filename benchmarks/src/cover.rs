@@ -56,7 +56,7 @@ fn derive(files: &[PathBuf], criterion: &str) -> Result<(Value, f64)> {
     let files = files.iter().map(|file| file.display().to_string());
     let args = ["tests", "--cover", criterion].map(String::from).into_iter().chain(files);
     let run = measure::distinguo(args, CAPS)?;
-    ensure!(run.exit == Some(0), "no suite was derived: {}", run.stderr);
+    ensure!(run.json()["tests"].is_number(), "no suite was derived: {}", run.stderr);
     Ok((run.json(), run.seconds))
 }
 

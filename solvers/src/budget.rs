@@ -1,17 +1,28 @@
-//! Deadlines and cancellation.
+//! Deadlines, cancellation, and why a search stopped.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 /// How long a search may go on. Clones share one cancellation, and a spent budget stays spent.
 #[derive(Clone, Debug, Default)]
 pub struct Budget(Arc<Limits>);
 
+/// What ended a [`Budget`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StopReason {
+    /// Its deadline passed.
+    Time,
+    /// Whoever watches the memory stopped it.
+    Memory,
+    /// It was cancelled, as by Ctrl-C.
+    Interrupt,
+}
+
 #[derive(Debug, Default)]
 struct Limits {
     deadline: Option<Instant>,
-    cancelled: AtomicBool,
+    stopped: OnceLock<StopReason>,
     parent: Option<Budget>,
 }
 
@@ -31,7 +42,7 @@ impl Budget {
     pub fn within(&self, time: Duration) -> Self {
         let own = Instant::now().checked_add(time);
         let deadline = own.into_iter().chain(self.0.deadline).min();
-        Self(Arc::new(Limits { deadline, cancelled: false.into(), parent: Some(self.clone()) }))
+        Self(Arc::new(Limits { deadline, stopped: OnceLock::new(), parent: Some(self.clone()) }))
     }
 
     /// A part of this budget that can be cancelled alone.
@@ -42,18 +53,32 @@ impl Budget {
 
     /// Ends the budget and its parts now. Any thread may call this.
     pub fn cancel(&self) {
-        self.0.cancelled.store(true, Ordering::Relaxed);
+        self.stop(StopReason::Interrupt);
     }
 
-    /// Whether this budget, or one that it is part of, was cancelled.
+    /// [`Budget::cancel`], for a reason of the caller's. The first reason stands.
+    pub fn stop(&self, reason: StopReason) {
+        self.0.stopped.get_or_init(|| reason);
+    }
+
+    /// Whether this budget, or one that it is part of, was cancelled or stopped.
     pub fn is_cancelled(&self) -> bool {
-        self.0.cancelled.load(Ordering::Relaxed)
-            || self.0.parent.as_ref().is_some_and(Self::is_cancelled)
+        self.stopped().is_some()
+    }
+
+    fn stopped(&self) -> Option<StopReason> {
+        self.0.parent.as_ref().and_then(Self::stopped).or(self.0.stopped.get().copied())
     }
 
     /// Whether the search must stop.
     pub fn is_spent(&self) -> bool {
-        self.is_cancelled() || self.0.deadline.is_some_and(|end| Instant::now() >= end)
+        self.stop_reason().is_some()
+    }
+
+    /// Why the search must stop, if it must.
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        let is_over = || self.0.deadline.is_some_and(|end| Instant::now() >= end);
+        self.stopped().or_else(|| is_over().then_some(StopReason::Time))
     }
 
     /// The time left; `Duration::MAX` without a deadline.

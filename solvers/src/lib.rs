@@ -13,7 +13,7 @@ mod statistics;
 mod term;
 mod threads;
 
-pub use budget::Budget;
+pub use budget::{Budget, StopReason};
 pub use number::{Number, ParseNumberError};
 pub use smt::{Answer, Model, Script, Smt, z3_version};
 pub use statistics::Statistics;

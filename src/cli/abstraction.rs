@@ -5,8 +5,7 @@ use distinguo_solvers::Number;
 use super::Context;
 use crate::complete::{Abstraction, Timing};
 use crate::error::{Error, Result};
-use crate::model::Model;
-use crate::verify::pick_params;
+use crate::model::{Model, Param};
 
 /// The grid of a timed machine's abstraction.
 #[derive(clap::Args)]
@@ -32,15 +31,19 @@ impl Args {
     }
 }
 
-/// The unfolding of a finite model, or the minimal abstraction if the model is timed or
-/// `minimal` is set.
+/// The unfolding of a finite model, or with `minimal` the minimal abstraction of any.
 pub(super) fn to_dot(
     model: &Model,
     minimal: bool,
     args: &Args,
     context: &Context,
 ) -> Result<String> {
-    let model = model.with_params(&pick_params(model, &context.options)?);
-    let dot = Abstraction::dot(&model, &args.timing(), minimal, &context.options.budget())?;
-    dot.ok_or_else(|| Error::Limit("the time ran out while unfolding; raise --timeout".into()))
+    if let Some(Param { name, .. }) = model.params().find(|param| param.fixed.is_none()) {
+        let model = model.name();
+        return Err(Error::Usage(format!(
+            "DOT holds {model} for one value of `{name}` only; give it with --set {name}=VALUE"
+        )));
+    }
+    let dot = Abstraction::dot(model, &args.timing(), minimal, context.budget())?;
+    dot.ok_or_else(|| Error::Undecided("the unfolding did not end, so nothing is written".into()))
 }

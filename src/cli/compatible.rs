@@ -22,7 +22,6 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let model = context.model(&args.system)?;
-    context.catch_interrupts();
     let _progress = context.progress(format!("checking {}", model.name));
     let Compatibility { verdict, params, steps, failure, rules, undecided_rules } =
         compatible(&model, &context.options)?;

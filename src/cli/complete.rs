@@ -1,16 +1,22 @@
 //! Complete suites: `tests` without `--cover`, and `confirm`.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
-use distinguo_solvers::Budget;
 use serde_json::json;
 
 use super::tests::Request;
 use super::{Context, Exit, Outcome, abstraction};
 use crate::complete::{self, CompleteOptions, CompleteSuite, Confirmation, Method, StateBound};
 use crate::error::Result;
-use crate::report::{Exhibit, counted, painted};
+use crate::model::Model;
+use crate::report::{Exhibit, Standing, counted, painted};
+use crate::suite::SuiteReader;
 use crate::verify::Verdict;
+
+/// What a step of the estimate takes in the drafts and the checker, where tests join best. Usually
+/// it is three times as much, but then the budget of memory ends the work.
+const LEAST_BYTES_OF_A_STEP: u64 = 8;
 
 #[derive(clap::Args)]
 #[group(id = "complete", multiple = true)]
@@ -24,9 +30,9 @@ pub(super) struct Args {
     method: Method,
     #[command(flatten)]
     grid: abstraction::Args,
-    /// Refuse a suite that is estimated at more inputs, ticks and resets than this
-    #[arg(long, value_name = "N", default_value_t = CompleteOptions::default().max_size)]
-    max_size: u64,
+    /// Refuse a suite that is estimated at more inputs, ticks and resets than this [default: what the memory may hold]
+    #[arg(long, value_name = "N")]
+    max_size: Option<u64>,
     /// Search this many times as long for a smaller suite; 0 takes the first one
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = factor)]
     effort: f64,
@@ -54,12 +60,6 @@ fn factor(text: &str) -> Result<f64, &'static str> {
     factor.ok_or("expected a number from 0 to 1000000")
 }
 
-/// Neither command has a time limit unless it is given one.
-fn budget(context: &Context) -> Budget {
-    let interrupt = &context.options.interrupt;
-    context.timeout.map_or(interrupt.clone(), |time| interrupt.within(time))
-}
-
 pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Result<Outcome> {
     let timing = args.grid.timing();
     let options = CompleteOptions {
@@ -68,10 +68,10 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
         time_step: timing.time_step,
         max_bound: timing.max_bound,
         tolerance: request.tolerance.clone(),
-        max_size: args.max_size,
+        max_size: args.max_size.unwrap_or_else(|| context.memory.limit() / LEAST_BYTES_OF_A_STEP),
         effort: args.effort,
         seed: context.options.seed,
-        budget: budget(context),
+        budget: context.budget().clone(),
     };
     let progress = context.progress("deriving the suite");
     let Some(suite) = complete::complete_suite(&request.model, &options)? else {
@@ -82,7 +82,7 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
         progress.set_length(suite.tests().len() as u64);
         let go_on = || {
             progress.inc(1);
-            !options.budget.is_cancelled()
+            !options.budget.is_spent()
         };
         if !suite.save(path, request.header(suite.guarantee().into()), go_on)? {
             return Ok(stopped());
@@ -90,7 +90,11 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
     }
     let mut outcome = summary(&suite, request);
     if context.report.is_some() {
-        outcome.exhibits.push(Exhibit::coverage(&request.model, suite.tests())?);
+        let machines = request.model.components.entries();
+        let all =
+            machines.flat_map(|(of, machine)| machine.transitions.ids().map(move |id| (of, id)));
+        let untaken = all.map(|transition| (transition, Standing::Skipped));
+        outcome.exhibits.push(Exhibit::coverage(&request.model, suite.tests(), untaken)?);
     }
     Ok(outcome)
 }
@@ -140,7 +144,13 @@ pub(super) struct ConfirmArgs {
 }
 
 pub(super) fn confirm(args: &ConfirmArgs, context: &Context) -> Result<Outcome> {
-    let model = context.model(&args.model)?;
+    // A pipe can be read only once.
+    let opened = args.suite.is_file().then(|| SuiteReader::open(&args.suite)).transpose()?;
+    let file = |reference: &String| Path::new(reference).file_name().map(OsStr::to_owned);
+    let model = match opened.filter(|it| it.0.sources.iter().map(file).eq([file(&args.model)])) {
+        Some((header, _)) => Model::load(&args.model, &header.settings_under(&context.settings))?,
+        None => context.model(&args.model)?,
+    };
     let _progress = context.progress("checking the suite");
     let (bound, timing) = (args.states.bound(), args.grid.timing());
     let (verdict, word, reason) = match complete::confirm(
@@ -148,7 +158,7 @@ pub(super) fn confirm(args: &ConfirmArgs, context: &Context) -> Result<Outcome> 
         &args.suite,
         bound,
         timing,
-        &budget(context),
+        context.budget(),
     )? {
         Confirmation::Confirmed { guarantee, domain } => {
             let text = format!("{}: {guarantee}\n", painted("confirmed", Verdict::Holds));

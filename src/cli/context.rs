@@ -1,13 +1,15 @@
 //! What every command is given, and what it gives back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use distinguo_solvers::Budget;
+use distinguo_solvers::{Budget, StopReason};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::level_filters::LevelFilter;
 
-use crate::error::Result;
+use super::memory::{self, Memory};
+use crate::error::{Error, Result};
+use crate::files::{exit_discarding, write_atomically};
 use crate::formats::{self, Subject};
 use crate::model::{Model, Settings};
 use crate::report::{Exhibit, painted};
@@ -23,9 +25,15 @@ pub(super) struct Common {
     /// Fix a param or override a const; may be repeated
     #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = setting)]
     set: Vec<(String, String)>,
+    /// The initial state of a DOT file, or a start element of a GraphWalker model; may be repeated
+    #[arg(long, global = true, value_name = "NAME")]
+    start: Vec<String>,
     /// Give up after this long [default: 60 for a proof]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
+    /// Give up before taking this much memory, such as 2G [default: most of what is free]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = memory::size)]
+    memory: Option<u64>,
     /// The methods to use
     #[arg(long, global = true, value_enum, default_value_t)]
     engine: Engine,
@@ -56,18 +64,31 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
 pub(super) struct Context {
     pub json: bool,
     pub settings: Settings,
-    /// Its `interrupt` is cancelled by Ctrl-C once [`Context::catch_interrupts`] was called.
+    /// Its `interrupt` is the budget of the whole command: it ends with the time, the memory or a signal.
     pub options: Options,
-    /// `--timeout` as given, for commands that have no limit by default.
-    pub timeout: Option<Duration>,
+    /// Of the whole command.
+    timeout: Option<Duration>,
+    pub memory: Memory,
     pub certificate: Option<PathBuf>,
     pub report: Option<PathBuf>,
     verbose: bool,
 }
 
 impl Context {
-    pub fn new(common: Common) -> Self {
-        let Common { json, set, timeout, engine, certificate, report, seed, verbose } = common;
+    /// `usual` is the time that the command gets without `--timeout`.
+    pub fn new(common: Common, usual: Option<Duration>) -> Self {
+        let Common {
+            json,
+            set,
+            start,
+            timeout,
+            memory,
+            engine,
+            certificate,
+            report,
+            seed,
+            verbose,
+        } = common;
         if verbose > 0 {
             let level = if verbose == 1 { LevelFilter::INFO } else { LevelFilter::DEBUG };
             let logger = tracing_subscriber::fmt().with_max_level(level).with_target(false);
@@ -83,10 +104,22 @@ impl Context {
             seed,
             timeout: timeout.unwrap_or(defaults.timeout),
             certificate: certificate.is_some(),
+            interrupt: Budget::new(timeout.or(usual).unwrap_or(Duration::MAX)),
             ..defaults
         };
         let settings = set.into_iter().fold(Settings::new(), |all, (name, to)| all.set(name, to));
-        Self { json, settings, options, timeout, certificate, report, verbose: verbose > 0 }
+        let (settings, memory) =
+            (start.into_iter().fold(settings, Settings::start), Memory::new(memory));
+        Self {
+            json,
+            settings,
+            options,
+            timeout: timeout.or(usual),
+            memory,
+            certificate,
+            report,
+            verbose: verbose > 0,
+        }
     }
 
     /// From now on Ctrl-C and SIGTERM cancel the budget, so that the command can say what it has
@@ -95,12 +128,29 @@ impl Context {
         let interrupt: Budget = self.options.interrupt.clone();
         let handler = move || {
             if interrupt.is_cancelled() {
-                std::process::exit(130);
+                exit_discarding(130);
             }
             interrupt.cancel();
         };
         if let Err(cause) = ctrlc::set_handler(handler) {
             tracing::debug!("signals are not caught anew: {cause}");
+        }
+    }
+
+    /// The budget of the whole command.
+    pub fn budget(&self) -> &Budget {
+        &self.options.interrupt
+    }
+
+    /// Which budget ran out: its name in JSON, and in words.
+    pub fn describe(&self, reason: StopReason) -> (&'static str, String) {
+        match reason {
+            StopReason::Time => {
+                let seconds = self.timeout.unwrap_or(self.options.timeout).as_secs_f64();
+                ("time", format!("the time ran out, at a --timeout of {seconds} s"))
+            }
+            StopReason::Memory => ("memory", self.memory.describe()),
+            _ => ("signal", "interrupted".into()),
         }
     }
 
@@ -164,11 +214,19 @@ pub(super) struct Outcome {
     pub trace: Option<Vec<Step>>,
     /// Needed only under `--report`.
     pub exhibits: Vec<Exhibit>,
+    /// What ended a part of the budget that the work had to keep to, if the whole is not yet spent.
+    pub stopped: Option<StopReason>,
+    /// For `--certificate`, if the proof has one.
+    pub certificate: Option<String>,
+    /// What went wrong beside the result. It is printed after that, and makes the exit code 2.
+    pub errors: Vec<Error>,
+    /// A journal to delete once every output is written.
+    pub journal: Option<PathBuf>,
 }
 
 impl Outcome {
     pub fn new(exit: impl Into<Exit>, text: String, json: serde_json::Value) -> Self {
-        Self { exit: exit.into(), text, json: Some(json), trace: None, exhibits: Vec::new() }
+        Self { exit: exit.into(), json: Some(json), ..Self::plain(text) }
     }
 
     pub fn unknown(reason: &str) -> Self {
@@ -177,8 +235,20 @@ impl Outcome {
         Self::new(Exit::Unknown, text, json)
     }
 
-    pub fn interrupted() -> Self {
-        Self::unknown("interrupted, so nothing is written")
+    pub fn unfinished() -> Self {
+        Self::unknown("stopped before there was a result, so nothing is written")
+    }
+
+    /// Says that a file was written, or keeps the reason that it was not. The result stands either way.
+    pub fn wrote(&mut self, path: &Path, written: Result<()>) {
+        match written {
+            Ok(()) => self.text += &format!("wrote {}\n", path.display()),
+            Err(error) => self.errors.push(error),
+        }
+    }
+
+    pub fn write(&mut self, path: &Path, contents: Result<String>) {
+        self.wrote(path, contents.and_then(|contents| write_atomically(path, &contents)));
     }
 
     /// A success that prints the same with and without `--json`.
@@ -189,6 +259,10 @@ impl Outcome {
             json: None,
             trace: None,
             exhibits: Vec::new(),
+            stopped: None,
+            certificate: None,
+            errors: Vec::new(),
+            journal: None,
         }
     }
 

@@ -2,19 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use super::outputs::sealed;
 use super::{Context, Outcome, abstraction, program};
+use crate::encode::Relation;
 use crate::error::{Error, Result};
 use crate::export::{language, promela};
-use crate::files::{extension, write_atomically};
+use crate::files::{STANDARD_OUTPUT, extension, write_atomically};
 use crate::formats::{self, Subject};
 use crate::model::{Model, Settings};
 use crate::report::Exhibit;
-use crate::verify::Verdict;
+use crate::step::describe_params;
+use crate::verify::{Narrowing, Verdict, horn_clauses, narrowing};
 
 const FORMATS: &str = "\
 Formats:
   .dgo   the modelling language, from any machine; rewrite rules, from a program
-  .dot   a Mealy machine for AALpy or LearnLib, from a finite or timed machine
+  .dot   a Mealy or Moore machine for AALpy or LearnLib, from a finite machine
   .pml   Promela for Spin
   .smt2  Horn clauses for Z3's Spacer
 
@@ -29,7 +32,7 @@ pub(super) struct Args {
     /// FILE or FILE:Name, or several GraphWalker files
     #[arg(required = true)]
     model: Vec<String>,
-    /// The file to write; its extension picks the format
+    /// The file to write; its extension picks the format. `-` prints the modelling language
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
     /// For .pml and .smt2: ask whether the two are equivalent, instead of whether one has faults
@@ -68,6 +71,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let usage = |message: &str| Err(Error::Usage(message.into()));
     let format = match extension(&args.output).as_str() {
         "dgo" | "prs" => Format::Language,
+        _ if args.output.as_os_str() == STANDARD_OUTPUT => Format::Language,
         "dot" | "gv" => Format::Dot,
         "pml" => Format::Promela,
         "smt2" => Format::Horn,
@@ -79,22 +83,26 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let (model, other) = match load(args, context)? {
         (Subject::Program(subject), None) if format == Format::Language => {
             let text = program::convert(&subject, args.abstraction)?;
-            return written(&args.output, &text, &[]);
+            return written(&args.output, &sealed(text, &args.output), &[]);
         }
         (subject, other) => (subject.into_model()?, other),
     };
     if args.abstraction && format != Format::Dot {
         return usage("the abstraction of a machine is written as .dot");
     }
+    other.iter().try_for_each(|other| refuse_narrowing(&model, other, context))?;
     let (text, notes) = match format {
         Format::Language => {
             let note = model.interface.iter().map(|_| "the `interface` item is left out".into());
-            (reread(language::print(&model))?, note.collect())
+            (reread(language::print(&model)?)?, note.collect())
         }
         Format::Dot => {
             (abstraction::to_dot(&model, args.abstraction, &args.grid, context)?, vec![])
         }
-        Format::Horn => (crate::verify::horn_clauses(&model, other.as_ref()), Vec::new()),
+        Format::Horn => match horn_clauses(&model, other.as_ref(), context.budget()) {
+            Some(clauses) => (clauses, Vec::new()),
+            None => return Ok(Outcome::unfinished()),
+        },
         Format::Promela => {
             let range = (args.range.0.into(), args.range.1.into());
             let cuts = promela::Cuts { range, ticks: args.ticks.into() };
@@ -102,7 +110,21 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         }
     };
     let exhibits = [model].into_iter().chain(other).map(Exhibit::Model).collect();
-    Ok(Outcome { exhibits, ..written(&args.output, &text, &notes)? })
+    Ok(Outcome { exhibits, ..written(&args.output, &sealed(text, &args.output), &notes)? })
+}
+
+/// The file would ask only about the params that both allow, and its answer could be a false proof.
+fn refuse_narrowing(model: &Model, other: &Model, context: &Context) -> Result<()> {
+    match narrowing(model, other, Relation::Equivalent, &context.options.budget())? {
+        Narrowing::None => Ok(()),
+        Narrowing::Found(found) => Err(Error::Usage(format!(
+            "the two are not equivalent: only one of them allows {}",
+            describe_params(&found.params)
+        ))),
+        Narrowing::Undecided => {
+            Err(Error::Undecided("the two may not allow the same params".into()))
+        }
+    }
 }
 
 fn load(args: &Args, context: &Context) -> Result<(Subject, Option<Model>)> {
@@ -134,5 +156,6 @@ pub(super) fn written(path: &Path, contents: &str, notes: &[String]) -> Result<O
     write_atomically(path, contents)?;
     let lines: String = notes.iter().map(|note| format!("note: {note}\n")).collect();
     let json = serde_json::json!({ "verdict": "holds", "file": file, "notes": notes });
-    Ok(Outcome::new(Verdict::Holds, format!("wrote {file}\n{lines}"), json))
+    let wrote = if file == STANDARD_OUTPUT { String::new() } else { format!("wrote {file}\n") };
+    Ok(Outcome::new(Verdict::Holds, wrote + &lines, json))
 }

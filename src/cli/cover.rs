@@ -1,13 +1,15 @@
 //! `tests --cover`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use clap::builder::PossibleValue;
+use distinguo_solvers::StopReason;
 use serde_json::json;
 
 use super::tests::Request;
 use super::{Context, Exit, Outcome, interface};
-use crate::cover::{CoverOptions, CoverSuite, Criterion, Fate, Goal, cover_suite};
+use crate::cover::{CoverOptions, CoverSuite, Criterion, Fate, Faults, Goal, cover_suite};
 use crate::error::{Error, Result};
 use crate::report::{Exhibit, Standing, Table, painted};
 use crate::step::{Step, Stimulus};
@@ -78,22 +80,61 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
         ));
     }
     let suite = cover_suite(&request.model, criterion, &options)?;
-    if context.options.interrupt.is_cancelled() {
-        return Ok(Outcome::interrupted());
-    }
     let mut outcome = summary(&suite, request);
     for (word, goals) in by_fate(&suite, criterion) {
         let places = goals.iter().map(|goal| (&goal.file, goal.line, &goal.description));
         outcome.text += &missed(word, places, most);
     }
-    if let Some(path) = &request.output {
-        suite.save(path, request.header(suite.guarantee()))?;
-        outcome.text += &format!("wrote {}\n", path.display());
-    }
+    let save = |path: &Path| suite.save(path, request.header(suite.guarantee()));
+    conclude(&mut outcome, (suite.count(Fate::Undecided), suite.faults()), request, context, save);
+    outcome.stopped = suite.stopped();
     if context.report.is_some() {
-        outcome.exhibits = exhibits(&suite, criterion, request);
+        outcome.exhibits = exhibits(&suite, criterion, request)?;
     }
     Ok(outcome)
+}
+
+/// The first word of a suite's summary.
+pub(super) fn headline(undecided: usize, faults: &Faults) -> String {
+    match (undecided, faults.verdict) {
+        (_, Verdict::Violated) => painted("faulty model", Verdict::Unknown),
+        (0, _) => painted("covered", Verdict::Holds),
+        _ => painted("partly covered", Verdict::Unknown),
+    }
+}
+
+/// Writes the suite. It is no success if goals are open, or if a fault of the model may hide some.
+pub(super) fn conclude(
+    outcome: &mut Outcome,
+    (undecided, faults): (usize, &Faults),
+    request: &Request,
+    context: &Context,
+    save: impl Fn(&Path) -> Result<()>,
+) {
+    if undecided > 0 || faults.verdict == Verdict::Violated {
+        outcome.exit = Exit::Unknown;
+        outcome.set("verdict", json!(Verdict::Unknown));
+    }
+    outcome.set("free_of_faults", json!(faults.verdict));
+    outcome.set("notes", faults.found.iter().cloned().collect());
+    outcome.text += &match &faults.found {
+        Some(fault) => format!("{fault}\n  `distinguo check` shows the inputs that lead there\n"),
+        None if faults.verdict == Verdict::Unknown => {
+            "note: no fault of the model was found, nor was it proved free of them; see `check`\n"
+                .into()
+        }
+        None => String::new(),
+    };
+    let Some(path) = &request.output else { return };
+    // Whoever presses Ctrl-C does not mean to trade a finished suite for the start of one.
+    if context.budget().stop_reason() == Some(StopReason::Interrupt)
+        && undecided > 0
+        && path.exists()
+    {
+        outcome.text += &format!("kept the earlier {}\n", path.display());
+    } else {
+        outcome.wrote(path, save(path));
+    }
 }
 
 /// A suite's size in words. Its figures go into `json`.
@@ -115,7 +156,6 @@ fn summary(suite: &CoverSuite, request: &Request) -> Outcome {
         "bound": suite.bound(),
         "optimal": suite.is_optimal(),
         "missed": suite.goals().iter().filter(|goal| goal.fate != Fate::Covered).collect::<Vec<_>>(),
-        "notes": Vec::from_iter(suite.warning()),
     });
     suite.figures().into_iter().for_each(|(name, figure)| json[name] = figure);
     let mut text = size(suite.tests(), request, &mut json);
@@ -129,14 +169,8 @@ fn summary(suite: &CoverSuite, request: &Request) -> Outcome {
             suite.bound()
         ),
     };
-    let word = match suite.count(Fate::Undecided) {
-        0 => painted("covered", Verdict::Holds),
-        _ => painted("partly covered", Verdict::Unknown),
-    };
+    let word = headline(suite.count(Fate::Undecided), suite.faults());
     text.insert_str(0, &format!("{word}: {}\n", suite.guarantee()));
-    for warning in suite.warning().iter() {
-        text += &format!("{}: {warning}\n", painted("warning", Verdict::Unknown));
-    }
     Outcome::new(Exit::Success, text, json)
 }
 
@@ -161,22 +195,22 @@ pub(super) fn missed<'g>(
     }
 }
 
-fn exhibits(suite: &CoverSuite, criterion: Criterion, request: &Request) -> Vec<Exhibit> {
-    // A transition is in doubt if any of its goals is, and infeasible only if all of them are.
+fn exhibits(suite: &CoverSuite, criterion: Criterion, request: &Request) -> Result<Vec<Exhibit>> {
     let mut fates = BTreeMap::<_, Vec<Fate>>::new();
     for goal in suite.goals() {
         goal.transitions
             .iter()
             .for_each(|id| fates.entry((goal.component, *id)).or_default().push(goal.fate));
     }
+    // An equivalent mutant does not say that its transition is infeasible.
     let standing = |fates: &[Fate]| match fates {
         _ if fates.contains(&Fate::Undecided) => Standing::Undecided,
-        _ if fates.contains(&Fate::Covered) => Standing::Covered,
-        _ if fates.contains(&Fate::Skipped) => Standing::Skipped,
+        _ if fates.iter().any(|fate| *fate != Fate::Infeasible) => Standing::Skipped,
+        _ if criterion == Criterion::Mutants => Standing::Skipped,
         _ => Standing::Infeasible,
     };
-    let transitions = fates.iter().map(|(id, fates)| (*id, standing(fates))).collect();
-    let mut exhibits = vec![Exhibit::Coverage { model: request.model.clone(), transitions }];
+    let untaken = fates.iter().map(|(id, fates)| (*id, standing(fates)));
+    let mut exhibits = vec![Exhibit::coverage(&request.model, suite.tests().iter(), untaken)?];
     let mut table = Table::new(["fate", "place", "goal"]);
     for (word, goals) in by_fate(suite, criterion) {
         for Goal { file, line, description, .. } in goals {
@@ -186,5 +220,5 @@ fn exhibits(suite: &CoverSuite, criterion: Criterion, request: &Request) -> Vec<
     if criterion != Criterion::Transitions && suite.count(Fate::Covered) < suite.goals().len() {
         exhibits.push(Exhibit::Table { title: "Goals that are not covered".into(), table });
     }
-    exhibits
+    Ok(exhibits)
 }

@@ -6,7 +6,7 @@ use super::convert::written;
 use super::{Context, Outcome};
 use crate::draw::{self, Diagram, Figure, Focus};
 use crate::error::{Error, Result, closest};
-use crate::files::extension;
+use crate::files::{STANDARD_OUTPUT, extension};
 use crate::formats::{self, Subject};
 use crate::graph::Graph;
 use crate::locate::Plan;
@@ -19,7 +19,7 @@ pub(super) struct Args {
     /// FILE or FILE:Name, or several GraphWalker files
     #[arg(required = true)]
     model: Vec<String>,
-    /// The file to write: .svg, or .dot for Graphviz
+    /// The file to write: .svg, or .dot for Graphviz. `-` prints SVG
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
     /// Where only a part is drawn, draw the one that starts at this state
@@ -36,6 +36,7 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let as_svg = match extension(&args.output).as_str() {
         "svg" => true,
+        _ if args.output.as_os_str() == STANDARD_OUTPUT => true,
         "dot" | "gv" if args.from.is_none() && args.states.is_none() => false,
         "dot" | "gv" => return Err(Error::Usage("--from and --states apply to .svg only".into())),
         _ => return Err(Error::Usage("the name after -o must end in .svg or .dot".into())),

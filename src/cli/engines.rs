@@ -1,7 +1,8 @@
 //! The `engines` command: one question, put to each engine in turn.
 
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::io::{BufReader, Seek};
+use std::process::Command;
+use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use distinguo_solvers::Statistics;
@@ -12,6 +13,9 @@ use crate::error::{Error, Result};
 use crate::formats;
 use crate::report::{Table, painted};
 use crate::verify::{Engine, Verdict};
+
+/// The engines share the time equally.
+pub(super) const COUNT: u32 = 3;
 
 /// Compare the engines on a model: time, memory, states and queries
 #[derive(clap::Args)]
@@ -54,19 +58,16 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
             subjects.into_iter().try_for_each(|subject| subject.into_model().map(drop))?;
         }
     }
-    context.catch_interrupts();
     let mut table = Table::new(["engine", "verdict", "seconds", "MB", "states", "queries"]);
     let (mut results, mut verdicts) = (Vec::new(), Vec::new());
+    let share = context.budget().remaining() / COUNT;
     for engine in Engine::value_variants().iter().filter_map(Engine::to_possible_value) {
         let _progress = context.progress(format!("running --engine {}", engine.get_name()));
         let began = Instant::now();
-        let answer = ask(args, engine.get_name(), context);
-        if context.options.interrupt.is_cancelled() {
-            return Ok(Outcome::unknown("interrupted"));
-        }
-        let (verdict, mut result) = answer?;
+        let (verdict, mut result) = ask(args, (engine.get_name(), share), context)?;
         let seconds = (began.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
-        let used = ["megabytes", "states", "queries"].map(|field| result[field].to_string());
+        let used = ["megabytes", "states", "queries"]
+            .map(|field| result[field].as_u64().map_or("-".into(), |n| n.to_string()));
         table.row(
             [engine.get_name().into(), painted(verdict, verdict), format!("{seconds:.3}")]
                 .into_iter()
@@ -88,31 +89,54 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
 }
 
 /// A process of its own keeps each engine's memory apart. Returns the verdict and the statistics.
-fn ask(args: &Args, engine: &str, context: &Context) -> Result<(Verdict, Value)> {
+fn ask(
+    args: &Args,
+    (engine, share): (&str, Duration),
+    context: &Context,
+) -> Result<(Verdict, Value)> {
     #[derive(serde::Deserialize)]
     struct Answer {
+        #[serde(default)]
         statistics: Value,
     }
     let failed =
         |cause: std::io::Error| Error::Internal(format!("distinguo did not start: {cause}"));
     let mut command = Command::new(std::env::current_exe().map_err(failed)?);
     command.args(if args.other.is_some() { &["equiv"][..] } else { &["check", "--no-warnings"] });
-    let (timeout, seed) = (context.options.timeout.as_secs_f64(), context.options.seed);
-    command
-        .args(["--json", "--engine", engine])
-        .args([format!("--timeout={timeout}"), format!("--seed={seed}")]);
+    let (memory, seed) = (context.memory.limit() >> 20, context.options.seed);
+    command.args(["--json", "--engine", engine]).args([
+        format!("--timeout={}", share.as_secs_f64()),
+        format!("--memory={}", memory.max(1)),
+        format!("--seed={seed}"),
+    ]);
     let settings = &context.settings;
     command.args(
         settings.names().filter_map(|name| Some(format!("--set={name}={}", settings.get(name)?))),
     );
-    let output = command
+    command.args(settings.starts().iter().map(|name| format!("--start={name}")));
+    let mut answer = tempfile::tempfile().map_err(failed)?;
+    command
         .arg("--")
         .arg(&args.model)
         .args(&args.other)
-        .stderr(Stdio::inherit())
-        .output()
-        .map_err(failed)?;
-    match (output.status.code(), serde_json::from_slice::<Answer>(&output.stdout)) {
+        .stdout(answer.try_clone().map_err(failed)?);
+    let mut child = command.spawn().map_err(failed)?;
+    let (mut status, began) = (None, Instant::now());
+    while status.is_none() {
+        if context.budget().is_spent() {
+            child.kill().and_then(|()| child.wait()).map_err(failed)?;
+            return Ok((Verdict::Unknown, json!({})));
+        }
+        std::thread::sleep(
+            (began.elapsed() / 50).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+        );
+        status = child.try_wait().map_err(failed)?;
+    }
+    answer.rewind().map_err(failed)?;
+    match (
+        status.and_then(|it| it.code()),
+        serde_json::from_reader::<_, Answer>(BufReader::new(answer)),
+    ) {
         (Some(0), Ok(answer)) => Ok((Verdict::Holds, answer.statistics)),
         (Some(1), Ok(answer)) => Ok((Verdict::Violated, answer.statistics)),
         (Some(3), Ok(answer)) => Ok((Verdict::Unknown, answer.statistics)),

@@ -1,12 +1,14 @@
 //! `tests --cover interface`, and the input automata for `draw`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
+use distinguo_solvers::StopReason;
 use serde_json::json;
 
 use super::tests::Request;
 use super::{Context, Exit, Outcome, cover};
-use crate::cover::{CoverOptions, Fate, some_fault};
+use crate::cover::{CoverOptions, Fate};
 use crate::error::{Error, Result, closest};
 use crate::graph::Graph;
 use crate::interface::{
@@ -14,9 +16,8 @@ use crate::interface::{
     interface_suite,
 };
 use crate::model::Model;
-use crate::report::{Exhibit, Standing, Table, counted, painted};
+use crate::report::{Exhibit, Standing, Table, counted};
 use crate::step::listed;
-use crate::verify::Verdict;
 
 /// The page draws the input automata of at most this many signals.
 const MOST_DRAWN: usize = 20;
@@ -70,34 +71,28 @@ pub(super) fn derive(
         cover,
     };
     let suite = interface_suite(&request.model, &options)?;
-    if context.options.interrupt.is_cancelled() {
-        return Ok(Outcome::interrupted());
-    }
-    let mut outcome = summary(&suite, request, options.selection);
-    let is_dead = |goal: &InterfaceGoal| goal.transition.is_some() && goal.fate == Fate::Infeasible;
-    let fault =
-        suite.goals().iter().any(is_dead).then(|| some_fault(&request.model, &context.options));
-    let fault = fault.transpose()?.flatten();
-    outcome.text.extend(
-        fault.iter().map(|fault| format!("{}: {fault}\n", painted("warning", Verdict::Unknown))),
-    );
-    outcome.set("notes", fault.into_iter().collect());
+    let undecided = suite.goals().iter().filter(|goal| goal.fate == Fate::Undecided).count();
+    let mut outcome = summary(&suite, request, options.selection, undecided);
     for (fate, word) in &FATES[1..] {
         let goals = suite.goals().iter().filter(|goal| goal.fate == *fate);
         let places = goals.map(|goal| (&goal.file, goal.line, &goal.description));
         outcome.text += &cover::missed(word, places, most);
     }
-    if let Some(path) = &request.output {
-        suite.save(path, request.header(suite.guarantee()))?;
-        outcome.text += &format!("wrote {}\n", path.display());
-    }
+    let save = |path: &Path| suite.save(path, request.header(suite.guarantee()));
+    cover::conclude(&mut outcome, (undecided, suite.faults()), request, context, save);
+    outcome.stopped = (undecided > 0).then_some(StopReason::Time);
     if context.report.is_some() {
         outcome.exhibits = exhibits(&suite, &request.model);
     }
     Ok(outcome)
 }
 
-fn summary(suite: &InterfaceSuite, request: &Request, selection: Selection) -> Outcome {
+fn summary(
+    suite: &InterfaceSuite,
+    request: &Request,
+    selection: Selection,
+    undecided: usize,
+) -> Outcome {
     let is_class = |goal: &&InterfaceGoal| matches!(goal.kind, InterfaceGoalKind::Class { .. });
     let mut json = json!({
         "guarantee": suite.guarantee(),
@@ -125,10 +120,7 @@ fn summary(suite: &InterfaceSuite, request: &Request, selection: Selection) -> O
         text +=
             &format!("no suite can do with fewer than {}\n", counted(suite.fewest_tests(), "test"));
     }
-    let word = match suite.goals().iter().any(|goal| goal.fate == Fate::Undecided) {
-        false => painted("covered", Verdict::Holds),
-        true => painted("partly covered", Verdict::Unknown),
-    };
+    let word = cover::headline(undecided, suite.faults());
     text.insert_str(0, &format!("{word}: {}\n\n", suite.guarantee()));
     Outcome::new(Exit::Success, text, json)
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use distinguo_solvers::Budget;
+use distinguo_solvers::{Number, StopReason};
 
 use super::{Context, Outcome};
 use crate::error::{Error, Result};
-use crate::files::write_atomically;
 use crate::formats;
 use crate::locate::{Diagnosis, LocateOptions, OffModel, Plan, Precision, diagnose};
 use crate::model::Model;
@@ -16,7 +16,11 @@ use crate::mutation::Kind;
 use crate::report::Exhibit;
 use crate::run::{Adapter, AdapterArgs, Suite};
 use crate::step::{Params, Step, Stimulus};
+use crate::units::{self, TimeUnit};
 use crate::verify::pick_params;
+
+/// The default on a real clock, unless a quarter of the model's shortest time is less.
+const USUAL_TOLERANCE: Duration = Duration::from_millis(100);
 
 /// Find the faulty component of an implementation, from its outer inputs and outputs alone
 #[derive(clap::Args)]
@@ -55,18 +59,17 @@ pub(super) struct Args {
     /// With --engine explicit: use l-equivalents, so that no test has more than L steps
     #[arg(long, value_name = "L")]
     depth: Option<NonZeroUsize>,
+    /// Keep every step this far from each bound and deadline: model units, or a duration like 20ms [default: up to 100ms with --time-unit]
+    #[arg(long, value_name = "D")]
+    tolerance: Option<String>,
     #[command(flatten)]
     adapter: AdapterArgs,
 }
 
 pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let leads = args.from.as_deref().map(Suite::open).transpose()?;
-    let mut settings = context.settings.clone();
-    for (name, value) in leads.iter().flat_map(|leads| &leads.header.settings) {
-        if context.settings.get(name).is_none() {
-            settings = settings.set(name, value);
-        }
-    }
+    let given = &context.settings;
+    let settings = leads.as_ref().map_or(given.clone(), |leads| leads.header.settings_under(given));
     let mut system = formats::load_together(std::slice::from_ref(&args.system), &settings)?;
     if let Some(leads) = &leads {
         let mut recorded = leads.header.params.clone();
@@ -76,7 +79,11 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     }
     let params = pick_params(&system, &context.options)?;
     let default = if args.output.is_some() { Precision::Component } else { Precision::Fault };
+    let adapter = leads.as_ref().map(|leads| args.adapter.for_suite(&leads.header));
+    let adapter = adapter.transpose()?.unwrap_or_else(|| args.adapter.clone());
+    let unit = adapter.time_unit.as_ref();
     let options = LocateOptions {
+        tolerance: tolerance(args, leads.as_ref(), unit, &system.with_params(&params))?,
         kinds: args.faults.clone(),
         max_faults: args.max_faults.get(),
         suspects: args.suspect.clone(),
@@ -86,21 +93,37 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         depth: args.depth.map(NonZeroUsize::get),
         search: context.options.clone(),
     };
-    context.catch_interrupts();
     match &args.output {
         Some(path) => write_plan(path, args, (&system, &params), &options, context),
         None if !args.adapter.is_given() => Err(Error::Usage(
             "name an adapter, as `-- COMMAND...` or `--connect HOST:PORT`, or a plan to write, as `-o PLAN`".into(),
         )),
         None => {
-            let adapter = leads.as_ref().map(|leads| args.adapter.for_suite(&leads.header));
-            let adapter = adapter.transpose()?.unwrap_or_else(|| args.adapter.clone());
-            let adapter = Adapter::new(&adapter, &params, &budget(context));
+            let implementation = (Adapter::new(&adapter, &params, context.budget()), adapter.time_unit);
             let leads = leads.as_ref().map(Suite::tests).transpose()?.into_iter().flatten();
             let _progress = context.progress("experimenting");
-            conclude(&diagnose(&system, &params, &options, leads, adapter)?, context)
+            Ok(conclude(diagnose(&system, &params, &options, leads, implementation)?))
         }
     }
+}
+
+/// That of the flag, or else of the suite. A real clock needs one, so it has a default.
+fn tolerance(
+    args: &Args,
+    leads: Option<&Suite>,
+    unit: Option<&TimeUnit>,
+    system: &Model,
+) -> Result<Number> {
+    if let Some(given) = &args.tolerance {
+        let refuse = |cause| Error::Usage(format!("--tolerance {given}: {cause}"));
+        return units::in_model_units(given, unit).map_err(refuse);
+    }
+    let recorded = leads.and_then(|leads| leads.header.tolerance.clone()).map(|time| time.0);
+    let usual = |unit: &TimeUnit| {
+        let quarter = system.shortest_time()?.checked_div(&4.into())?;
+        Some(quarter.min(unit.count(USUAL_TOLERANCE)))
+    };
+    Ok(recorded.or_else(|| usual(unit?)).unwrap_or_default())
 }
 
 /// It is an error if a test sends an input that the system does not declare.
@@ -130,10 +153,10 @@ fn write_plan(
 ) -> Result<Outcome> {
     let _progress = context.progress("planning");
     let (mut plan, certificate) = Plan::new(system, params, options)?;
-    if context.options.interrupt.is_cancelled() {
-        return Ok(Outcome::interrupted());
+    if context.budget().stop_reason() == Some(StopReason::Interrupt) && path.exists() {
+        return Ok(Outcome::unfinished());
     }
-    plan.header.sources = vec![args.system.clone()];
+    plan.header.derived_from(std::slice::from_ref(&args.system), &context.settings);
     plan.header.time_unit = args.adapter.time_unit.as_ref().map(ToString::to_string);
     plan.write(path)?;
     let outlook = plan.outlook();
@@ -143,34 +166,18 @@ fn write_plan(
     if context.report.is_some() {
         outcome.exhibits = vec![Exhibit::Graph(plan.graph()), Exhibit::Model(system.clone())];
     }
-    certify(outcome, certificate.as_deref(), context)
+    Ok(Outcome { certificate, ..outcome })
 }
 
-pub(super) fn run_plan(plan: &Plan, adapter: &AdapterArgs, context: &Context) -> Result<Outcome> {
-    context.catch_interrupts();
-    let adapter = adapter.for_suite(&plan.header)?;
+pub(super) fn run_plan(plan: &Plan, args: &AdapterArgs, context: &Context) -> Result<Outcome> {
+    let args = args.for_suite(&plan.header)?;
     let _progress = context.progress("running");
-    conclude(&plan.execute(Adapter::new(&adapter, &plan.header.params, &budget(context)))?, context)
+    let adapter = Adapter::new(&args, &plan.header.params, context.budget());
+    Ok(conclude(plan.execute(adapter, args.time_unit)?))
 }
 
-/// The implementation's time is limited only if the user asks for that.
-fn budget(context: &Context) -> Budget {
-    context.options.interrupt.within(context.timeout.unwrap_or(std::time::Duration::MAX))
-}
-
-fn conclude(diagnosis: &Diagnosis, context: &Context) -> Result<Outcome> {
-    let mut outcome = Outcome::new(diagnosis.verdict, diagnosis.text(), diagnosis.json());
-    if context.options.interrupt.is_cancelled() {
-        outcome.text += "note: interrupted\n";
-    }
-    outcome.exhibits = diagnosis.exhibits();
-    certify(outcome, diagnosis.certificate.as_deref(), context)
-}
-
-fn certify(mut outcome: Outcome, certificate: Option<&str>, context: &Context) -> Result<Outcome> {
-    if let Some((path, certificate)) = context.certificate.as_ref().zip(certificate) {
-        write_atomically(path, certificate)?;
-        outcome.text += &format!("wrote the certificate to {}\n", path.display());
-    }
-    Ok(outcome)
+fn conclude(diagnosis: Diagnosis) -> Outcome {
+    let outcome = Outcome::new(diagnosis.verdict, diagnosis.text(), diagnosis.json());
+    let (exhibits, stopped) = (diagnosis.exhibits(), diagnosis.stopped);
+    Outcome { exhibits, stopped, certificate: diagnosis.certificate, ..outcome }
 }

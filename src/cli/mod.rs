@@ -1,4 +1,4 @@
-//! The command line. Each command returns an [`Outcome`], and only this file prints results.
+//! The command line. Each command returns an [`Outcome`], and only the [`Presenter`] prints results.
 
 mod abstraction;
 mod compatible;
@@ -10,24 +10,30 @@ mod draw;
 mod engines;
 mod interface;
 mod locate;
+mod memory;
 mod outputs;
+mod presenter;
 mod program;
 mod run;
 mod schema;
 mod simulate;
+mod supervisor;
 mod tests;
 mod verify;
 
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use context::{Context, Exit, Outcome};
+use outputs::Output;
+use presenter::Presenter;
 
 use crate::error::{self, Error, Result};
-use crate::files::write_atomically;
-use crate::report::page;
-use crate::step::Step;
+use crate::files::STANDARD_OUTPUT;
+use crate::verify::Options;
 
 /// Prove, distinguish and test state machines with data and timeouts
 #[derive(Parser)]
@@ -68,95 +74,96 @@ enum Command {
 }
 
 impl Command {
-    fn vet_outputs(&self, context: &Context) -> Result<()> {
-        let (model, own) = match self {
-            Self::Draw(args) => (Some(&args.output), Vec::new()),
-            Self::Convert(args) => (Some(&args.output), Vec::new()),
-            Self::Tests(args) => (None, vec![&args.output, &args.walk]),
-            Self::Run(args) => (None, vec![&args.junit, &args.save]),
-            Self::Locate(args) => (None, vec![&args.output]),
-            _ => (None, Vec::new()),
+    fn outputs<'c>(&'c self, context: &'c Context) -> Vec<(Output, &'c PathBuf)> {
+        let mut all = match self {
+            Self::Draw(args) => vec![(Output::Picture, Some(&args.output))],
+            Self::Convert(args) => vec![(Output::Conversion, Some(&args.output))],
+            Self::Tests(args) => {
+                vec![(Output::Suite, args.output.as_ref()), (Output::Walk, args.walk.as_ref())]
+            }
+            Self::Run(args) => vec![
+                (Output::Junit, args.junit.as_ref()),
+                (Output::Suite, args.save.as_ref()),
+                (Output::Journal, args.options.resume.as_ref()),
+            ],
+            Self::Locate(args) => vec![(Output::Suite, args.output.as_ref())],
+            _ => Vec::new(),
         };
-        let others = own.into_iter().chain([&context.report, &context.certificate]).flatten();
-        outputs::vet(model, &others.collect::<Vec<_>>())
+        all.push((Output::Report, context.report.as_ref()));
+        all.push((Output::Certificate, context.certificate.as_ref()));
+        all.into_iter().filter_map(|(kind, path)| Some((kind, path?))).collect()
     }
 
     fn has_certificates(&self) -> bool {
         use Command::{Check, Conforms, Equiv, Locate};
         matches!(self, Check(_) | Equiv(_) | Conforms(_) | Locate(_))
     }
+
+    /// The time that it gets without `--timeout`. Work that is sure to end has no limit.
+    fn usual_timeout(&self) -> Option<Duration> {
+        let proof = Options::default().timeout;
+        match self {
+            Self::Check(_) | Self::Equiv(_) | Self::Conforms(_) | Self::Compatible(_) => {
+                Some(proof)
+            }
+            Self::Engines(_) => Some(proof * engines::COUNT),
+            Self::Tests(args) => args.cover.cover.map(|_| proof),
+            Self::Locate(args) => args.output.as_ref().map(|_| proof),
+            _ => None,
+        }
+    }
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
-    let context = Context::new(common);
-    let work = || match dispatch(command, &context) {
-        Err(Error::Undecided(reason)) => present(&Outcome::unknown(&reason), &context),
-        outcome => present(&outcome?, &context),
-    };
-    let exit = distinguo_solvers::with_deep_stack(work).unwrap_or_else(|error| {
+    let context = &Context::new(common, command.usual_timeout());
+    let is_server = matches!(command, Command::Simulate(_));
+    let outputs = command.outputs(context);
+    let is_piped = outputs.iter().any(|(_, path)| path.as_os_str() == STANDARD_OUTPUT);
+    let presenter = &Presenter::new(context, command.has_certificates(), is_server || is_piped);
+    if let Err(error) = outputs::vet(&outputs).and_then(|()| presenter.revoke()) {
         complain(&error);
-        Exit::BadInput
-    });
-    ExitCode::from(exit as u8)
+        return ExitCode::from(Exit::BadInput as u8);
+    }
+    if !is_server {
+        context.catch_interrupts();
+    }
+    let work = || match dispatch(&command, context) {
+        Ok(outcome) => presenter.present(outcome),
+        Err(Error::Undecided(reason)) => presenter.present(Outcome::unknown(&reason)),
+        Err(error) => {
+            complain(&error);
+            Exit::BadInput
+        }
+    };
+    ExitCode::from(supervisor::supervise(context, work, || presenter.abandon()) as u8)
 }
 
-fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
-    command.vet_outputs(context)?;
+fn dispatch(command: &Command, context: &Context) -> Result<Outcome> {
     if context.certificate.is_some() && !command.has_certificates() {
         remark("note: only check, equiv, conforms and locate write a certificate");
     }
     match command {
-        Command::Check(args) => verify::check(&args, context),
-        Command::Equiv(args) => verify::equiv(&args, context),
-        Command::Conforms(args) => verify::conforms(&args, context),
-        Command::Engines(args) => engines::run(&args, context),
-        Command::Compatible(args) => compatible::run(&args, context),
-        Command::Tests(args) => tests::run(&args, context),
-        Command::Confirm(args) => complete::confirm(&args, context),
-        Command::Run(args) => run::run(&args, context),
-        Command::Simulate(args) => simulate::run(&args, context),
-        Command::Locate(args) => locate::run(&args, context),
-        Command::Draw(args) => draw::run(&args, context),
-        Command::Convert(args) => convert::run(&args, context),
-        Command::Schema(args) => schema::run(&args),
+        Command::Check(args) => verify::check(args, context),
+        Command::Equiv(args) => verify::equiv(args, context),
+        Command::Conforms(args) => verify::conforms(args, context),
+        Command::Engines(args) => engines::run(args, context),
+        Command::Compatible(args) => compatible::run(args, context),
+        Command::Tests(args) => tests::run(args, context),
+        Command::Confirm(args) => complete::confirm(args, context),
+        Command::Run(args) => run::run(args, context),
+        Command::Simulate(args) => simulate::run(args, context),
+        Command::Locate(args) => locate::run(args, context),
+        Command::Draw(args) => draw::run(args, context),
+        Command::Convert(args) => convert::run(args, context),
+        Command::Schema(args) => schema::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "distinguo", &mut script);
+            clap_complete::generate(*shell, &mut Cli::command(), "distinguo", &mut script);
             Ok(Outcome::plain(String::from_utf8_lossy(&script)))
         }
     }
-}
-
-fn present(outcome: &Outcome, context: &Context) -> Result<Exit> {
-    let printed = match &outcome.json {
-        Some(json) if context.json => print_json(json, outcome.trace.as_deref()),
-        _ => anstream::stdout().write_all(outcome.text.as_bytes()),
-    };
-    if let Some(cause) = printed.err().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
-        return Err(Error::writing("standard output".as_ref())(cause));
-    }
-    if let Some(path) = &context.report {
-        let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-        let command_line = format!("distinguo {}", words.collect::<Vec<_>>().join(" "));
-        let text = anstream::adapter::strip_str(&outcome.text).to_string();
-        write_atomically(path, &page::render(&command_line, &text, &outcome.exhibits)?)?;
-    }
-    Ok(outcome.exit)
-}
-
-fn print_json(fields: &serde_json::Value, trace: Option<&[Step]>) -> std::io::Result<()> {
-    #[derive(serde::Serialize)]
-    struct Object<'o> {
-        #[serde(flatten)]
-        fields: &'o serde_json::Value,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        trace: Option<&'o [Step]>,
-    }
-    let mut out = BufWriter::new(std::io::stdout().lock());
-    serde_json::to_writer(&mut out, &Object { fields, trace })?;
-    writeln!(out).and_then(|()| out.flush())
 }
 
 fn complain(error: &Error) {

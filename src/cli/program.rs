@@ -5,14 +5,13 @@ mod trace;
 
 use std::fmt::Display;
 
-use distinguo_solvers::{Budget, Script, Term};
+use distinguo_solvers::{Budget, Script, StopReason, Term};
 use serde_json::json;
 
 pub(super) use net::check_net;
 
 use super::{Context, Outcome};
-use crate::error::Result;
-use crate::files::write_atomically;
+use crate::error::{Error, Result};
 use crate::model::program::{Program, System};
 use crate::report::{Exhibit, Table, counted, painted};
 use crate::step::listed;
@@ -44,7 +43,7 @@ pub(super) fn check(program: &Program, context: &Context) -> Result<Outcome> {
             outcome.text.extend(found.proofs.iter().map(|proof| format!("  proved  {proof}\n")));
             outcome.set("proofs", found.proofs.into());
             if found.verdict == Verdict::Holds {
-                certify(&mut outcome, context, || found.obligations)?;
+                certify(&mut outcome, found.obligations.map(script), context);
             } else {
                 outcome.set("reason", reason.into());
                 outcome.set("open", found.doubts.into());
@@ -81,10 +80,11 @@ fn answer(verdict: Verdict, headline: impl Display) -> Outcome {
 
 /// Why there is no verdict: the budget if that is spent, or else `otherwise`.
 fn excuse<'t>(budget: &Budget, otherwise: &'t str) -> &'t str {
-    match (budget.is_cancelled(), budget.is_spent()) {
-        (true, _) => "interrupted",
-        (_, true) => "the time ran out",
-        _ => otherwise,
+    match budget.stop_reason() {
+        None => otherwise,
+        Some(StopReason::Time) => "the time ran out",
+        Some(StopReason::Memory) => "the memory ran out",
+        Some(_) => "interrupted",
     }
 }
 
@@ -98,17 +98,17 @@ fn shortened(table: &mut Table, index: usize, count: usize, row: impl FnOnce() -
     }
 }
 
-/// Writes the obligations, if `--certificate` asks for them.
-fn certify(
-    outcome: &mut Outcome,
-    context: &Context,
-    obligations: impl FnOnce() -> Vec<(String, Vec<Term>)>,
-) -> Result<()> {
-    let Some(path) = &context.certificate else { return Ok(()) };
-    let (mut script, obligations) = (Script::new(), obligations());
+/// Hands on the certificate of `holds`, if `--certificate` asks for one.
+pub(super) fn certify(outcome: &mut Outcome, certificate: Option<String>, context: &Context) {
+    if context.certificate.is_some() && certificate.is_none() {
+        let message = "the verdict is `holds`, but the proof lists too many states for a certificate; try --engine symbolic";
+        outcome.errors.push(Error::Limit(message.into()));
+    }
+    outcome.certificate = certificate;
+}
+
+fn script(obligations: Vec<(String, Vec<Term>)>) -> String {
+    let mut script = Script::new();
     obligations.iter().for_each(|(claim, formulas)| script.obligation(claim, formulas));
-    write_atomically(path, &script.to_string())?;
-    let count = counted(obligations.len(), "obligation");
-    outcome.text += &format!("  wrote {count} to {}\n", path.display());
-    Ok(())
+    script.to_string()
 }

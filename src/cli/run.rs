@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Context, Exit, Outcome};
+use super::{Context, Outcome};
 use crate::error::{Error, Result};
 use crate::files::write_atomically;
 use crate::formats;
@@ -23,8 +23,8 @@ pub(super) struct Args {
     /// A suite, a plan of `locate`, or the --json result of check, equiv, conforms or run that holds a trace
     suite: PathBuf,
     #[command(flatten)]
-    options: RunOptions,
-    /// The model that failures are shrunk with [default: the one in the suite's header]
+    pub options: RunOptions,
+    /// The model that shrinks failures and judges late ones [default: the one in the suite's header]
     #[arg(long, value_name = "MODEL")]
     model: Vec<String>,
     /// Write the verdicts as JUnit XML
@@ -39,16 +39,22 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     if let Some(plan) = Plan::open(&args.suite)? {
-        if args.junit.is_some() || args.save.is_some() || !args.model.is_empty() {
-            return Err(Error::Usage("--junit, --save and --model do not apply to a plan".into()));
+        let own = [
+            ("--junit", args.junit.is_some()),
+            ("--save", args.save.is_some()),
+            ("--model", !args.model.is_empty()),
+        ];
+        let own = own.into_iter().find(|flag| flag.1).map(|flag| flag.0);
+        if let Some(flag) = own.or(args.options.any_flag()) {
+            return Err(Error::Usage(format!(
+                "{flag} does not apply to a plan, which is one experiment"
+            )));
         }
         return super::locate::run_plan(&plan, &args.adapter, context);
     }
     let suite = Suite::open(&args.suite)?;
     let adapter = args.adapter.for_suite(&suite.header)?;
-    context.catch_interrupts();
-    let interrupt = &context.options.interrupt;
-    let budget = context.timeout.map_or_else(|| interrupt.clone(), |time| interrupt.within(time));
+    let budget = context.budget();
     let bar = context.progress("running");
     let runner = Runner {
         suite: &suite,
@@ -63,21 +69,22 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         },
     };
     let report =
-        runner.run(|job| Adapter::new(&adapter, &suite.header.params, &budget).for_job(job))?;
+        runner.run(|job| Adapter::new(&adapter, &suite.header.params, budget).for_job(job))?;
     bar.finish_and_clear();
 
     let mut outcome = Outcome::new(report.verdict(), report.text(), report.json());
-    for (test, message) in report.errors() {
-        super::complain(&Error::Adapter(format!("in test {test}, {message}")));
-        outcome.exit = Exit::BadInput;
-    }
+    let errors =
+        report.errors().map(|(test, why)| Error::Adapter(format!("in test {test}, {why}")));
+    outcome.errors.extend(errors);
+    outcome.journal = args.options.resume.clone().filter(|_| report.is_complete());
     if let Some(path) = &args.junit {
-        write_atomically(path, &junit::render(&report)?)?;
+        let written = junit::render(&report).and_then(|xml| write_atomically(path, &xml));
+        outcome.errors.extend(written.err());
     }
     if let Some(path) = args.save.as_ref().filter(|_| !report.findings.is_empty()) {
-        let time_unit = adapter.time_unit.as_ref().map(ToString::to_string);
-        save(path, &report, Header { time_unit, ..suite.header.clone() })?;
-        outcome.text += &format!("wrote {}\n", path.display());
+        let mut header = suite.header.clone();
+        header.time_unit = adapter.time_unit.as_ref().map(ToString::to_string);
+        outcome.wrote(path, save(path, &report, header));
     }
     if context.report.is_some() {
         outcome.exhibits = report.exhibits();
@@ -90,15 +97,14 @@ fn model(args: &Args, header: &Header, context: &Context) -> Result<Option<Model
         let fixed = |name| format!("--set {name}: a suite keeps the values that `tests` was given");
         return context.settings.names().next().map_or(Ok(None), |n| Err(Error::Usage(fixed(n))));
     }
-    let recorded = header.settings.iter().filter(|(name, _)| context.settings.get(name).is_none());
-    let settings = recorded.fold(context.settings.clone(), |all, (name, to)| all.set(name, to));
-    formats::load_together(&args.model, &settings).map(Some)
+    formats::load_together(&args.model, &header.settings_under(&context.settings)).map(Some)
 }
 
 fn save(path: &Path, report: &RunReport, mut header: Header) -> Result<()> {
     header.guarantee = "the implementation does not repeat these earlier failures".into();
     header.details.clear();
     header.requires.clear();
+    let header = header.clone().with_start_outputs(&header.start_outputs());
     let tests = report.findings.iter().map(|finding| finding.failure.steps.clone());
     suite::write(path, header, &tests.collect::<Vec<_>>())
 }

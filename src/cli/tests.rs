@@ -1,16 +1,15 @@
 //! The `tests` command: what complete suites and coverage suites have in common.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use distinguo_solvers::Number;
 
 use super::{Context, Outcome, complete, cover};
 use crate::error::{Error, Result};
-use crate::files::write_atomically;
+use crate::files::STANDARD_OUTPUT;
 use crate::formats;
 use crate::formats::graphwalker::{Origin, WalkFormat};
-use crate::model::Model;
+use crate::model::{Model, Settings};
 use crate::step::{Params, Value, counted};
 use crate::suite::{Header, SuiteReader};
 use crate::units::{self, TimeUnit};
@@ -43,7 +42,7 @@ pub(super) struct Args {
     #[command(flatten)]
     complete: complete::Args,
     #[command(flatten)]
-    cover: cover::Args,
+    pub cover: cover::Args,
 }
 
 /// What to derive a suite for.
@@ -57,8 +56,7 @@ pub(super) struct Request {
     pub time_unit: Option<TimeUnit>,
     /// In the model's time unit; 0 for a virtual clock.
     pub tolerance: Number,
-    /// The `--set` values as given.
-    settings: BTreeMap<String, String>,
+    settings: Settings,
 }
 
 impl Request {
@@ -66,8 +64,7 @@ impl Request {
     pub fn header(&self, guarantee: String) -> Header {
         let mut header = Header::new(self.model.name(), guarantee, self.params.clone());
         header.time_unit = self.time_unit.as_ref().map(TimeUnit::to_string);
-        header.sources.clone_from(&self.references);
-        header.settings.clone_from(&self.settings);
+        header.derived_from(&self.references, &self.settings);
         header.with_tolerance(&self.tolerance)
     }
 
@@ -84,7 +81,10 @@ impl Request {
         if let Some(waiting) = waiting {
             text += &format!(", {} totalling {waiting}", counted(steps - inputs, "wait"));
             if let Some(unit) = &self.time_unit {
-                text += &format!(" ({})", indicatif::HumanDuration(unit.duration(&waiting)));
+                text += &match unit.duration(&waiting) {
+                    short if short.as_secs() == 0 => format!(" ({} ms)", short.as_millis()),
+                    long => format!(" ({})", indicatif::HumanDuration(long)),
+                };
             }
             json["waiting_time"] = Value::Number(waiting).into();
         }
@@ -96,10 +96,8 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
     let model = formats::load_together(&args.model, &context.settings)?;
     let params = crate::verify::pick_params(&model, &context.options)?;
     let tolerance = args.tolerance.as_deref().unwrap_or("0");
-    let settings = &context.settings;
-    let setting = |name: &str| Some((name.to_owned(), settings.get(name)?.to_string()));
     let request = Request {
-        settings: settings.names().filter_map(setting).collect(),
+        settings: context.settings.clone(),
         references: args.model.clone(),
         model: model.with_params(&params),
         params,
@@ -108,9 +106,11 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         tolerance: units::in_model_units(tolerance, args.time_unit.as_ref())
             .map_err(|cause| Error::Usage(format!("--tolerance {tolerance}: {cause}")))?,
     };
+    if args.walk.is_some() && args.output.as_deref() == Some(Path::new(STANDARD_OUTPUT)) {
+        return Err(Error::Usage("--walk needs a file after -o".into()));
+    }
     let no_graph = || Error::Usage("--walk needs a GraphWalker model".into());
     let origin = args.walk.as_ref().map(|_| Origin::of(&model).ok_or_else(no_graph)).transpose()?;
-    context.catch_interrupts();
     let before = args.output.as_deref().and_then(modified);
     let mut outcome = match args.cover.cover {
         Some(_) => cover::derive(&request, &args.cover, context)?,
@@ -120,8 +120,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Outcome> {
         && modified(suite) != before
     {
         let tests: Vec<_> = SuiteReader::open(suite)?.1.collect::<Result<_>>()?;
-        write_atomically(walk, &origin.walk(&request.model, &tests, args.walk_format)?)?;
-        outcome.text += &format!("wrote {}\n", walk.display());
+        outcome.write(walk, origin.walk(&request.model, &tests, args.walk_format));
     }
     if !request.params.is_empty() {
         outcome.text += &format!("for {}\n", crate::step::describe_params(&request.params));

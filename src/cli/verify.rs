@@ -3,12 +3,11 @@
 use serde_json::json;
 
 use super::{Context, Outcome, program};
-use crate::error::{Error, Result};
-use crate::files::write_atomically;
+use crate::error::Result;
 use crate::formats::{self, Subject};
 use crate::model::Model;
 use crate::report::{Exhibit, Table, counted, first_few, painted, trace_table};
-use crate::step::{describe_outputs, describe_params, listed};
+use crate::step::{Message, WireOutput, describe_outputs, describe_params, listed};
 use crate::verify::{
     self, Cause, Check, Comparison, Counterexample, Engine, Evidence, Options, Verdict, Warning,
 };
@@ -61,7 +60,6 @@ pub(super) fn check(args: &CheckArgs, context: &Context) -> Result<Outcome> {
         [only] => context.subject(only)?,
         several => Subject::Machine(formats::load_together(several, &context.settings)?),
     };
-    context.catch_interrupts();
     let model = match subject {
         Subject::Program(subject) => return program::check(&subject, context),
         Subject::Net(net) => return program::check_net(&net, context),
@@ -114,7 +112,6 @@ fn compare(
         first.name += " (first)";
         second.name += " (second)";
     }
-    context.catch_interrupts();
     let progress = context.progress(format!("comparing {} and {}", first.name, second.name));
     let Comparison { verdict, counterexample, evidence, own_inputs, own_outputs } =
         question(&first, &second, &context.options)?;
@@ -160,25 +157,11 @@ fn conclude(
             [] => "  proved by simplification\n".into(),
             methods => format!("  proved by {}\n", methods.join(" and ")),
         };
-        match (&context.certificate, &evidence.certificate) {
-            (Some(path), Some(certificate)) => {
-                write_atomically(path, certificate)?;
-                outcome.text += &format!("  wrote the certificate to {}\n", path.display());
-            }
-            (Some(_), None) => {
-                let message = "the verdict is `holds`, but the proof lists too many states for a certificate; try --engine symbolic";
-                return Err(Error::Limit(message.into()));
-            }
-            (None, _) => {}
-        }
+        super::program::certify(&mut outcome, evidence.certificate.clone(), context);
         outcome.set("methods", json!(evidence.methods));
     } else {
-        let why = if context.options.interrupt.is_cancelled() {
-            "interrupted before it was"
-        } else {
-            "it could not be"
-        };
-        outcome.text += &format!("{why} decided whether {claim}\n");
+        outcome.text += &format!("it could not be decided whether {claim}\n");
+        outcome.stopped = evidence.stopped;
         outcome.text += &match evidence.depth {
             0 => "  no violation was found, and no length of run is ruled out\n".into(),
             depth => format!("  no run of up to {} shows a violation\n", counted(depth, "step")),
@@ -202,7 +185,7 @@ fn show(
     context: &Context,
 ) -> Result<()> {
     let inputs = counted(counterexample.inputs(), "input");
-    let Counterexample { steps, params, shortest, cause } = counterexample;
+    let Counterexample { steps, start_outputs, params, shortest, cause } = counterexample;
     let when = match (steps.is_empty(), shortest) {
         (true, _) => "at the start".into(),
         _ if !steps.iter().any(crate::Step::is_input) => "after waiting alone".into(),
@@ -217,14 +200,23 @@ fn show(
         }
         Cause::Difference { other } => {
             let (first, second) = (&models[0].name, &models[1].name);
-            let own = steps.last().and_then(|step| step.outputs.as_deref());
+            let own = steps.last().map_or(&start_outputs, |step| &step.outputs).as_deref();
             let mut answers = Table::default();
             answers.row([format!("{first}:"), describe_outputs(own)]);
             answers.row([format!("{second}:"), describe_outputs(other.as_deref())]);
-            let last =
-                steps.last().map(|step| crate::Step::new(step.stimulus.clone(), other.clone()));
-            outcome.set("other_outputs", json!(last)["outputs"].take());
+            outcome.set("other_outputs", outputs_json(other.clone()));
             (format!("{first} and {second} differ {when}"), answers.to_string())
+        }
+        Cause::Params { model, file, line, message } => {
+            outcome.set(
+                "disallowed",
+                json!({ "model": model, "file": file, "line": line, "message": message }),
+            );
+            let other = models.iter().find(|other| other.name != *model).map_or("", |it| &it.name);
+            (
+                format!("{model} does not allow params that {other} does"),
+                format!("  {file}:{line}: {message}\n"),
+            )
         }
     };
     outcome.text += &format!("{title}\n");
@@ -237,7 +229,10 @@ fn show(
     outcome.text += &ending;
     outcome.set("shortest", shortest.into());
     outcome.set("params", json!(params));
-    if context.report.is_some() {
+    if start_outputs != Some(Vec::new()) {
+        outcome.set("start_outputs", outputs_json(start_outputs));
+    }
+    if context.report.is_some() && !matches!(cause, Cause::Params { .. }) {
         let models = models.iter().map(|model| (*model).clone()).collect();
         outcome.exhibits.push(Exhibit::Trace {
             title: "Counterexample".into(),
@@ -248,6 +243,10 @@ fn show(
     }
     outcome.trace = Some(steps);
     Ok(())
+}
+
+fn outputs_json(outputs: Option<Vec<Message>>) -> serde_json::Value {
+    json!(outputs.map(|all| all.into_iter().map(WireOutput::from).collect::<Vec<_>>()))
 }
 
 fn describe_properties(answer: &Check) -> String {

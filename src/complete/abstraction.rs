@@ -5,13 +5,14 @@ use distinguo_solvers::{Budget, Number};
 use super::grid::{self, Constants, Grid, Timing};
 use super::mealy::{Input, Mealy, Output, State, Word};
 use super::minimise::minimise;
+use super::remaining::Readings;
 use super::unfold::{Unfolder, Unfolding};
 use super::{Progress, checker, unless_spent};
 use crate::error::{Error, Result};
 use crate::formats::dot;
 use crate::ids::{Id, IdVec};
 use crate::model::Model;
-use crate::step::{Message, Step, Stimulus, listed};
+use crate::step::{Message, Step, Stimulus};
 
 #[derive(Debug)]
 pub(crate) struct Abstraction {
@@ -19,6 +20,7 @@ pub(crate) struct Abstraction {
     /// Sorted. A timed model's last one is the tick.
     pub(super) stimuli: IdVec<Input, Stimulus>,
     outputs: IdVec<Output, Vec<Message>>,
+    pub(super) start_outputs: Vec<Message>,
     pub(super) grid: Option<Grid>,
     pub(super) constants: Constants,
 }
@@ -33,24 +35,32 @@ pub(super) enum Piece {
 impl Abstraction {
     /// The model's params must be fixed.
     pub(super) fn unfolded(model: &Model, timing: &Timing, budget: &Budget) -> Progress<Self> {
-        let mut unfolder = Unfolder::new(model, budget)?;
+        let has_timers = model.components.iter().any(|machine| !machine.timers.is_empty());
+        let readings = if has_timers { Readings::of(model)? } else { Readings::default() };
+        let mut unfolder = Unfolder::new(model, &readings, budget)?;
         let mut grid = None;
         if timing.applies_to(model) {
             timing.check_model(model)?;
-            grid = Some(Grid::new(model, timing, timing.time_step.clone().unwrap_or(Number::ONE)));
+            grid = Some(Grid::new(
+                model,
+                timing,
+                &readings,
+                timing.time_step.clone().unwrap_or(Number::ONE),
+            ));
         }
         loop {
-            let Unfolding { mealy, stimuli, outputs } = unfolder.unfold(grid.as_ref())?;
+            let Unfolding { mealy, stimuli, outputs, start_outputs } =
+                unfolder.unfold(grid.as_ref())?;
             let constants = unfolder.constants.clone();
             if let Some(old) = &grid {
                 if timing.time_step.is_none() && !constants.are_multiples_of(&old.step) {
                     let finer = grid::common_divisor(&old.step, &constants.divisor);
-                    grid = Some(Grid::new(model, timing, finer));
+                    grid = Some(Grid::new(model, timing, &readings, finer));
                     continue;
                 }
                 timing.check_constants(old, &constants)?;
             }
-            return Ok(Self { mealy, stimuli, outputs, grid, constants });
+            return Ok(Self { mealy, stimuli, outputs, start_outputs, grid, constants });
         }
     }
 
@@ -65,30 +75,39 @@ impl Abstraction {
         Ok(Self { mealy, ..unfolded })
     }
 
-    /// The unfolding as Mealy DOT, minimal if that is asked for or the model is timed. `None` if
-    /// the budget ran out.
+    /// The unfolding as DOT, or the minimal abstraction. `None` if the budget ran out.
     pub fn dot(
         model: &Model,
         timing: &Timing,
         minimal: bool,
         budget: &Budget,
     ) -> Result<Option<String>> {
-        let build =
-            if minimal || timing.applies_to(model) { Self::minimal } else { Self::unfolded };
-        let Some(Self { mealy, stimuli, outputs, .. }) =
-            unless_spent(build(model, timing, budget))?
-        else {
-            return Ok(None);
+        if timing.applies_to(model) && !minimal {
+            return Err(Error::Usage(format!(
+                "DOT cannot hold the time of {}; --abstraction writes a Mealy machine with ticks",
+                model.name()
+            )));
+        }
+        let build = if minimal { Self::minimal } else { Self::unfolded };
+        let Some(of) = unless_spent(build(model, timing, budget))? else { return Ok(None) };
+        let input = |stimulus: &Stimulus| match stimulus {
+            Stimulus::Input(message) => message.clone(),
+            tick => Message::new(tick.to_string(), Vec::new()),
         };
-        let inputs: Vec<String> = stimuli.iter().map(Stimulus::to_string).collect();
-        let outputs: Vec<String> = outputs.iter().map(listed).collect();
-        let cells =
-            mealy.states().flat_map(|state| mealy.inputs().map(move |input| (state, input)));
-        let edges = cells.filter_map(|(state, input)| {
-            let step = mealy.step(state, input)?;
-            Some([state.index(), input.index(), step.output.index(), step.target.index()])
-        });
-        dot::write(mealy.states().len(), &inputs, &outputs, edges).map(Some)
+        let row = |state| {
+            let steps =
+                of.mealy.inputs().filter_map(|input| Some((input, of.mealy.step(state, input)?)));
+            steps
+                .map(|(input, step)| [input.index(), step.output.index(), step.target.index()])
+                .collect()
+        };
+        let table = dot::Table {
+            inputs: &of.stimuli.iter().map(input).collect::<Vec<_>>(),
+            outputs: &of.outputs,
+            rows: of.mealy.states().map(row).collect(),
+            start_outputs: &of.start_outputs,
+        };
+        dot::write(&table).map(Some)
     }
 
     pub(super) fn input(&self, stimulus: &Stimulus) -> Option<Input> {

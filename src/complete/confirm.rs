@@ -20,7 +20,7 @@ use crate::suite::{Header, SuiteReader};
 use crate::verify::{Options, pick_params};
 
 /// The inputs and ticks of a suite that is confirmed. They are all kept in memory.
-const MOST_SYMBOLS: usize = 200_000_000;
+const MOST_SYMBOLS: usize = 2_000_000_000;
 /// Only the end of a longer access sequence is shown.
 const MOST_SHOWN: usize = 12;
 
@@ -74,6 +74,15 @@ fn examine(
     let of = Abstraction::minimal(&model, &timing, budget)?;
 
     let interpreter = Interpreter::new(&model, &Params::new())?;
+    if header.start_outputs() != of.start_outputs {
+        let [expected, given] =
+            [&header.start_outputs(), &of.start_outputs].map(|it| describe_outputs(Some(it)));
+        let reason = format!(
+            "{}:1: a reset expects {expected}, but the model gives {given}",
+            suite.display()
+        );
+        return Ok(Confirmation::Wrong { reason });
+    }
     let (mut words, mut room) = (Vec::new(), MOST_SYMBOLS);
     while let Some(test) = reader.next().transpose()? {
         go_on(budget)?;
@@ -85,6 +94,11 @@ fn examine(
         room -= words.last().map_or(0, Word::len);
     }
 
+    if words.is_empty() && !of.start_outputs.is_empty() {
+        return Ok(Confirmation::Unconfirmed {
+            reason: "no test sees the answer to a reset".into(),
+        });
+    }
     let states = of.mealy.states().len();
     let claimed = claimed.map(|domain| domain.max_states);
     if let Some(most) = claimed.filter(|most| bound.is_none() && (*most as usize) < states) {

@@ -111,7 +111,8 @@ impl Domain {
             format!("fails unless it conforms to {name} wherever that is specified")
         };
         let Some(time) = &self.time else {
-            return format!("Every implementation with at most {most} {verdict}.");
+            let kind = if model.first().is_moore { "Moore machine" } else { "implementation" };
+            return format!("Every {kind} with at most {most} {verdict}.");
         };
         let (step, tick, m) = (&time.step.0, &time.tick.0, self.max_states);
         let domain = match &time.max_bound {

@@ -2,6 +2,7 @@
 
 use distinguo_solvers::Number;
 
+use super::remaining::Readings;
 use crate::error::{Error, Result};
 use crate::model::{Machine, Model, Transition};
 
@@ -26,9 +27,11 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub fn new(model: &Model, timing: &Timing, step: Number) -> Self {
+    pub fn new(model: &Model, timing: &Timing, readings: &Readings, step: Number) -> Self {
         let has_guards = |machine: &Machine| machine.transitions.iter().any(|t| t.at.is_some());
-        let guards = timing.max_bound.is_some() || model.components.iter().any(has_guards);
+        let guards = timing.max_bound.is_some()
+            || readings.are_guards
+            || model.components.iter().any(has_guards);
         let half = step.checked_div(&2.into()).unwrap_or_default();
         let (tick, lead) = match (timing.tolerance.is_zero(), guards) {
             (true, true) => (half, Number::ZERO),
@@ -39,7 +42,7 @@ impl Grid {
     }
 }
 
-/// The bounds, deadlines and timer values that an unfolding has met.
+/// The bounds, deadlines and timer values that an unfolding has met, and what timers are compared with.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Constants {
     /// Their greatest common divisor; 0 if there are none.

@@ -15,6 +15,7 @@ mod identifiers;
 mod mealy;
 mod minimise;
 mod prune;
+mod remaining;
 mod separation;
 mod state_cover;
 mod suite;

@@ -17,12 +17,15 @@ use super::{Halted, Progress, unless_spent};
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::report::counted;
-use crate::step::{Params, Step};
+use crate::step::{Message, Params, Step};
 use crate::suite::{Header, SuiteWriter};
 use crate::verify::{Options, pick_params};
 
 /// Searches recurse as deep as a test is long. Pages are mapped only as they are touched.
 const STACK_BYTES: usize = 64 << 20;
+
+/// The steps of a suite are numbered in 32 bits, and an estimate is rarely below the suite's size.
+const LARGEST_SIZE: u64 = 4_000_000_000;
 
 /// What [`complete_suite`] derives. Start from the default and set the fields that differ.
 #[derive(Clone, Debug)]
@@ -40,7 +43,8 @@ pub struct CompleteOptions {
     pub max_bound: Option<Number>,
     /// How far each step stays from every bound and deadline; 0 for a virtual clock.
     pub tolerance: Number,
-    /// A suite is refused if it is estimated at more inputs, ticks and resets than this.
+    /// A suite is refused if it is estimated at more inputs, ticks and resets than this. Each
+    /// takes about 25 bytes of memory. It is 4,000,000,000 by default, and at most.
     pub max_size: u64,
     /// Scales the search of the default method; 1 by default, and 0 for no search.
     pub effort: f64,
@@ -58,7 +62,7 @@ impl Default for CompleteOptions {
             time_step: None,
             max_bound: None,
             tolerance: Number::ZERO,
-            max_size: 50_000_000,
+            max_size: LARGEST_SIZE,
             effort: 1.0,
             seed: 0,
             budget: Budget::unlimited(),
@@ -117,7 +121,7 @@ fn build(model: &Model, options: &CompleteOptions) -> Progress<CompleteSuite> {
     };
     let abstraction = Abstraction::minimal(model, &timing, budget)?;
     let domain = Domain::new(model, &abstraction, &timing, options.states)?;
-    let (extra_states, limit) = (domain.extra_states, options.max_size as f64);
+    let (extra_states, limit) = (domain.extra_states, options.max_size.min(LARGEST_SIZE) as f64);
     // It takes two words to pin a clock's value, one for each side.
     let fewest_words = if abstraction.grid.is_some() { 2 } else { 1 };
     let request = Request {
@@ -130,10 +134,14 @@ fn build(model: &Model, options: &CompleteOptions) -> Progress<CompleteSuite> {
         budget,
         searching: &searching,
     };
-    let suite = derive::derive(&abstraction.mealy, &request).map_err(|halted| match halted {
-        Halted::TooLarge { estimate } => refusal(estimate, &abstraction, &request).into(),
-        other => other,
-    })?;
+    let mut suite =
+        derive::derive(&abstraction.mealy, &request).map_err(|halted| match halted {
+            Halted::TooLarge { estimate } => refusal(estimate, &abstraction, &request).into(),
+            other => other,
+        })?;
+    if suite.tests.is_empty() && !abstraction.start_outputs.is_empty() {
+        suite.tests.push(Vec::new());
+    }
     let guarantee = domain.describe(model, &abstraction);
     Ok(CompleteSuite { abstraction, suite, method, domain, guarantee, params })
 }
@@ -156,7 +164,10 @@ fn refusal(estimate: f64, of: &Abstraction, request: &Request) -> Error {
             None,
         )
     } else {
-        (format!("the limit is {}", amount(request.limit)), Some("a larger --max-size".into()))
+        (
+            format!("the limit is {}", amount(request.limit)),
+            Some("a larger --max-size or --memory".into()),
+        )
     };
     let remedies = [
         (request.extra_states > 0).then(|| format!("--extra-states {}", request.extra_states - 1)),
@@ -189,6 +200,11 @@ impl CompleteSuite {
             .tests
             .iter()
             .map(|word| of.pieces(word).iter().map(|piece| of.step(piece)).collect())
+    }
+
+    /// What the model emits at the start, which is the right answer to each reset.
+    pub fn start_outputs(&self) -> &[Message] {
+        &self.abstraction.start_outputs
     }
 
     /// The guarantee in words.
@@ -240,7 +256,7 @@ impl CompleteSuite {
     pub(crate) fn save(
         &self,
         path: &Path,
-        mut header: Header,
+        header: Header,
         go_on: impl Fn() -> bool,
     ) -> Result<bool> {
         #[derive(Serialize)]
@@ -248,6 +264,7 @@ impl CompleteSuite {
             steps: Vec<&'a RawValue>,
         }
         let of = &self.abstraction;
+        let mut header = header.with_start_outputs(self.start_outputs());
         header.requires.extend(of.grid.as_ref().map(|_| "wait".into()));
         header.details.insert("tests".into(), self.tests().len().into());
         header.details.insert("method".into(), self.method().into());

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::grid::{Constants, Grid};
 use super::mealy::{Input, Mealy, Move, Output, State};
+use super::remaining::Readings;
 use super::{Progress, go_on};
 use crate::error::{Error, Result};
 use crate::ids::{Id, IdVec};
@@ -26,10 +27,12 @@ pub(super) struct Unfolding {
     /// The inputs in the order of their names and arguments, then the tick.
     pub stimuli: IdVec<Input, Stimulus>,
     pub outputs: IdVec<Output, Vec<Message>>,
+    pub start_outputs: Vec<Message>,
 }
 
 pub(super) struct Unfolder<'m> {
     interpreter: Interpreter<'m>,
+    readings: &'m Readings,
     budget: &'m Budget,
     inputs: Vec<(Message, InputId, Vec<Number>)>,
     /// The largest bound met in each state, and whether a clock was stopped beyond it.
@@ -43,7 +46,7 @@ pub(super) struct Unfolder<'m> {
 
 impl<'m> Unfolder<'m> {
     /// The model's params must be fixed.
-    pub fn new(model: &'m Model, budget: &'m Budget) -> Result<Self> {
+    pub fn new(model: &'m Model, readings: &'m Readings, budget: &'m Budget) -> Result<Self> {
         let mut inputs = Vec::new();
         for (id, signature) in model.first().inputs.entries() {
             let Some(all) = arguments(signature, MOST_INPUTS.saturating_sub(inputs.len())) else {
@@ -59,13 +62,14 @@ impl<'m> Unfolder<'m> {
         inputs.sort();
         Ok(Self {
             interpreter: Interpreter::new(model, &Params::new())?,
+            readings,
             budget,
             inputs,
             horizons: FxHashMap::default(),
             stale: false,
             transitions: 0,
             words: 0,
-            constants: Constants::default(),
+            constants: Constants { divisor: readings.divisor.clone(), largest: Number::ZERO },
         })
     }
 
@@ -83,15 +87,20 @@ impl<'m> Unfolder<'m> {
         let inputs = self.inputs.iter().map(|(message, ..)| Stimulus::Input(message.clone()));
         let stimuli: IdVec<Input, _> =
             inputs.chain(grid.map(|grid| Stimulus::Wait(grid.tick.clone()))).collect();
-        let mut initial = self.interpreter.start()?;
+        let (mut initial, start) = self.interpreter.reset()?;
+        // Two states of a Moore machine may differ in their own output alone. To keep them apart, a
+        // step's output also says which answer came before it, which a test has seen by then.
+        let is_moore = self.interpreter.model.first().is_moore && grid.is_none();
+        let remembered =
+            |emitted: &[Emission]| if is_moore { emitted.to_vec() } else { Vec::new() };
         if let Some(grid) = grid {
             self.settle(&mut initial, None, &grid.lead, grid);
         }
         let mut states = FxHashMap::from_iter([(initial.clone(), State::default())]);
-        let mut queue = std::collections::VecDeque::from([initial]);
-        let mut known: FxHashMap<Vec<Emission>, Output> = FxHashMap::default();
+        let mut queue = std::collections::VecDeque::from([(initial, remembered(&start.outputs))]);
+        let mut known: FxHashMap<[Vec<Emission>; 2], Output> = FxHashMap::default();
         let (mut outputs, mut moves) = (IdVec::default(), Vec::new());
-        while let Some(source) = queue.pop_front() {
+        while let Some((source, before)) = queue.pop_front() {
             go_on(self.budget)?;
             self.charge(&source, stimuli.len(), states.len(), grid)?;
             for input in stimuli.ids() {
@@ -99,20 +108,24 @@ impl<'m> Unfolder<'m> {
                     moves.push(None);
                     continue;
                 };
-                let output = *known.entry(emitted).or_insert_with_key(|emitted| {
-                    let signatures = &self.interpreter.model.last().outputs;
-                    let message = |sent: &Emission| signatures[sent.output].message(&sent.cells);
-                    outputs.push(emitted.iter().map(message).collect())
-                });
+                let last = remembered(&emitted);
+                let output =
+                    *known.entry([before.clone(), emitted]).or_insert_with_key(|[_, emitted]| {
+                        let signatures = &self.interpreter.model.last().outputs;
+                        let message =
+                            |sent: &Emission| signatures[sent.output].message(&sent.cells);
+                        outputs.push(emitted.iter().map(message).collect())
+                    });
                 let fresh = State::new(states.len());
                 let target = *states.entry(target).or_insert_with_key(|target| {
-                    queue.push_back(target.clone());
+                    queue.push_back((target.clone(), last));
                     fresh
                 });
                 moves.push(Some(Move { target, output }));
             }
         }
-        Ok(Unfolding { mealy: Mealy::new(states.len(), stimuli.len(), moves), stimuli, outputs })
+        let mealy = Mealy::new(states.len(), stimuli.len(), moves);
+        Ok(Unfolding { mealy, stimuli, outputs, start_outputs: self.interpreter.start_outputs()? })
     }
 
     /// `None` if the step is unspecified.
@@ -150,11 +163,15 @@ impl<'m> Unfolder<'m> {
         grid: &Grid,
     ) {
         for (id, now) in configuration.entries() {
-            now.deadline.iter().for_each(|deadline| self.constants.note(deadline));
+            let mut note = |time: &Number| match self.readings.set_timeouts {
+                true => self.constants.largest = time.max(&self.constants.largest).clone(),
+                false => self.constants.note(time),
+            };
+            now.deadline.iter().for_each(&mut note);
             for (timer, left) in now.timers.entries() {
                 let ran_on =
                     before.and_then(|(old, time)| Some(old[id].timers[timer].as_ref()? - time));
-                left.iter().filter(|_| *left != ran_on).for_each(|left| self.constants.note(left));
+                left.iter().filter(|_| *left != ran_on).for_each(&mut note);
             }
             self.note_bounds(configuration, id);
         }

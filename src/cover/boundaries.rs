@@ -130,7 +130,8 @@ pub(super) fn pin_timeouts(
 ) -> Result<()> {
     let (interpreter, gap) = (Interpreter::new(model, &Params::new())?, margins::gap(tolerance));
     let mut pinned = FxHashSet::default();
-    for test in tests {
+    let waits = |test: &[Stimulus]| test.iter().any(|step| matches!(step, Stimulus::Wait(_)));
+    for test in tests.iter_mut().filter(|test| waits(test)) {
         let mut now = interpreter.start()?;
         for stimulus in std::mem::take(test) {
             let Stimulus::Wait(mut rest) = stimulus else {

@@ -20,6 +20,8 @@ pub(super) struct Chainer<'c, P> {
     pub pursuit: P,
     pub reset_cost: u64,
     pub random: Rng,
+    /// Of all stages together. Once it is spent, [`Chainer::reached`] leaves out goals.
+    pub budget: Budget,
     /// For each goal that is known to be feasible, the shortest known test that reaches it.
     pub witnesses: IdVec<GoalId, Option<Witness>>,
 }
@@ -58,7 +60,7 @@ impl<P: Pursuit> Chainer<'_, P> {
         let (mut trail, mut open) = (self.pursuit.begin(&mut self.space), wanted.to_bitvec());
         let mut reached = Vec::new();
         self.space.work += test.len() as u64;
-        for (edge, steps) in test.iter().zip(1..) {
+        for (edge, steps) in test.iter().zip(1..).take_while(|_| !self.budget.is_spent()) {
             for goal in self.pursuit.take(&mut self.space, &mut trail, *edge, &open) {
                 open.set(goal.index(), false);
                 reached.push((goal, steps));
@@ -88,6 +90,7 @@ impl<P: Pursuit> Chainer<'_, P> {
         budget: &Budget,
     ) -> (Vec<Path>, BitVec) {
         let mut tests = Vec::new();
+        self.space.budget = budget.clone();
         while open.any() && !budget.is_spent() {
             let mut draft = self.draft();
             let hard = self.longest_witness(&open, |witness| hard_first && witness.hard);
@@ -106,6 +109,7 @@ impl<P: Pursuit> Chainer<'_, P> {
             }
             tests.push(draft.path);
         }
+        self.space.budget = self.budget.clone();
         (tests, open)
     }
 

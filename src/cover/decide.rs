@@ -35,13 +35,14 @@ impl Engine<'_> {
     /// fault in any, and the marks are respected.
     pub fn decide(&self, question: &Question, aim: Aim, search: &Search) -> Vec<Decision> {
         let (avoid, last) = (TargetId(aim.goals), TargetId(aim.goals + 1));
-        let mut encoding = question.encode(|event| match event {
+        let encoding = question.encode(&search.budget, |event| match event {
             Event::Fault { side: Side::First, .. }
             | Event::Unspecified { side: Side::First, .. } => Some(avoid),
             Event::Probe(number) if Mark::of(number) == Mark::Avoid => Some(avoid),
             Event::Probe(number) if Mark::of(number) == Mark::Last => Some(last),
             _ => (aim.of)(event).map(TargetId),
         });
+        let Some(mut encoding) = encoding else { return vec![Decision::Unknown; aim.goals] };
         let system = &mut encoding.system;
         system.targets = aim.goals;
         for action in [&mut system.start].into_iter().chain(&mut system.actions) {

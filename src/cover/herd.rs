@@ -1,9 +1,11 @@
 //! Running thousands of mutants beside the model.
 //!
 //! A mutant takes most steps as the model would from the same configuration, so those steps are
-//! computed once for all. Its own interpreter runs only the steps in which its fault is felt.
+//! computed once for all. Only the steps in which its fault is felt are run again, with its patch.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use bitvec::slice::BitSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,18 +14,18 @@ use super::space::{EdgeId, NodeId, Space, StimulusId};
 use super::watch::GoalId;
 use crate::error::Result;
 use crate::ids::Id;
-use crate::interpreter::{Emission, Halt, Interpreter};
-use crate::model::{ComponentId, Model, TransitionId};
-use crate::mutation::{Kind, Mutant, family, selecting};
+use crate::interpreter::{Emission, Halt, Interpreter, Reaction};
+use crate::model::{ComponentId, Model, Patch, TransitionId, Trigger};
+use crate::mutation::{Mutant, Scope};
+use crate::step::{Params, Stimulus};
 
-/// A family has this many mutants of each transition, so that few guards are tried in a step.
-const PER_FAMILY: usize = 4;
 /// A cache is emptied when it has this many entries.
 const MOST_CACHED: usize = 2_000_000;
+const MOST_PATCHES: usize = 20_000;
 
 type Site = (ComponentId, TransitionId);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reply {
     /// Other outputs than the model's, or a crash.
     Wrong,
@@ -33,25 +35,13 @@ pub(super) enum Reply {
     Unknown,
 }
 
-/// The mutants, shared out among families.
-pub(super) struct Families {
-    models: Vec<Model>,
-    /// For each mutant, its family and its position there.
-    places: Vec<(usize, usize)>,
-}
-
-impl Families {
-    pub fn new(model: &Model, mutants: &[Mutant]) -> Self {
-        let (mut members, mut places) = (Vec::<Vec<&Mutant>>::new(), Vec::new());
-        let mut counts = FxHashMap::<Site, usize>::default();
-        for mutant in mutants {
-            let count = counts.entry((mutant.component, mutant.transition)).or_default();
-            let at = std::mem::replace(count, *count + 1) / PER_FAMILY;
-            members.resize_with(members.len().max(at + 1), Vec::new);
-            places.push((at, members[at].len()));
-            members[at].push(mutant);
+impl Reply {
+    fn to(reaction: &Reaction, expected: &[Emission], next: impl FnOnce() -> NodeId) -> Self {
+        match reaction.halt {
+            Some(Halt::Limit(_)) => Self::Unknown,
+            None if reaction.outputs == expected => Self::Right(next()),
+            _ => Self::Wrong,
         }
-        Self { models: members.into_iter().map(|members| family(model, members)).collect(), places }
     }
 }
 
@@ -61,6 +51,7 @@ struct Plain {
     to: Option<NodeId>,
     outputs: Vec<Emission>,
     fired: Vec<Site>,
+    scopes: Vec<(ComponentId, Scope)>,
 }
 
 pub(super) struct Herd<'m> {
@@ -69,32 +60,31 @@ pub(super) struct Herd<'m> {
     pub mutants: &'m [Mutant],
     /// The transitions that are known to fire in a test.
     pub fired: FxHashSet<Site>,
-    places: &'m [(usize, usize)],
     plain: Interpreter<'m>,
-    families: Vec<Interpreter<'m>>,
-    /// The mutants that are felt in each transition, in order.
-    felt: FxHashMap<Site, Vec<GoalId>>,
+    patched: Interpreter<'m>,
+    patches: FxHashMap<GoalId, Arc<Patch>>,
+    /// The mutants of each scope, in order.
+    felt: FxHashMap<(ComponentId, Scope), Vec<GoalId>>,
     plain_steps: FxHashMap<(NodeId, StimulusId), Rc<Plain>>,
     replies: FxHashMap<(GoalId, NodeId, EdgeId), Reply>,
-    starts: Option<Vec<(GoalId, Option<NodeId>)>>,
+    starts: Option<Vec<(GoalId, Reply)>>,
 }
 
 impl<'m> Herd<'m> {
-    pub fn new(model: &'m Model, mutants: &'m [Mutant], families: &'m Families) -> Result<Self> {
-        let mut felt = FxHashMap::<Site, Vec<GoalId>>::default();
+    pub fn new(model: &'m Model, mutants: &'m [Mutant]) -> Result<Self> {
+        let mut felt = FxHashMap::<_, Vec<GoalId>>::default();
         for (at, mutant) in mutants.iter().enumerate() {
-            for id in mutant.felt_in(&model.components[mutant.component]) {
-                felt.entry((mutant.component, id)).or_default().push(GoalId::new(at));
-            }
+            let scope = mutant.scope(&model.components[mutant.component]);
+            felt.entry((mutant.component, scope)).or_default().push(GoalId::new(at));
         }
-        let interpreter = |model| Interpreter::new(model, &selecting(None));
+        let plain = Interpreter::new(model, &Params::new())?;
         Ok(Self {
             model,
             mutants,
-            fired: FxHashSet::default(),
-            places: &families.places,
-            plain: interpreter(model)?,
-            families: families.models.iter().map(interpreter).collect::<Result<_>>()?,
+            fired: plain.initialise().1.fired.into_iter().collect(),
+            patched: plain.clone(),
+            plain,
+            patches: FxHashMap::default(),
             felt,
             plain_steps: FxHashMap::default(),
             replies: FxHashMap::default(),
@@ -103,46 +93,70 @@ impl<'m> Herd<'m> {
     }
 
     fn interpreter(&mut self, mutant: GoalId) -> &Interpreter<'m> {
-        let (family, position) = self.places[mutant.index()];
-        self.families[family].set_params(&selecting(Some(position)));
-        &self.families[family]
+        if self.patches.len() >= MOST_PATCHES {
+            self.patches.clear();
+        }
+        let patch = self.patches.entry(mutant).or_insert_with(|| {
+            let mut patch = Patch::default();
+            self.mutants[mutant.index()].add_to(&mut patch, self.model);
+            patch.into()
+        });
+        self.patched.set_patch(Some(patch));
+        &self.patched
     }
 
-    /// The mutants that do not start as the model does, with their configurations.
-    pub fn other_starts(&mut self, space: &mut Space) -> Vec<(GoalId, Option<NodeId>)> {
+    pub fn scope(&self, mutant: GoalId) -> (ComponentId, Scope) {
+        let mutant = &self.mutants[mutant.index()];
+        (mutant.component, mutant.scope(&self.model.components[mutant.component]))
+    }
+
+    /// The scopes that take in a step in which these transitions fire, in order.
+    pub fn scopes(&self, fired: impl IntoIterator<Item = Site>) -> Vec<(ComponentId, Scope)> {
+        Scope::of_step(fired, self.model)
+    }
+
+    /// The scopes that take in the start.
+    pub fn scopes_at_start(&self) -> Vec<(ComponentId, Scope)> {
+        Scope::of_start(self.plain.initialise().1.fired, self.model)
+    }
+
+    /// The mutants that do not start as the model does, in order.
+    pub fn other_starts(&mut self, space: &mut Space) -> &[(GoalId, Reply)] {
         let starts = self.starts.take().unwrap_or_else(|| {
-            let mutants = self.mutants;
-            let timed = (0..mutants.len()).filter(|at| mutants[*at].kind == Kind::Timeout);
+            let (scopes, expected) = (self.scopes_at_start(), self.plain.initialise().1.outputs);
+            let felt = scopes.iter().filter_map(|scope| self.felt.get(scope));
+            let felt: BTreeSet<GoalId> = felt.flatten().copied().collect();
             let start = |mutant| {
-                let node = self.interpreter(mutant).start().ok().map(|start| space.node(start));
-                (node != Some(space.start)).then_some((mutant, node))
+                let (now, reaction) = self.interpreter(mutant).initialise();
+                let reply = Reply::to(&reaction, &expected, || space.node(now));
+                (reply != Reply::Right(space.start)).then_some((mutant, reply))
             };
-            timed.map(GoalId::new).filter_map(start).collect()
+            felt.into_iter().filter_map(start).collect()
         });
-        self.starts.insert(starts).clone()
+        self.starts.insert(starts)
     }
 
     fn plain(&mut self, space: &mut Space, from: NodeId, stimulus: StimulusId) -> Rc<Plain> {
         if self.plain_steps.len() >= MOST_CACHED {
             self.plain_steps.clear();
         }
-        let run = || {
-            space.charge(from);
-            let mut now = space.configuration(from).clone();
-            let mut reaction = self.plain.step(&mut now, space.stimulus(stimulus));
-            reaction.fired.sort_unstable();
-            reaction.fired.dedup();
-            let to = reaction.halt.is_none().then(|| space.node(now));
-            Rc::new(Plain { to, outputs: reaction.outputs, fired: reaction.fired })
-        };
-        self.plain_steps.entry((from, stimulus)).or_insert_with(run).clone()
+        if let Some(known) = self.plain_steps.get(&(from, stimulus)) {
+            return known.clone();
+        }
+        space.charge(from);
+        let mut now = space.configuration(from).clone();
+        let Reaction { outputs, fired, halt, .. } =
+            self.plain.step(&mut now, space.stimulus(stimulus));
+        let (to, scopes) = (halt.is_none().then(|| space.node(now)), self.scopes(fired.clone()));
+        let plain = Rc::new(Plain { to, outputs, fired, scopes });
+        self.plain_steps.entry((from, stimulus)).or_insert(plain).clone()
     }
 
     /// The open mutants whose fault is felt in a step of the model.
     pub fn exposed(&mut self, space: &mut Space, edge: EdgeId, open: &BitSlice) -> Vec<GoalId> {
         let plain = self.plain(space, space.edges[edge].from, space.edges[edge].stimulus);
         self.fired.extend(&plain.fired);
-        let felt = || plain.fired.iter().filter_map(|site| self.felt.get(site));
+        let felt = || plain.scopes.iter().filter_map(|scope| self.felt.get(scope));
         space.work += 2 + felt().map(Vec::len).sum::<usize>() as u64 / 16;
         let mut exposed: Vec<GoalId> =
             felt().flatten().copied().filter(|m| open[m.index()]).collect();
@@ -156,9 +170,9 @@ impl<'m> Herd<'m> {
         let stimulus = space.edges[edge].stimulus;
         let plain = self.plain(space, from, stimulus);
         space.work += 2;
-        let feels =
-            |site| self.felt.get(site).is_some_and(|felt| felt.binary_search(&mutant).is_ok());
-        if let Some(to) = plain.to.filter(|_| !plain.fired.iter().any(feels)) {
+        let is_felt = plain.scopes.binary_search(&self.scope(mutant)).is_ok()
+            && !self.chooses_alike(space, mutant, (from, stimulus), &plain);
+        if let Some(to) = plain.to.filter(|_| !is_felt) {
             return if plain.outputs == space.edges[edge].outputs {
                 Reply::Right(to)
             } else {
@@ -171,14 +185,35 @@ impl<'m> Herd<'m> {
         space.charge(from);
         let mut now = space.configuration(from).clone();
         let reaction = self.interpreter(mutant).step(&mut now, space.stimulus(stimulus));
-        let reply = match reaction.halt {
-            Some(Halt::Limit(_)) => Reply::Unknown,
-            None if reaction.outputs == space.edges[edge].outputs => Reply::Right(space.node(now)),
-            _ => Reply::Wrong,
-        };
+        let expected = space.edges[edge].outputs.clone();
+        let reply = Reply::to(&reaction, &expected, || space.node(now));
         if self.replies.len() >= MOST_CACHED {
             self.replies.clear();
         }
         *self.replies.entry((mutant, from, edge)).or_insert(reply)
+    }
+
+    /// Whether a changed guard of the first component leaves its choice for an input as it is. That
+    /// takes one guard to tell, however many rivals it has.
+    fn chooses_alike(
+        &mut self,
+        space: &Space,
+        mutant: GoalId,
+        (from, stimulus): (NodeId, StimulusId),
+        plain: &Plain,
+    ) -> bool {
+        let (id, first) = (self.mutants[mutant.index()].transition, ComponentId::default());
+        match (self.scope(mutant), space.stimulus(stimulus), plain.fired.first()) {
+            (
+                (of, Scope::Choosing(_, Trigger::Input(input))),
+                Stimulus::Input(message),
+                Some(taken),
+            ) if of == first && self.model.first().inputs[input].name == message.name => {
+                let enabled =
+                    self.interpreter(mutant).enables(space.configuration(from), message, id);
+                enabled == Some(taken.1 == id)
+            }
+            _ => false,
+        }
     }
 }

@@ -6,7 +6,7 @@ use bitvec::slice::BitSlice;
 use distinguo_solvers::Budget;
 use distinguo_solvers::reach::Search;
 use fastrand::Rng;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decide::{Aim, Decision, Engine};
 use super::herd::{Herd, Reply};
@@ -16,12 +16,16 @@ use super::space::{EdgeId, NodeId, Space};
 use super::watch::GoalId;
 use crate::encode::{Event, Question, Relation, Side};
 use crate::ids::{Id, IdVec};
-use crate::mutation::{Kind, Mutant};
+use crate::model::ComponentId;
+use crate::mutation::{Mutant, influential};
+use crate::source::Span;
 
 /// The size of a search for a wrong output, once a mutant has strayed.
 const REVEALING_NODES: usize = 150;
 /// After this many such searches in vain, a mutant is left to its witness or to the engine.
 const MOST_FAILURES: u8 = 2;
+/// After this much work, a step that kills is taken without a look at the others.
+const WORK_FOR_A_STEP: u64 = 200_000;
 
 pub(super) struct Killing<'m> {
     herd: Herd<'m>,
@@ -81,8 +85,12 @@ impl<'m> Killing<'m> {
         at: &Position<Strays>,
         random: &mut Rng,
     ) -> Option<EdgeId> {
-        let mut best = None::<(f64, EdgeId)>;
-        for edge in space.moves(at.node).iter().copied() {
+        let (mut best, moves) = (None::<(f64, EdgeId)>, space.moves(at.node));
+        let enough = space.work + WORK_FOR_A_STEP;
+        for edge in moves.iter().copied() {
+            if best.is_some() && space.work > enough || space.budget.is_spent() {
+                break;
+            }
             let mut strays = at.trail.clone();
             let killed = self.take(space, &mut strays, edge, at.open);
             let had_strayed =
@@ -108,7 +116,16 @@ impl Pursuit for Killing<'_> {
     }
 
     fn begin(&mut self, space: &mut Space) -> Strays {
-        self.herd.other_starts(space)
+        let stray = |&(mutant, reply): &(GoalId, Reply)| match reply {
+            Reply::Right(node) => (mutant, Some(node)),
+            Reply::Wrong | Reply::Unknown => (mutant, None),
+        };
+        self.herd.other_starts(space).iter().map(stray).collect()
+    }
+
+    fn at_start(&mut self, space: &mut Space) -> Vec<GoalId> {
+        let starts = self.herd.other_starts(space).iter();
+        starts.filter(|start| start.1 == Reply::Wrong).map(|start| start.0).collect()
     }
 
     fn take(
@@ -172,16 +189,16 @@ impl Pursuit for Killing<'_> {
 
     /// Mutants of variables that nothing depends on, and of transitions that never fire.
     fn exclude(&self, goals: &[GoalId], engine: &Engine, budget: &Budget) -> Vec<GoalId> {
-        let mutant = |goal: &GoalId| &self.herd.mutants[goal.index()];
-        let machine = |mutant: &Mutant| &self.herd.model.components[mutant.component];
-        let sites = |mutant: &Mutant| {
-            let component = mutant.component;
-            mutant.felt_in(machine(mutant)).into_iter().map(move |id| (component, id))
+        let (herd, machines) = (&self.herd, &self.herd.model.components);
+        let open: FxHashSet<_> = goals.iter().map(|goal| herd.scope(*goal)).collect();
+        let sites = || {
+            machines
+                .entries()
+                .flat_map(|(id, machine)| machine.transitions.ids().map(move |t| (id, t)))
         };
-        let mut doubtful: Vec<_> = goals.iter().map(mutant).flat_map(sites).collect();
-        doubtful.retain(|site| !self.herd.fired.contains(site));
-        doubtful.sort_unstable();
-        doubtful.dedup();
+        let matters = |site: &_| herd.scopes([*site]).iter().any(|scope| open.contains(scope));
+        let mut doubtful: Vec<_> =
+            sites().filter(|site| !herd.fired.contains(site)).filter(matters).collect();
         if !doubtful.is_empty() {
             let fires = |event| match event {
                 Event::Fired { component, transition, .. } => {
@@ -196,14 +213,19 @@ impl Pursuit for Killing<'_> {
                 engine.decide(&Question::about(engine.model), aim, &search).into_iter();
             doubtful.retain(|_| matches!(decisions.next(), Some(Decision::Unreachable)));
         }
-        let is_equivalent = |mutant: &Mutant| {
-            let machine = machine(mutant);
-            let at_start = mutant.kind == Kind::Timeout
-                && machine.transitions[mutant.transition].source == machine.initial;
-            !at_start && sites(mutant).all(|site| doubtful.binary_search(&site).is_ok())
-                || mutant.is_inert(machine)
+        let alive = herd.scopes(sites().filter(|site| doubtful.binary_search(site).is_err()));
+        let alive: FxHashSet<_> = alive.into_iter().chain(herd.scopes_at_start()).collect();
+        let influential: IdVec<ComponentId, _> = machines.iter().map(influential).collect();
+        let is_equivalent = |goal: &GoalId| {
+            let mutant @ Mutant { component, .. } = &herd.mutants[goal.index()];
+            !alive.contains(&herd.scope(*goal))
+                || mutant.is_inert(&machines[*component], &influential[*component])
         };
-        goals.iter().copied().filter(|goal| is_equivalent(mutant(goal))).collect()
+        goals.iter().copied().filter(is_equivalent).collect()
+    }
+
+    fn family(&self, goal: GoalId) -> Option<Span> {
+        Some(self.herd.mutants[goal.index()].span)
     }
 
     fn decide(&self, goals: &[GoalId], engine: &Engine, search: &Search) -> Vec<Decision> {

@@ -1,13 +1,13 @@
 //! Keeping steps a tolerance away from time bounds and timeouts, for clocks that are not exact.
 
-use distinguo_solvers::reach::{Role, Variable};
+use distinguo_solvers::reach::{Action, Role, Variable};
 use distinguo_solvers::{Number, Sort, Substitution, Term};
 
 use super::comparisons::{self, Comparison};
 use super::watch::{Mark, Watch, Watched};
 use crate::encode::Encoding;
 use crate::interpreter::{Configuration, Interpreter};
-use crate::model::{BinaryOp, Expr, ExprKind, Type};
+use crate::model::{BinaryOp, Expr, ExprKind, Model, Type};
 use crate::step::Stimulus;
 
 /// A wait is drawn out past at most this many timeouts that follow each other closely.
@@ -43,6 +43,11 @@ pub(crate) fn avoiding_bounds(watched: &Watched, tolerance: &Number) -> Watched 
     watch.finish()
 }
 
+/// The model with a probe in each such step.
+pub(crate) fn cautious(model: &Model, tolerance: &Number) -> Model {
+    avoiding_bounds(&Watch::new(model.clone()).finish(), tolerance).model
+}
+
 /// Whether no timeout fires less than the tolerance before or after the end of a step.
 pub(super) fn ends_clear(
     interpreter: &Interpreter,
@@ -64,7 +69,7 @@ pub(super) fn ends_clear(
 }
 
 /// A wait of at least this length that ends a tolerance after one timeout and before the next.
-pub(super) fn clear_wait(
+pub(crate) fn clear_wait(
     interpreter: &Interpreter,
     from: &Configuration,
     least: &Number,
@@ -86,11 +91,36 @@ pub(super) fn clear_wait(
     None
 }
 
+/// For each action: whether it is an input, or a wait that can go on for the tolerance and still
+/// end that far from the next timeout.
+pub(crate) fn can_end_clear(encoding: &Encoding, tolerance: &Number) -> Vec<Term> {
+    let (system, clear) = (&encoding.system, clear(encoding, &(tolerance + tolerance)));
+    let can = |action: &Action| {
+        if action.counts || tolerance.is_zero() {
+            Term::bool(true)
+        } else {
+            after(action, &system.variables, &clear)
+        }
+    };
+    system.actions.iter().map(can).collect()
+}
+
+/// No timeout is nearer than the margin.
+fn clear(encoding: &Encoding, margin: &Number) -> Term {
+    let (zero, margin) = (Term::int(0), Term::number(margin.clone(), Sort::Real));
+    Term::all(encoding.timeouts.iter().map(|left| left.le(&zero).or(&left.ge(&margin))))
+}
+
+fn after(action: &Action, variables: &[Variable], condition: &Term) -> Term {
+    let updated = |(at, value): &(usize, Term)| (variables[*at].term.clone(), value.clone());
+    action.updates.iter().map(updated).collect::<Substitution>().apply(condition)
+}
+
 /// Allows an input only where [`ends_clear`] holds before and after it.
 pub(crate) fn constrain(encoding: &mut Encoding, tolerance: &Number) {
     let (zero, margin) = (Term::int(0), Term::number(tolerance.clone(), Sort::Real));
+    let clear = clear(encoding, tolerance);
     let (system, timeouts) = (&mut encoding.system, &encoding.timeouts);
-    let clear = Term::all(timeouts.iter().map(|left| left.le(&zero).or(&left.ge(&margin))));
     // How long the last timeout still keeps inputs away.
     let (calm, at) = (Term::var("#calm", Sort::Real), system.variables.len());
     let no_time = zero.widen(Sort::Real);
@@ -98,10 +128,7 @@ pub(crate) fn constrain(encoding: &mut Encoding, tolerance: &Number) {
     system.start.updates.push((at, no_time.clone()));
     for action in &mut system.actions {
         if action.counts {
-            let updated =
-                |(at, value): &(usize, Term)| (system.variables[*at].term.clone(), value.clone());
-            let afterwards =
-                action.updates.iter().map(updated).collect::<Substitution>().apply(&clear);
+            let afterwards = after(action, &system.variables, &clear);
             action.allowed =
                 Term::all([action.allowed.clone(), clear.clone(), afterwards, calm.le(&zero)]);
         } else {

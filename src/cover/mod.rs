@@ -5,6 +5,7 @@ mod boundaries;
 mod chain;
 mod comparisons;
 mod decide;
+mod faults;
 mod goals;
 mod herd;
 mod killing;
@@ -20,13 +21,14 @@ mod suite;
 mod watch;
 
 use distinguo_solvers::{Number, with_deep_stack};
+pub(crate) use faults::Faults;
 pub(crate) use goals::name as transition_name;
 use goals::{Label, MOST_GOALS};
-use herd::{Families, Herd};
+use herd::Herd;
 use killing::Killing;
 pub(crate) use plan::{Plan, plan};
+pub(crate) use suite::caveats;
 pub use suite::{CoverSuite, Fate, Goal};
-pub(crate) use suite::{caveats, some_fault};
 pub(crate) use watch::Watch;
 
 use crate::error::{Error, Result};
@@ -68,6 +70,14 @@ impl Default for CoverOptions {
     }
 }
 
+impl CoverOptions {
+    /// These options, with a time-out that starts now for all stages together.
+    pub(crate) fn with_one_budget(&self) -> Self {
+        let search = Options { interrupt: self.search.budget(), ..self.search.clone() };
+        Self { search, ..self.clone() }
+    }
+}
+
 /// Derives a small suite that reaches every goal of the criterion that any test can reach.
 ///
 /// A param without a value gets a small allowed one; see [`CoverSuite::params`].
@@ -89,8 +99,10 @@ pub fn cover_suite(
     if options.tolerance.is_negative() {
         return Err(Error::Usage("the tolerance is negative".into()));
     }
+    let options = &options.with_one_budget();
     let params = pick_params(model, &options.search)?;
     let model = &model.with_params(&params);
+    let faults = Faults::of(model, &options.search)?;
     with_deep_stack(|| {
         let mut watch = Watch::new(model.clone());
         let labels = match criterion {
@@ -99,22 +111,21 @@ pub fn cover_suite(
             Criterion::Pairs => goals::pairs(model, &mut watch)?,
             Criterion::Mutants => {
                 let (labels, plan) = kill_mutants(model, options)?;
-                return CoverSuite::new(model, params, criterion, options, labels, plan);
+                return CoverSuite::new(model, params, criterion, options, labels, plan, faults);
             }
         };
         let mut plan = plan(&watch.finish(), options)?;
         if criterion == Criterion::Boundaries {
             boundaries::pin_timeouts(model, &mut plan.tests, &options.tolerance)?;
         }
-        CoverSuite::new(model, params, criterion, options, labels, plan)
+        CoverSuite::new(model, params, criterion, options, labels, plan, faults)
     })
 }
 
 fn kill_mutants(model: &Model, options: &CoverOptions) -> Result<(Vec<Label>, Plan)> {
     let implemented = mutation::as_implemented(model);
-    // A shift by 1 may hide within the tolerance, but a shift by more than twice of it cannot.
-    let wide = &(&options.tolerance + &options.tolerance).floor() + &Number::ONE;
-    let wider = (wide > Number::ONE).then(|| mutation::shifted_times(&implemented, &wide));
+    let is_wide = &options.tolerance + &options.tolerance >= Number::ONE;
+    let wider = is_wide.then(|| mutation::shifted_times(&implemented, &options.tolerance));
     let is_written = |mutant: &Mutant| {
         mutant.transition.index() < model.components[mutant.component].transitions.len()
     };
@@ -123,8 +134,7 @@ fn kill_mutants(model: &Model, options: &CoverOptions) -> Result<(Vec<Label>, Pl
     if mutants.len() > MOST_GOALS {
         return Err(goals::too_many("mutants"));
     }
-    let families = Families::new(&implemented, &mutants);
-    let killing = Killing::new(Herd::new(&implemented, &mutants, &families)?);
+    let killing = Killing::new(Herd::new(&implemented, &mutants)?);
     let plan = plan::pursue(&Watch::new(model.clone()).finish(), killing, options)?;
     let label = |Mutant { component, transition, span, description, .. }: &Mutant| Label {
         component: *component,

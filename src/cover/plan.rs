@@ -4,10 +4,11 @@
 //! the rest. More passes then chain all feasible goals in other orders, and an integer program
 //! picks the cheapest of their tests.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bitvec::vec::BitVec;
 use distinguo_solvers::{Budget, Number};
+use rustc_hash::FxHashSet;
 
 use super::chain::{Chainer, Path};
 use super::decide::{Decision, Engine};
@@ -18,8 +19,7 @@ use super::{CoverOptions, Fate, margins, postman};
 use crate::error::Result;
 use crate::ids::{Id, IdVec};
 use crate::interpreter::{Fault, Interpreter};
-use crate::model::Model;
-use crate::step::{Params, Step, Stimulus};
+use crate::step::{Step, Stimulus};
 
 /// What further passes may take, in [`Space::work`]: a second or two. Polishing gets as much.
 const WORK: u64 = 20_000_000;
@@ -27,6 +27,8 @@ const MOST_PASSES: usize = 200;
 /// The best passes give the candidates.
 const PASSES_KEPT: usize = 10;
 const LONGEST_SELECTION: Duration = Duration::from_secs(5);
+/// How long the tests may take to replay once the time has run out.
+const LAST_REPLAY: Duration = Duration::from_millis(300);
 
 pub(crate) struct Plan {
     pub tests: Vec<Vec<Stimulus>>,
@@ -53,38 +55,74 @@ pub(super) fn pursue<P: Pursuit>(
     let share = |percent: u32| budget.within(budget.remaining() / 100 * percent);
     let cautious = (!tolerance.is_zero()).then(|| margins::avoiding_bounds(watched, tolerance));
     let model = &cautious.as_ref().unwrap_or(watched).model;
-    let all = BitVec::repeat(true, pursuit.goals());
+    let mut all = BitVec::repeat(true, pursuit.goals());
     let mut chainer = Chainer {
         space: Space::new(model, tolerance)?,
         witnesses: all.iter().map(|_| None).collect(),
         pursuit,
         reset_cost: options.reset_cost.into(),
         random: fastrand::Rng::with_seed(options.search.seed),
+        budget: budget.clone(),
     };
+    let mut fates: IdVec<GoalId, Fate> = all.iter().map(|_| Fate::Undecided).collect();
+    let at_start = chainer.pursuit.at_start(&mut chainer.space);
+    for goal in &at_start {
+        fates[*goal] = Fate::Covered;
+        all.set(goal.index(), false);
+    }
     let (mut first, open) = chainer.pass(all.clone(), false, &share(50));
     first.iter().for_each(|test| chainer.record(test, &all, false));
     tracing::info!("chaining reaches {} of {} goals", open.count_zeros(), open.len());
 
-    let mut fates: IdVec<GoalId, Fate> = all.iter().map(|_| Fate::Undecided).collect();
+    let chained = all.clone() & !open.clone();
     let engine = |model, tolerance| Engine { model, tolerance, options: &options.search };
     let exact = Number::ZERO;
-    let (open, time) = (
-        open.iter_ones().map(GoalId::new).collect(),
-        share(if cautious.is_some() { 70 } else { 90 }),
-    );
-    let (unreachable, lost) =
-        chainer.settle(open, &engine(&watched.model, &exact), P::ATTEMPTS, &mut first, &time);
-    unreachable.into_iter().for_each(|goal| fates[goal] = Fate::Infeasible);
-    if cautious.is_some() {
-        lost.iter().for_each(|goal| fates[*goal] = Fate::Skipped);
-        chainer.settle(lost, &engine(model, tolerance), &P::ATTEMPTS[..1], &mut first, &share(70));
+    // What the search for cautious tests leaves of its time goes back to the open goals.
+    let last = &P::ATTEMPTS[P::ATTEMPTS.len() - 1..];
+    let turns: &[_] =
+        if cautious.is_some() { &[(P::ATTEMPTS, 70), (last, 75)] } else { &[(P::ATTEMPTS, 90)] };
+    for &(attempts, percent) in turns {
+        let is_open =
+            |goal: &GoalId| fates[*goal] == Fate::Undecided && chainer.witnesses[*goal].is_none();
+        let open = open.iter_ones().map(GoalId::new).filter(is_open).collect();
+        let (unreachable, lost) = chainer.settle(
+            open,
+            &engine(&watched.model, &exact),
+            attempts,
+            &mut first,
+            &share(percent),
+        );
+        unreachable.into_iter().for_each(|goal| fates[goal] = Fate::Infeasible);
+        if cautious.is_some() {
+            lost.iter().for_each(|goal| fates[*goal] = Fate::Skipped);
+            chainer.settle(
+                lost,
+                &engine(model, tolerance),
+                &P::ATTEMPTS[..1],
+                &mut first,
+                &share(70),
+            );
+        }
     }
 
-    let suites = chainer.suites(first, &share(40));
-    let (tests, bound) = chainer.select(&suites, &share(50).within(LONGEST_SELECTION));
-    let tests = chainer.polish(tests, WORK, &budget);
-    for test in &tests {
-        chainer.reached(test, &all).into_iter().for_each(|(goal, _)| fates[goal] = Fate::Covered);
+    let mut covered = chained | chainer.feasible();
+    let (mut tests, mut bound) = (first, 0);
+    if !budget.is_spent() {
+        let suites = chainer.suites(tests.clone(), &share(40));
+        let (chosen, least) = chainer.select(&suites, &share(50).within(LONGEST_SELECTION));
+        let chosen = chainer.polish(chosen, WORK, &share(50));
+        let mut reached = BitVec::repeat(false, all.len());
+        for (goal, _) in chosen.iter().flat_map(|test| chainer.reached(test, &all)) {
+            reached.set(goal.index(), true);
+        }
+        // These stages may have missed goals if the budget ran out in them.
+        if !budget.is_spent() {
+            (tests, bound, covered) = (chosen, least, reached);
+        }
+    }
+    covered.iter_ones().for_each(|goal| fates[GoalId::new(goal)] = Fate::Covered);
+    if tests.is_empty() && !at_start.is_empty() {
+        tests.push(Path::new());
     }
     Ok(Plan {
         optimal: chainer.cost(&tests) <= bound,
@@ -99,6 +137,9 @@ impl<P: Pursuit> Chainer<'_, P> {
     /// Asks the engine about the goals, with each number of rounds in turn, so that every question
     /// gets a short attempt before any gets a long one. Its witnesses are added to the tests. Gives
     /// the goals that are unreachable, and those whose witness cannot be followed.
+    ///
+    /// One witness often serves a whole family of goals. So before the last attempt, a family waits
+    /// once one of its members has failed.
     fn settle(
         &mut self,
         mut open: Vec<GoalId>,
@@ -109,26 +150,45 @@ impl<P: Pursuit> Chainer<'_, P> {
     ) -> (Vec<GoalId>, Vec<GoalId>) {
         let (mut unreachable, mut lost) = (self.pursuit.exclude(&open, engine, budget), Vec::new());
         open.retain(|goal| unreachable.binary_search(goal).is_err());
-        for rounds in attempts.iter().copied() {
-            let asked = std::mem::take(&mut open);
+        let mut replay_time = Duration::ZERO;
+        for (attempt, rounds) in (1..).zip(attempts.iter().copied()) {
+            let (asked, mut failed) = (std::mem::take(&mut open), FxHashSet::default());
             let questions = asked.chunks(P::GOALS_IN_A_QUESTION);
-            for (left, goals) in (1..=questions.len() as u32).rev().zip(questions) {
+            let families: Vec<_> = questions.clone().map(|it| self.pursuit.family(it[0])).collect();
+            let mut kin = families.chunk_by(|a, b| a.is_some() && a == b).count();
+            for (at, goals) in questions.enumerate() {
+                let family = families[at];
+                kin -= usize::from(at > 0 && (family.is_none() || family != families[at - 1]));
                 if budget.is_spent() || goals.iter().all(|goal| self.witnesses[*goal].is_some()) {
                     continue;
                 }
-                let shares = if rounds == u32::MAX { left } else { left.min(3) };
+                if family.is_some() && attempt < attempts.len() && failed.contains(&family) {
+                    open.extend(goals);
+                    continue;
+                }
+                let shares =
+                    (families.len() - at).min(if rounds == u32::MAX { kin + 1 } else { 3 }) as u32;
                 let mut search = engine.options.search(&budget.within(budget.remaining() / shares));
                 search.rounds = rounds;
                 for (goal, decision) in
                     goals.iter().zip(self.pursuit.decide(goals, engine, &search))
                 {
                     match decision {
+                        // Each test is replayed once more before it is written.
+                        Decision::Reached(_)
+                            if replay_time
+                                > self.budget.remaining().saturating_add(LAST_REPLAY) => {}
                         Decision::Reached(stimuli) => {
+                            let began = Instant::now();
                             tests.extend(self.adopt(&stimuli));
+                            replay_time += began.elapsed();
                             lost.push(*goal);
                         }
                         Decision::Unreachable => unreachable.push(*goal),
-                        Decision::Unknown => open.push(*goal),
+                        Decision::Unknown => {
+                            failed.insert(family);
+                            open.push(*goal);
+                        }
                     }
                 }
             }
@@ -184,8 +244,7 @@ impl<P: Pursuit> Chainer<'_, P> {
 }
 
 /// The steps of a test, with the model's outputs. It ends with the first unspecified step.
-pub(crate) fn answered(model: &Model, stimuli: Vec<Stimulus>) -> Result<Vec<Step>> {
-    let interpreter = Interpreter::new(model, &Params::new())?;
+pub(super) fn answered(interpreter: &Interpreter, stimuli: Vec<Stimulus>) -> Result<Vec<Step>> {
     let (mut now, mut steps) = (interpreter.start()?, Vec::new());
     for stimulus in stimuli {
         let reaction = interpreter.step(&mut now, &stimulus);

@@ -13,6 +13,7 @@ use super::space::{EdgeId, NodeId, Space};
 use super::watch::{GoalId, Mark};
 use crate::encode::{Event, Question};
 use crate::ids::Id;
+use crate::source::Span;
 
 /// Sets of goals are indexed by [`GoalId`].
 pub(super) trait Pursuit {
@@ -29,6 +30,9 @@ pub(super) trait Pursuit {
     fn goals(&self) -> usize;
 
     fn begin(&mut self, space: &mut Space) -> Self::Trail;
+
+    /// The goals that the start reaches, and so every test.
+    fn at_start(&mut self, space: &mut Space) -> Vec<GoalId>;
 
     /// Takes a step, and gives the open goals that it reaches.
     fn take(
@@ -50,6 +54,11 @@ pub(super) trait Pursuit {
     /// Those of the goals, in order, that are unreachable for a reason that many may share.
     fn exclude(&self, _goals: &[GoalId], _engine: &Engine, _budget: &Budget) -> Vec<GoalId> {
         Vec::new()
+    }
+
+    /// The place that the goal shares with others that tend to be as hard to reach.
+    fn family(&self, _goal: GoalId) -> Option<Span> {
+        None
     }
 
     /// Asks the proof engine about each of the goals, which are in order.
@@ -82,6 +91,13 @@ impl Pursuit for Probes {
     }
 
     fn begin(&mut self, _: &mut Space) {}
+
+    fn at_start(&mut self, space: &mut Space) -> Vec<GoalId> {
+        let marks = space.interpreter.initialise().1.probed.into_iter().map(Mark::of);
+        marks
+            .filter_map(|mark| if let Mark::Goal(goal) = mark { Some(goal) } else { None })
+            .collect()
+    }
 
     fn take(
         &mut self,

@@ -219,30 +219,8 @@ impl Point<'_> {
 
     fn waits(&self, tolerance: &Number) -> Vec<Number> {
         let timeout = self.interpreter.next_timeout(self.now);
-        let mut instants: Vec<Number> = timeout.iter().cloned().collect();
-        for (id, machine) in self.interpreter.model.components.entries() {
-            let (part, value) =
-                (&self.now[id], |e: &Expr| self.interpreter.evaluate(self.now, id, e, &[]));
-            for transition in machine.states[part.state].transitions.iter() {
-                let transition = &machine.transitions[*transition];
-                if transition.at.is_none() && machine.timers.is_empty() {
-                    continue;
-                }
-                for expr in transition.enabled().subexpressions() {
-                    let reads = |wanted: fn(&ExprKind) -> bool| {
-                        expr.subexpressions().iter().any(|inner| wanted(&inner.kind))
-                    };
-                    if let Some((_, left, right)) = expr.as_numeric_comparison()
-                        && reads(|kind| matches!(kind, ExprKind::Clock | ExprKind::Remaining(_)))
-                        && !reads(|kind| matches!(kind, ExprKind::Local(_)))
-                        && let Some((left, right)) = value(left).zip(value(right))
-                    {
-                        let rising = reads(|kind| matches!(kind, ExprKind::Clock));
-                        instants.push(if rising { &right - &left } else { (&left - &right).abs() });
-                    }
-                }
-            }
-        }
+        let mut instants = self.interpreter.bounds_ahead(self.now);
+        instants.extend(timeout.clone());
         let gap = margins::gap(tolerance);
         let beside = |at: &Number| [at - &gap, at.clone(), at + &gap];
         let early =

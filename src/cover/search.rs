@@ -48,6 +48,9 @@ pub(super) fn nearest(
             }
             space.work += moves.len() as u64;
             for edge in moves {
+                if space.budget.is_spent() {
+                    return None;
+                }
                 match judge(space, other, edge) {
                     Worth::Found(score, rest)
                         if best.as_ref().is_none_or(|best| score > best.0) =>

@@ -4,7 +4,7 @@
 use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 
-use distinguo_solvers::Number;
+use distinguo_solvers::{Budget, Number};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::margins;
@@ -64,6 +64,8 @@ pub(super) struct Space<'m> {
     pub interpreter: Interpreter<'m>,
     pub tolerance: Number,
     pub start: NodeId,
+    /// That of the search under way. Once it is spent, no further configuration is explored.
+    pub budget: Budget,
     pub edges: IdVec<EdgeId, Edge>,
     /// Grows with the time spent, by about one for each look at an edge, but is repeatable.
     pub work: u64,
@@ -85,6 +87,7 @@ impl<'m> Space<'m> {
             interpreter,
             tolerance: tolerance.clone(),
             start: NodeId::default(),
+            budget: Budget::unlimited(),
             edges: IdVec::default(),
             work: 0,
             fault: None,
@@ -175,7 +178,10 @@ impl<'m> Space<'m> {
 
     /// The stimuli worth trying in a configuration.
     pub fn samples(&mut self, node: NodeId) -> Rc<[StimulusId]> {
-        if self.nodes[node].samples.is_none() && self.stored < MOST_STORED {
+        if self.nodes[node].samples.is_none()
+            && self.stored < MOST_STORED
+            && !self.budget.is_spent()
+        {
             let found = self.sampler.stimuli(&self.interpreter, &self.configurations.items[node]);
             self.work += 20 * found.len() as u64;
             let ids = found.into_iter().map(|stimulus| self.stimuli.id(stimulus));
@@ -188,7 +194,12 @@ impl<'m> Space<'m> {
     pub fn moves(&mut self, node: NodeId) -> Rc<[EdgeId]> {
         if self.nodes[node].moves.is_none() {
             let mut moves = self.nodes[node].shown.clone();
-            moves.extend(self.samples(node).iter().filter_map(|sample| self.edge(node, *sample)));
+            let (samples, budget) = (self.samples(node), self.budget.clone());
+            let samples = samples.iter().take_while(|_| !budget.is_spent());
+            moves.extend(samples.filter_map(|sample| self.edge(node, *sample)));
+            if budget.is_spent() {
+                return Rc::default();
+            }
             moves.sort_unstable();
             moves.dedup();
             self.nodes[node].moves = Some(moves.into());

@@ -1,19 +1,20 @@
 //! A coverage suite, and what became of each goal.
 
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
 
-use distinguo_solvers::Number;
+use distinguo_solvers::{Number, StopReason};
 use serde_json::json;
 
 use super::goals::Label;
 use super::plan::{Plan, answered};
-use super::{CoverOptions, Criterion};
+use super::{CoverOptions, Criterion, Faults};
 use crate::error::Result;
+use crate::formats::graphwalker::Origin;
+use crate::interpreter::Interpreter;
 use crate::model::{ComponentId, Model, TransitionId};
-use crate::step::{Params, Step, describe_params};
+use crate::step::{Message, Params, Step, describe_params};
 use crate::suite::{self, Header};
-use crate::verify::{Cause, Options, check};
 
 /// What became of a goal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
@@ -26,7 +27,7 @@ pub enum Fate {
     Infeasible,
     /// It can be reached on an exact clock, but no test was found that keeps the tolerance.
     Skipped,
-    /// The time ran out before a test or a proof was found.
+    /// The budget ran out before a test or a proof was found, or the model may lack a start.
     Undecided,
 }
 
@@ -60,7 +61,9 @@ pub struct CoverSuite {
     tests: Vec<Vec<Step>>,
     goals: Vec<Goal>,
     bound: Option<u64>,
-    warning: Option<String>,
+    faults: Faults,
+    stopped: Option<StopReason>,
+    start_outputs: Vec<Message>,
 }
 
 /// How a guarantee ends: with the goals that are not covered, and the tolerance.
@@ -87,21 +90,6 @@ pub(crate) fn caveats(
     text
 }
 
-/// A warning of a fault that a short search finds. Since no test runs into a fault, one can be the
-/// only reason that a goal is infeasible.
-pub(crate) fn some_fault(model: &Model, options: &Options) -> Result<Option<String>> {
-    let timeout = (options.timeout / 10).min(Duration::from_secs(1));
-    let options = Options { timeout, warnings: false, certificate: false, ..options.clone() };
-    Ok(check(model, &options)?.counterexample.and_then(|found| match found.cause {
-        Cause::Fault { file, line, message, .. } => Some(warning(&file, line, &message)),
-        Cause::Difference { .. } => None,
-    }))
-}
-
-fn warning(file: &str, line: usize, fault: &str) -> String {
-    format!("{file}:{line}: the model is faulty: {fault}; the tests avoid its faults")
-}
-
 impl CoverSuite {
     pub(super) fn new(
         model: &Model,
@@ -110,20 +98,21 @@ impl CoverSuite {
         options: &CoverOptions,
         labels: Vec<Label>,
         plan: Plan,
+        faults: Faults,
     ) -> Result<Self> {
-        let goal = |(Label { component, transitions, span, description }, fate): (Label, &Fate)| {
+        let unstarted: BTreeSet<TransitionId> =
+            Origin::of(model).iter().flat_map(Origin::beyond_missing_starts).collect();
+        let goal = |(label, &(mut fate)): (Label, &Fate)| {
+            let Label { component, transitions, span, mut description } = label;
+            if fate == Fate::Infeasible && transitions.iter().any(|id| unstarted.contains(id)) {
+                fate = Fate::Undecided;
+                description += "; a start may be missing, which --start can name";
+            }
             let source = &model.components[component].source;
             let (file, line) = (source.file(span).into(), source.line(span));
-            Goal { fate: *fate, file, line, description, component, transitions }
+            Goal { fate, file, line, description, component, transitions }
         };
-        let warning = match plan.fault {
-            Some(fault) => {
-                let source = &model.components[fault.component].source;
-                Some(warning(source.file(fault.span), source.line(fault.span), &fault.message))
-            }
-            None if plan.fates.contains(&Fate::Infeasible) => some_fault(model, &options.search)?,
-            None => None,
-        };
+        let interpreter = Interpreter::new(model, &Params::new())?;
         Ok(Self {
             model: model.name().into(),
             criterion,
@@ -133,11 +122,15 @@ impl CoverSuite {
             tests: plan
                 .tests
                 .into_iter()
-                .map(|test| answered(model, test))
+                .map(|test| answered(&interpreter, test))
                 .collect::<Result<_>>()?,
             goals: labels.into_iter().zip(plan.fates.iter()).map(goal).collect(),
+            // A goal stays open only if the budget, or the part of it for its search, runs out.
+            stopped: (plan.fates.contains(&Fate::Undecided))
+                .then(|| options.search.interrupt.stop_reason().unwrap_or(StopReason::Time)),
             bound: (!plan.optimal).then_some(plan.bound),
-            warning,
+            faults: faults.or(plan.fault.as_deref(), model),
+            start_outputs: interpreter.start_outputs()?,
         })
     }
 
@@ -183,7 +176,21 @@ impl CoverSuite {
 
     /// A fault of the model, if one was found. No test runs into a fault.
     pub fn warning(&self) -> Option<&str> {
-        self.warning.as_deref()
+        self.faults.found.as_deref()
+    }
+
+    /// The budget that ran out, if that left goals undecided.
+    pub fn stopped(&self) -> Option<StopReason> {
+        self.stopped
+    }
+
+    pub(crate) fn faults(&self) -> &Faults {
+        &self.faults
+    }
+
+    /// What the model emits at the start, which is the right answer to each reset.
+    pub fn start_outputs(&self) -> &[Message] {
+        &self.start_outputs
     }
 
     /// What passing the suite shows, in words.
@@ -225,6 +232,7 @@ impl CoverSuite {
     }
 
     pub(crate) fn save(&self, path: &Path, header: Header) -> Result<()> {
+        let header = header.with_start_outputs(&self.start_outputs);
         suite::write(path, Header { details: self.figures(), ..header }, &self.tests)
     }
 }

@@ -101,16 +101,14 @@ impl Watch {
         for ((component, id), statements) in self.on_transitions {
             prepend(&mut self.model.components[component], id, statements);
         }
-        // The probes of `otherwise` come first, so that its copies have them.
-        let (general, special): (Vec<_>, Vec<_>) =
-            self.on_triggers.into_iter().partition(|((.., on), _)| *on == Trigger::Otherwise);
-        for ((component, state, trigger), statements) in general.into_iter().chain(special) {
+        for ((component, state, trigger), statements) in self.on_triggers {
             let machine = &mut self.model.components[component];
-            if matches!(trigger, Trigger::Input(_)) {
-                copy_otherwise(machine, state, trigger);
-            }
-            for id in machine.transitions_on(state, trigger).to_vec() {
-                prepend(machine, id, statements.clone());
+            if trigger == Trigger::Otherwise {
+                for id in machine.transitions_on(state, trigger).to_vec() {
+                    prepend(machine, id, statements.clone());
+                }
+            } else {
+                machine.states[state].probes.entry(trigger).or_default().extend(statements);
             }
         }
         Watched { model: self.model, goals: self.goals }
@@ -119,17 +117,4 @@ impl Watch {
 
 fn prepend(machine: &mut Machine, id: TransitionId, statements: Vec<Stmt>) {
     machine.transitions[id].body.statements.splice(..0, statements);
-}
-
-/// Gives the input an `else` of its own for each case in which it would fall to `otherwise`.
-fn copy_otherwise(machine: &mut Machine, state: StateId, trigger: Trigger) {
-    let [_, fallbacks, general] = machine.levels(state, trigger);
-    let missed: Vec<Expr> = fallbacks.map(|id| machine.transitions[id].enabled().not()).collect();
-    for id in general.collect::<Vec<_>>() {
-        let mut copy = machine.transitions[id].clone();
-        let own = copy.guard.take().map(|guard| *guard);
-        copy.guard = missed.iter().cloned().chain(own).reduce(Expr::and).map(Box::new);
-        (copy.trigger, copy.fallback) = (trigger, true);
-        machine.add_transition(copy);
-    }
 }

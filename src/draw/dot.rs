@@ -2,13 +2,11 @@
 
 use super::Diagram;
 use super::text::printable;
+use crate::formats::dot::PICTURE_STYLE;
 
 pub(crate) fn dot(heading: Option<&str>, diagrams: &[Diagram]) -> String {
-    let mut lines = vec![
-        format!("label={} labelloc=t fontname=monospace", quoted(heading)),
-        "node [shape=box style=rounded fontname=monospace]".into(),
-        "edge [fontname=monospace fontsize=11]".into(),
-    ];
+    let mut lines = vec![format!("label={} labelloc=t fontname=monospace", quoted(heading))];
+    lines.extend(PICTURE_STYLE.map(String::from));
     for (number, diagram) in diagrams.iter().enumerate() {
         lines.push(format!("subgraph cluster_{number} {{"));
         lines.extend(cluster(diagram, &format!("n{number}_")).map(|line| format!("    {line}")));

@@ -67,7 +67,9 @@ impl Diagram {
                 internal.insert(index);
             }
         }
-        Self { graph, legend: scope.declarations(), remarks, timeouts, internal }
+        let declarations = scope.declarations();
+        let legend = declarations.iter().flat_map(|text| text.lines()).map(String::from).collect();
+        Self { graph, legend, remarks, timeouts, internal }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use distinguo_solvers::reach::{TargetId, Variable};
-use distinguo_solvers::{Sort, Term};
+use distinguo_solvers::{Budget, Sort, Term};
 use rustc_hash::FxHashMap;
 
 use super::frame::Frame;
@@ -36,6 +36,8 @@ pub(super) struct Executor<'e> {
     pub side: Side,
     pub store: Store<'e>,
     pub watch: Option<Watch<'e>>,
+    /// Once it is spent, work is skipped, and the whole encoding is then thrown away.
+    pub budget: &'e Budget,
     instances: &'e [Instance<'e>],
     vocabulary: &'e mut Vocabulary,
     /// For each component and position, the outputs that may have been emitted there.
@@ -49,12 +51,14 @@ impl<'e> Executor<'e> {
         variables: &'e [Variable],
         vocabulary: &'e mut Vocabulary,
         watch: Watch<'e>,
+        budget: &'e Budget,
     ) -> Self {
         let emitted = instances.iter().map(|_| Vec::new()).collect();
         Self {
             side,
             store: Store::new(variables),
             watch: Some(watch),
+            budget,
             instances,
             vocabulary,
             emitted,
@@ -95,6 +99,13 @@ impl<'e> Executor<'e> {
     ) {
         self.store.raise(Place::Unspecified, &self.store.get(Place::Alive).and(condition));
         self.halt(Event::Unspecified { side: self.side, component, state, trigger }, condition);
+    }
+
+    pub fn initialise(&mut self) {
+        for instance in self.instances {
+            Frame::new(self, instance, instance.machine.initial, &[]).initialise();
+        }
+        self.propagate(ComponentId::default());
     }
 
     pub fn input(&mut self, signature: &Signature, cells: &[Term]) {
@@ -208,8 +219,10 @@ impl<'e> Executor<'e> {
         keys: impl Iterator<Item = i64>,
         work: &mut dyn FnMut(&mut Self, i64),
     ) {
-        let possible =
-            keys.filter(|key| selector.as_number().is_none_or(|only| only.to_i64() == Some(*key)));
+        let budget = self.budget;
+        let possible = keys
+            .filter(|key| selector.as_number().is_none_or(|only| only.to_i64() == Some(*key)))
+            .take_while(|_| !budget.is_spent());
         let branch = |key: i64| -> (i64, Changes) {
             let mark = self.store.mark();
             work(self, key);

@@ -62,7 +62,8 @@ impl<'f, 'e> Frame<'f, 'e> {
     }
 
     pub fn run(&mut self, statements: &[Stmt]) {
-        statements.iter().for_each(|statement| self.execute(statement));
+        let budget = self.executor.budget;
+        statements.iter().take_while(|_| !budget.is_spent()).for_each(|it| self.execute(it));
     }
 
     fn execute(&mut self, statement: &Stmt) {

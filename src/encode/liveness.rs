@@ -27,6 +27,7 @@ pub(super) fn live_variables<'p>(
             .invariants
             .iter()
             .for_each(|invariant| add_reads(&invariant.condition, &mut live[id]));
+        state.probes.values().for_each(|probes| step_back(probes, &mut live[id]));
     }
     probes.for_each(|probe| add_reads(&probe.condition, &mut live[probe.state]));
 

@@ -13,8 +13,8 @@ mod store;
 mod transitions;
 mod values;
 
-use distinguo_solvers::Term;
 use distinguo_solvers::reach::{System, TargetId, Witness};
+use distinguo_solvers::{Budget, Term};
 use params::FreeParam;
 use product::alphabet;
 
@@ -89,14 +89,20 @@ impl<'q> Question<'q> {
     }
 
     /// `watch` says which target an event reaches, if any. It is not asked about events that are
-    /// plainly impossible.
-    pub fn encode(&self, mut watch: impl FnMut(Event) -> Option<TargetId>) -> Encoding {
-        product::encode(self, &alphabet(self), &mut watch)
+    /// plainly impossible. `None` if the budget ran out.
+    pub fn encode(
+        &self,
+        budget: &Budget,
+        mut watch: impl FnMut(Event) -> Option<TargetId>,
+    ) -> Option<Encoding> {
+        let encoding = product::encode(self, &alphabet(self), &mut watch, budget);
+        // A spent budget stays spent, so nothing was skipped if it is not spent now.
+        (!budget.is_spent()).then_some(encoding)
     }
 
     /// The start alone, which says what params are allowed.
     pub fn encode_start(&self) -> Encoding {
-        product::encode(self, &[], &mut |_| None)
+        product::encode(self, &[], &mut |_| None, &Budget::unlimited())
     }
 }
 
@@ -111,6 +117,8 @@ pub(crate) struct Encoding {
     pub system: System,
     /// The time left to each timeout of the first model, which is 0 or less if it is not due at all.
     pub timeouts: Vec<Term>,
+    /// The same for the second model.
+    pub other_timeouts: Vec<Term>,
     /// For each component of the first model.
     pub places: Vec<Whereabouts>,
     /// The inputs of the start, and the first variables.

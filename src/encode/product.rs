@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use distinguo_solvers::reach::{Action, Role, System, TargetId, Variable};
-use distinguo_solvers::{Substitution, Term};
+use distinguo_solvers::{Budget, Substitution, Term};
 use rustc_hash::FxHashMap;
 
 use super::executor::{Executor, Instance, Watch};
@@ -24,12 +24,14 @@ struct Product<'p> {
     sides: &'p [Vec<Instance<'p>>],
     vocabulary: Vocabulary,
     watch: Watch<'p>,
+    budget: &'p Budget,
 }
 
 pub(super) fn encode(
     question: &Question,
     stimuli: &[Option<&Signature>],
     watch: Watch,
+    budget: &Budget,
 ) -> Encoding {
     let (free, fixed) = params::gather(question.models());
     let mut variables: Vec<Variable> = free.iter().map(params::FreeParam::variable).collect();
@@ -72,6 +74,7 @@ pub(super) fn encode(
         sides: &sides,
         vocabulary: Vocabulary::default(),
         watch,
+        budget,
     };
     let (conditions, invariants) = product.assumptions();
     allowed.extend(conditions);
@@ -83,6 +86,7 @@ pub(super) fn encode(
     });
     let actions = actions.collect();
     let timeouts = product.executor(Side::First).timeouts();
+    let other_timeouts = question.second.map(|_| product.executor(Side::Second).timeouts());
     let place = |Instance { layout, .. }: &Instance| Whereabouts {
         state: variables[layout.state].term.clone(),
         clock: variables[layout.clock].term.clone(),
@@ -93,6 +97,7 @@ pub(super) fn encode(
     Encoding {
         system: System { variables, start, actions, targets, hints },
         timeouts,
+        other_timeouts: other_timeouts.unwrap_or_default(),
         places,
         params: free,
         fixed,
@@ -127,6 +132,7 @@ impl Product<'_> {
             self.variables,
             &mut self.vocabulary,
             self.watch,
+            self.budget,
         )
     }
 
@@ -166,9 +172,7 @@ impl Product<'_> {
         let step = self.step(&|executor| {
             let instances = executor.instances();
             let Some(configuration) = from.get(executor.side as usize) else {
-                return instances.iter().for_each(|instance| {
-                    Frame::new(executor, instance, instance.machine.initial, &[]).initialise()
-                });
+                return executor.initialise();
             };
             for (at, value) in instances
                 .iter()

@@ -36,10 +36,11 @@ impl Frame<'_, '_> {
             let holds = self.quietly(condition);
             self.executor.note(Event::Probe(*index), &holds);
         }
+        let budget = self.executor.budget;
         let (mut enabled, mut none) = (Vec::new(), Term::bool(true));
         for level in instance.machine.levels(state, trigger) {
             let mut earlier = Term::bool(false);
-            for id in level.take_while(|_| !none.is_false()) {
+            for id in level.take_while(|_| !none.is_false() && !budget.is_spent()) {
                 let holds = self.given(&none, |frame| frame.is_enabled(id, &earlier));
                 earlier = earlier.or(&holds);
                 enabled.push((none.and(&holds), id));
@@ -47,7 +48,11 @@ impl Frame<'_, '_> {
             none = none.and(&earlier.not());
         }
         self.executor.unspecified(instance.id, state, Some(trigger), &none);
-        let branches = enabled.into_iter().filter(|(condition, _)| !condition.is_false()).map(
+        if let Some(probes) = instance.machine.states[state].probes.get(&trigger) {
+            self.run(probes);
+        }
+        let enabled = enabled.into_iter().take_while(|_| !budget.is_spent());
+        let branches = enabled.filter(|(condition, _)| !condition.is_false()).map(
             |(condition, transition)| {
                 let mark = self.executor.store.mark();
                 self.executor.note(

@@ -4,11 +4,14 @@ pub(crate) mod dot;
 pub(crate) mod graphwalker;
 mod register;
 pub(crate) mod spec;
+mod starts;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use distinguo_solvers::{side_by_side, with_deep_stack};
+
+use starts::Starts;
 
 use crate::error::{Error, Result, closest};
 use crate::files::extension;
@@ -61,12 +64,13 @@ impl Format {
 }
 
 impl Model {
-    /// Reads `FILE` or `FILE:Name`. The extension picks the format: `.dgo`, Mealy or MMLT `.dot`,
+    /// Reads `FILE` or `FILE:Name`. The extension picks the format: `.dgo`, `.dot`,
     /// register automaton `.xml` or GraphWalker `.json`.
     ///
     /// Settings that name nothing in the file are ignored, so that one set can serve two models.
     pub fn load(reference: &str, settings: &Settings) -> Result<Self> {
-        with_deep_stack(|| load(reference, settings, &mut BTreeSet::new()))?.into_model()
+        let starts = &mut Starts::new(settings, true);
+        with_deep_stack(|| load(reference, settings, starts, &mut BTreeSet::new()))?.into_model()
     }
 
     /// Reads text in the modelling language. Without a name, the model is the text's last machine
@@ -83,17 +87,32 @@ pub(crate) fn load_all<const N: usize>(
     references: [&str; N],
     settings: &Settings,
 ) -> Result<[Subject; N]> {
+    load_each(references, settings, N == 1)
+}
+
+fn load_each<const N: usize>(
+    references: [&str; N],
+    settings: &Settings,
+    overrides: bool,
+) -> Result<[Subject; N]> {
     let read = |reference: &str| {
-        let mut settable = BTreeSet::new();
-        load(reference, settings, &mut settable).map(|subject| (subject, settable))
+        let (mut starts, mut settable) = (Starts::new(settings, overrides), BTreeSet::new());
+        let subject = load(reference, settings, &mut starts, &mut settable);
+        subject.map(|subject| (subject, starts, settable))
     };
-    let (mut subjects, mut settable) = (Vec::new(), BTreeSet::new());
+    let (mut subjects, mut starts, mut settable) = (Vec::new(), Vec::new(), BTreeSet::new());
     for loaded in side_by_side(references, read) {
-        let (subject, mut own) = loaded?;
+        let (subject, taken, mut own) = loaded?;
+        starts.push(taken);
         subjects.push(subject);
         settable.append(&mut own);
     }
     refuse_unused(settings, &settable)?;
+    // No file lacks a start, so `--start` must be meant to replace one.
+    if !overrides && !settings.starts().is_empty() && starts.iter().all(|it| it.taken.is_empty()) {
+        return load_each(references, settings, true);
+    }
+    Starts::refuse_unused(&starts)?;
     subjects.try_into().map_err(|_| Error::Internal("a model went missing".into()))
 }
 
@@ -112,7 +131,9 @@ pub(crate) fn load_together(references: &[String], settings: &Settings) -> Resul
     refuse_unused(settings, &BTreeSet::new())?;
     let sources: Vec<Source> =
         paths.iter().map(|path| Source::read(path)).collect::<Result<_>>()?;
-    Ok(graphwalker::read(&sources, &stem(paths[0]))?.into())
+    let mut starts = Starts::new(settings, true);
+    let machine = graphwalker::read(&sources, &stem(paths[0]), &mut starts)?;
+    Starts::refuse_unused(&[starts]).map(|()| machine.into())
 }
 
 fn refuse_unused(settings: &Settings, settable: &BTreeSet<String>) -> Result<()> {
@@ -137,7 +158,12 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn load(reference: &str, settings: &Settings, settable: &mut BTreeSet<String>) -> Result<Subject> {
+fn load(
+    reference: &str,
+    settings: &Settings,
+    starts: &mut Starts,
+    settable: &mut BTreeSet<String>,
+) -> Result<Subject> {
     let (path, name) = split(reference);
     path.metadata().map_err(Error::reading(path))?;
     let (format, source) = (Format::of(path)?, Source::read(path)?);
@@ -148,9 +174,9 @@ fn load(reference: &str, settings: &Settings, settable: &mut BTreeSet<String>) -
             return Err(Error::Usage(format!("{path} holds one model, so leave out `:{name}`")));
         }
         (Format::Net, _) => return Ok(Subject::Net(spec::read(&source)?)),
-        (Format::Dot, _) => dot::read(&source, &stem(path))?,
+        (Format::Dot, _) => dot::read(&source, &stem(path), starts)?,
         (Format::Register, _) => register::read(&source, &stem(path))?,
-        (Format::GraphWalker, _) => graphwalker::read(&[source], &stem(path))?,
+        (Format::GraphWalker, _) => graphwalker::read(&[source], &stem(path), starts)?,
     };
     Ok(Subject::Machine(machine.into()))
 }

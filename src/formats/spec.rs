@@ -123,17 +123,18 @@ impl<'s> Reader<'s> {
             if changes.insert(place, change).is_some() {
                 return Err(self.source.error(start, "this rule updates the place twice"));
             }
-            if guards.get(place) as i64 + change < 0 {
-                let message = "this takes more tokens than the rule's guard asks for";
-                let help = format!("add the guard `{} >= {}`", self.source.excerpt(start), -change);
-                return Err(self.source.error(start.to(self.last), message).help(help));
-            }
         }
-        let tested =
-            guards.tokens().iter().copied().filter(|guard| !changes.contains_key(&guard.0));
-        let changed =
-            changes.iter().map(|(&p, change)| (p, (guards.get(p) as i64 + change) as u64));
-        Ok(Transition { post: tested.chain(changed).collect(), pre: guards })
+        // No count goes below 0, so a rule needs all that it takes, whatever its guard names.
+        let needed =
+            |place| guards.get(place).max(changes.get(&place).map_or(0, |d| (-d).max(0) as u64));
+        let tested = guards.tokens().iter().map(|guard| guard.0);
+        let places: FxHashSet<Place> = tested.chain(changes.keys().copied()).collect();
+        let left =
+            |place| needed(place).saturating_add_signed(changes.get(&place).copied().unwrap_or(0));
+        Ok(Transition {
+            pre: places.iter().map(|&place| (place, needed(place))).collect(),
+            post: places.iter().map(|&place| (place, left(place))).collect(),
+        })
     }
 
     fn update(&mut self) -> Parsed<(Place, i64)> {

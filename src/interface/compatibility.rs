@@ -99,7 +99,10 @@ pub fn compatible(model: &Model, options: &Options) -> Result<Compatibility> {
         match game.prospect(&game.start, budget)? {
             Prospect::Viable(steps) => {
                 (answer.verdict, answer.steps) = (Verdict::Holds, steps);
-                Rules::new(&game, budget)?.list(&mut answer)?;
+                match Rules::new(&game, budget)? {
+                    Some(rules) => rules.list(&mut answer)?,
+                    None => answer.undecided_rules = model.first().inputs.len(),
+                }
             }
             Prospect::Doomed { silence: (steps, ending), .. } => {
                 (answer.verdict, answer.steps) = (Verdict::Violated, steps);
@@ -147,12 +150,14 @@ struct Rules<'r> {
 }
 
 impl<'r> Rules<'r> {
-    fn new(game: &'r Game, budget: &'r Budget) -> Result<Self> {
+    /// `None` if the budget ran out.
+    fn new(game: &'r Game, budget: &'r Budget) -> Result<Option<Self>> {
         let model = game.model;
-        let encoding = Question::about(model).encode(|event| {
+        let encoding = Question::about(model).encode(budget, |event| {
             matches!(event, Event::Unspecified { component, .. } if component == ComponentId::default())
                 .then_some(TargetId(0))
         });
+        let Some(encoding) = encoding else { return Ok(None) };
         let mut rules = Self { game, budget, encoding, spots: Vec::new() };
         let firsts = model.first().states.ids().map(|state| vec![state]);
         let locations: Vec<Vec<StateId>> = firsts.chain(rules.locations()?).collect();
@@ -160,7 +165,7 @@ impl<'r> Rules<'r> {
             let spot = |input| Spot { states: states.clone(), input };
             rules.spots.extend(model.first().inputs.ids().map(spot));
         }
-        Ok(rules)
+        Ok(Some(rules))
     }
 
     /// The combinations of states that are not proved to be out of reach.

@@ -27,9 +27,10 @@ pub use suite::{InterfaceGoal, InterfaceGoalKind, InterfaceSuite};
 use tester::{Tester, watched};
 use ways::{Way, Ways};
 
-use crate::cover::{CoverOptions, Fate};
+use crate::cover::{CoverOptions, Fate, Faults};
 use crate::error::{Error, Result};
 use crate::ids::{Id, IdVec};
+use crate::interpreter::Interpreter;
 use crate::model::Model;
 use crate::verify::pick_params;
 
@@ -92,8 +93,15 @@ pub fn interface_suite(model: &Model, options: &InterfaceOptions) -> Result<Inte
     if tolerance.is_negative() {
         return Err(Error::Usage("the tolerance is negative".into()));
     }
+    let search = &crate::Options { interrupt: search.budget(), ..search.clone() };
     let params = pick_params(model, search)?;
     let (model, budget) = (&model.with_params(&params), &search.budget());
+    if !Interpreter::new(model, &params)?.reset()?.1.fired.is_empty() {
+        let cause =
+            "interface suites need a system whose parts send each other nothing at the start";
+        return Err(Error::Usage(format!("{cause}; use `--cover boundaries`")));
+    }
+    let faults = Faults::of(model, search)?;
     with_deep_stack(|| {
         let watched = watched(model, tolerance);
         let tester = Tester::new(model, &watched, options.abnormal_inputs.into(), tolerance)?;
@@ -109,7 +117,7 @@ pub fn interface_suite(model: &Model, options: &InterfaceOptions) -> Result<Inte
         let (chosen, bound) = choose(&candidates, options, budget);
         let fates = fates(model, &explorer, &ways, options)?;
         let plans = chosen.iter().map(|at| &candidates[*at].plan[..]);
-        InterfaceSuite::new(model, params, options, &tester, plans, &fates, bound)
+        InterfaceSuite::new(model, params, options, &tester, plans, &fates, (bound, faults))
     })
 }
 

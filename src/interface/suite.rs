@@ -8,13 +8,13 @@ use serde_json::json;
 use super::goals::{Deviation, GoalId, WordGoal};
 use super::tester::{Move, Record, Tester};
 use super::{InterfaceOptions, Selection};
-use crate::cover::{Fate, caveats};
+use crate::cover::{Fate, Faults, caveats};
 use crate::error::{Error, Result};
 use crate::ids::{Id, IdVec};
 use crate::model::interface::Range;
 use crate::model::{ComponentId, Model, TransitionId};
 use crate::report::counted;
-use crate::step::{Params, Step, describe_params};
+use crate::step::{Message, Params, Step, describe_params};
 use crate::suite::{self, Header};
 
 /// One thing that an interface suite has to cover.
@@ -67,6 +67,8 @@ pub struct InterfaceSuite {
     tests: Vec<Vec<Step>>,
     goals: Vec<InterfaceGoal>,
     bound: u64,
+    faults: Faults,
+    start_outputs: Vec<Message>,
     fewest_tests: usize,
 }
 
@@ -79,7 +81,7 @@ impl InterfaceSuite {
         tester: &Tester,
         plans: impl Iterator<Item = &'p [Move]>,
         fates: &IdVec<GoalId, Fate>,
-        bound: u64,
+        (bound, faults): (u64, Faults),
     ) -> Result<Self> {
         let (mut tests, mut fates) = (Vec::new(), fates.clone());
         let (mut met, mut allowed) = (vec![false; fates.len()], true);
@@ -128,6 +130,8 @@ impl InterfaceSuite {
             tests,
             goals: of_words.chain(of_transitions).collect(),
             bound,
+            faults,
+            start_outputs: tester.interpreter.start_outputs()?,
             fewest_tests: exclusive(tester, &fates).div_ceil(tester.most_abnormal.max(1)),
         })
     }
@@ -135,6 +139,20 @@ impl InterfaceSuite {
     /// The steps of each test, with the model's outputs and the classes of each input.
     pub fn tests(&self) -> &[Vec<Step>] {
         &self.tests
+    }
+
+    /// What the model emits at the start, which is the right answer to each reset.
+    pub fn start_outputs(&self) -> &[Message] {
+        &self.start_outputs
+    }
+
+    /// A fault of the model, if one was found. No test runs into a fault.
+    pub fn warning(&self) -> Option<&str> {
+        self.faults.found.as_deref()
+    }
+
+    pub(crate) fn faults(&self) -> &Faults {
+        &self.faults
     }
 
     /// Every class, boundary and transition.
@@ -232,6 +250,7 @@ impl InterfaceSuite {
     }
 
     pub(crate) fn save(&self, path: &Path, header: Header) -> Result<()> {
+        let header = header.with_start_outputs(&self.start_outputs);
         suite::write(path, Header { details: self.figures(), ..header }, &self.tests)
     }
 }

@@ -61,7 +61,9 @@ impl<'g> Game<'g> {
             Silence::Fails(run) => Some(replay(&question, &run)?),
             Silence::Unknown => None,
         };
-        let encoding = question.encode(|_| None);
+        let Some(encoding) = question.encode(budget, |_| None) else {
+            return Ok(Prospect::Unknown);
+        };
         let waited = silence.iter().flat_map(|silence| &silence.0).map(|step| &step.stimulus);
         let mut horizon = duration(waited).max(Number::ONE);
         for rounds in (FIRST_ROUNDS..).take_while(|_| !budget.is_spent()) {
@@ -99,7 +101,9 @@ impl<'g> Game<'g> {
         time: &Number,
         budget: &Budget,
     ) -> bool {
-        let encoding = Question::about(self.model).encode(|_| None);
+        let Some(encoding) = Question::about(self.model).encode(budget, |_| None) else {
+            return false;
+        };
         let system = self.lasting(&encoding, Some((input, here)), &(time * &16.into()));
         matches!(self.reach(&system, FIRST_ROUNDS + 4, budget), Outcome::Unreachable(_))
     }
@@ -131,7 +135,9 @@ impl<'g> Game<'g> {
         if !self.model.is_timed() {
             return Silence::Safe;
         }
-        let mut encoding = self.question(from).encode(|_| None);
+        let Some(mut encoding) = self.question(from).encode(budget, |_| None) else {
+            return Silence::Unknown;
+        };
         let (inputs, wait) = encoding.system.actions.split_at_mut(self.wait());
         inputs.iter_mut().for_each(|action| action.allowed = Term::bool(false));
         wait[0].hits = vec![(TargetId(0), wait[0].proceeds.not())];

@@ -42,25 +42,26 @@ struct Monitor<'m> {
     clocks: BTreeMap<&'m [usize], (usize, Term)>,
 }
 
-/// Target `n` is `goals[n]`.
-pub(super) fn encode(tester: &Tester, goals: &[GoalId]) -> System {
+/// Target `n` is `goals[n]`. `None` if the budget ran out.
+pub(super) fn encode(tester: &Tester, goals: &[GoalId], budget: &crate::Budget) -> Option<System> {
     let (model, probes) = observed(tester);
     let (sights, probes): (Vec<Option<usize>>, Vec<_>) = probes.into_iter().unzip();
     let targets: BTreeMap<GoalId, TargetId> =
         goals.iter().copied().zip((0..).map(TargetId)).collect();
     let mut happenings = BTreeMap::new();
-    let mut encoding = Question { probes: &probes, ..Question::about(&model) }.encode(|event| {
-        let happening = match event {
-            Event::Fired { component, transition, .. } => {
-                Happening::Fired(tester.goals.transition(component, transition)?)
-            }
-            Event::Probe(index) => sights[index].map_or(Happening::TooClose, Happening::Seen),
-            Event::Unspecified { .. } => Happening::Unspecified,
-            Event::Fault { .. } | Event::Difference => return None,
-        };
-        let next = TargetId(happenings.len());
-        Some(*happenings.entry(happening).or_insert(next))
-    });
+    let mut encoding =
+        Question { probes: &probes, ..Question::about(&model) }.encode(budget, |event| {
+            let happening = match event {
+                Event::Fired { component, transition, .. } => {
+                    Happening::Fired(tester.goals.transition(component, transition)?)
+                }
+                Event::Probe(index) => sights[index].map_or(Happening::TooClose, Happening::Seen),
+                Event::Unspecified { .. } => Happening::Unspecified,
+                Event::Fault { .. } | Event::Difference => return None,
+            };
+            let next = TargetId(happenings.len());
+            Some(*happenings.entry(happening).or_insert(next))
+        })?;
     let happenings: BTreeMap<TargetId, Happening> =
         happenings.into_iter().map(|(a, b)| (b, a)).collect();
     if !tester.tolerance.is_zero() {
@@ -97,7 +98,7 @@ pub(super) fn encode(tester: &Tester, goals: &[GoalId]) -> System {
     }
     system.start.hits.clear();
     system.targets = goals.len();
-    system
+    Some(system)
 }
 
 pub(super) fn decode(tester: &Tester, witness: &Witness) -> Vec<Move> {

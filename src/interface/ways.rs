@@ -122,7 +122,7 @@ impl Ways {
         if open.is_empty() || budget.is_spent() {
             return Ok(Vec::new());
         }
-        let system = symbolic::encode(tester, &open);
+        let Some(system) = symbolic::encode(tester, &open, budget) else { return Ok(Vec::new()) };
         let mut search = options.search(budget);
         search.rounds = rounds;
         let (mut witnesses, mut found) = (Vec::new(), Vec::new());

@@ -1,12 +1,15 @@
 //! Running the expressions and statements of one machine.
 
+use std::ops::Deref;
+use std::sync::Arc;
+
 use distinguo_solvers::Number;
 
 use super::{Emission, Fault, FaultKind, Halt, MachineState};
 use crate::ids::{Id, IdVec};
 use crate::model::{
-    BinaryOp, ComponentId, Expr, ExprKind, Interval, Machine, ParamId, StateId, Stmt, StmtKind,
-    TransitionId, Trigger, Type, VarId,
+    BinaryOp, ComponentId, Expr, ExprKind, Interval, Machine, ParamId, Patch, StateId, Stmt,
+    StmtKind, Transition, TransitionId, Trigger, Type, VarId,
 };
 use crate::source::Span;
 
@@ -21,12 +24,25 @@ pub(super) struct Instance<'m> {
     pub params: IdVec<ParamId, Number>,
     pub offsets: IdVec<VarId, usize>,
     pub reads_clock: IdVec<StateId, bool>,
+    pub patch: Option<Arc<Patch>>,
 }
 
-/// One transition, or the initialisation, in progress.
-pub(super) struct Frame<'a> {
+impl Instance<'_> {
+    fn transition(&self, id: TransitionId) -> &Transition {
+        let patched = self.patch.as_ref().and_then(|patch| patch.transition(id));
+        patched.unwrap_or(&self.machine.transitions[id])
+    }
+
+    fn deadline(&self, state: StateId) -> Option<&Expr> {
+        let patched = self.patch.as_ref().and_then(|patch| patch.deadline(state));
+        patched.or(self.machine.states[state].deadline.as_ref())
+    }
+}
+
+/// One transition, or the initialisation, in progress. Expressions need only read the state.
+pub(super) struct Frame<'a, Now = &'a mut MachineState> {
     instance: &'a Instance<'a>,
-    now: &'a mut MachineState,
+    now: Now,
     locals: Vec<Number>,
     pub emitted: Vec<Emission>,
     pub probed: Vec<usize>,
@@ -34,11 +50,7 @@ pub(super) struct Frame<'a> {
 
 type Outcome<T> = Result<T, Halt>;
 
-impl<'a> Frame<'a> {
-    pub fn new(instance: &'a Instance<'a>, now: &'a mut MachineState, args: &[Number]) -> Self {
-        Self { instance, now, locals: args.to_vec(), emitted: Vec::new(), probed: Vec::new() }
-    }
-
+impl Frame<'_> {
     pub fn initialise(&mut self) -> Outcome<()> {
         let machine = self.instance.machine;
         for (id, variable) in machine.variables.entries() {
@@ -53,37 +65,11 @@ impl<'a> Frame<'a> {
         self.check_invariants()
     }
 
-    /// The one transition that the trigger enables.
-    pub fn choose(&self, trigger: Trigger) -> Outcome<TransitionId> {
-        let machine = self.instance.machine;
-        for level in machine.levels(self.now.state, trigger) {
-            let mut chosen: Option<TransitionId> = None;
-            for id in level {
-                let transition = &machine.transitions[id];
-                if !transition.at.as_ref().map_or(Ok(true), |at| self.is_within(at))?
-                    || !transition.guard.as_ref().map_or(Ok(true), |guard| self.holds(guard))?
-                {
-                    continue;
-                }
-                if let Some(earlier) = chosen.replace(id) {
-                    let lines =
-                        [earlier, id].map(|t| machine.source.line(machine.transitions[t].span));
-                    let [first, second] = lines;
-                    let message =
-                        format!("the transitions on lines {first} and {second} are both enabled");
-                    return Err(self.fault(FaultKind::Overlap, transition.span, message));
-                }
-            }
-            if let Some(id) = chosen {
-                return Ok(id);
-            }
+    pub fn take(&mut self, trigger: Trigger, id: TransitionId) -> Outcome<()> {
+        let transition = self.instance.transition(id);
+        if let Some(probes) = self.instance.machine.states[self.now.state].probes.get(&trigger) {
+            self.run(probes)?;
         }
-        let (component, state) = (self.instance.id, self.now.state);
-        Err(Halt::Unspecified { component, state, trigger: Some(trigger) })
-    }
-
-    pub fn take(&mut self, id: TransitionId) -> Outcome<()> {
-        let transition = &self.instance.machine.transitions[id];
         self.run(&transition.body.statements)?;
         self.now.state = transition.destination();
         if transition.restarts_clock() {
@@ -92,48 +78,11 @@ impl<'a> Frame<'a> {
         self.check_invariants()
     }
 
-    fn is_within(&self, at: &Interval) -> Outcome<bool> {
-        let clock = &self.now.clock;
-        let low = self.eval(&at.low.value)?;
-        let high = at.high.as_ref().map(|high| Ok((self.eval(&high.value)?, high.included)));
-        let below = |(high, included): (Number, bool)| *clock < high || included && *clock == high;
-        Ok(high.transpose()?.is_none_or(below)
-            && (low < *clock || at.low.included && low == *clock))
-    }
-
     fn restart_clock(&mut self) -> Outcome<()> {
         self.now.clock = Number::ZERO;
         self.now.deadline = None;
-        if let Some(deadline) = &self.instance.machine.states[self.now.state].deadline {
+        if let Some(deadline) = self.instance.deadline(self.now.state) {
             self.now.deadline = self.deadline(deadline)?;
-        }
-        Ok(())
-    }
-
-    fn deadline(&self, expr: &Expr) -> Outcome<Option<Number>> {
-        match &expr.kind {
-            ExprKind::Infinity => Ok(None),
-            ExprKind::If(condition, then, otherwise) => {
-                self.deadline(if self.holds(condition)? { then } else { otherwise })
-            }
-            _ => match self.eval(expr)? {
-                time if time >= Number::ONE => Ok(Some(time)),
-                time => {
-                    let message = format!("the deadline is {time}, which is below 1");
-                    Err(self.fault(FaultKind::Deadline, expr.span, message))
-                }
-            },
-        }
-    }
-
-    fn check_invariants(&self) -> Outcome<()> {
-        let machine = self.instance.machine;
-        for invariant in machine.states[self.now.state].invariants.iter().chain(&machine.invariants)
-        {
-            if !self.holds(&invariant.condition)? {
-                let message = format!("the invariant `{}` is broken", invariant.name);
-                return Err(self.fault(FaultKind::Invariant, invariant.span, message));
-            }
         }
         Ok(())
     }
@@ -170,7 +119,7 @@ impl<'a> Frame<'a> {
             }
             StmtKind::Assert(condition) => {
                 if !self.holds(condition)? {
-                    let message = "the assertion is false".into();
+                    let message = self.instance.machine.failed_assertion.into();
                     return Err(self.fault(FaultKind::Assertion, statement.span, message));
                 }
             }
@@ -190,6 +139,87 @@ impl<'a> Frame<'a> {
         let place = || format!("stored in `{}`", field.cell_name(cell));
         self.check_range(&value, &field.ty, span, place)?;
         self.now.cells[self.instance.offsets[variable] + cell] = value;
+        Ok(())
+    }
+}
+
+impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
+    pub fn new(instance: &'a Instance<'a>, now: Now, args: &[Number]) -> Self {
+        Self { instance, now, locals: args.to_vec(), emitted: Vec::new(), probed: Vec::new() }
+    }
+
+    /// The one transition that the trigger enables.
+    pub fn choose(&self, trigger: Trigger) -> Outcome<TransitionId> {
+        let machine = self.instance.machine;
+        for level in machine.levels(self.now.state, trigger) {
+            for winner in self.instance.patch.iter().flat_map(|patch| &patch.winners) {
+                if level.clone().any(|id| id == *winner) && self.is_enabled(*winner)? {
+                    return Ok(*winner);
+                }
+            }
+            let mut chosen: Option<TransitionId> = None;
+            for id in level {
+                let transition = &machine.transitions[id];
+                if !self.is_enabled(id)? {
+                    continue;
+                }
+                if let Some(earlier) = chosen.replace(id) {
+                    let lines =
+                        [earlier, id].map(|t| machine.source.line(machine.transitions[t].span));
+                    let [first, second] = lines;
+                    let message =
+                        format!("the transitions on lines {first} and {second} are both enabled");
+                    return Err(self.fault(FaultKind::Overlap, transition.span, message));
+                }
+            }
+            if let Some(id) = chosen {
+                return Ok(id);
+            }
+        }
+        let (component, state) = (self.instance.id, self.now.state);
+        Err(Halt::Unspecified { component, state, trigger: Some(trigger) })
+    }
+
+    pub fn is_enabled(&self, id: TransitionId) -> Outcome<bool> {
+        let transition = self.instance.transition(id);
+        Ok(transition.at.as_ref().map_or(Ok(true), |at| self.is_within(at))?
+            && transition.guard.as_ref().map_or(Ok(true), |guard| self.holds(guard))?)
+    }
+
+    fn is_within(&self, at: &Interval) -> Outcome<bool> {
+        let clock = &self.now.clock;
+        let low = self.eval(&at.low.value)?;
+        let high = at.high.as_ref().map(|high| Ok((self.eval(&high.value)?, high.included)));
+        let below = |(high, included): (Number, bool)| *clock < high || included && *clock == high;
+        Ok(high.transpose()?.is_none_or(below)
+            && (low < *clock || at.low.included && low == *clock))
+    }
+
+    fn deadline(&self, expr: &Expr) -> Outcome<Option<Number>> {
+        match &expr.kind {
+            ExprKind::Infinity => Ok(None),
+            ExprKind::If(condition, then, otherwise) => {
+                self.deadline(if self.holds(condition)? { then } else { otherwise })
+            }
+            _ => match self.eval(expr)? {
+                time if time >= Number::ONE => Ok(Some(time)),
+                time => {
+                    let message = format!("the deadline is {time}, which is below 1");
+                    Err(self.fault(FaultKind::Deadline, expr.span, message))
+                }
+            },
+        }
+    }
+
+    fn check_invariants(&self) -> Outcome<()> {
+        let machine = self.instance.machine;
+        for invariant in machine.states[self.now.state].invariants.iter().chain(&machine.invariants)
+        {
+            if !self.holds(&invariant.condition)? {
+                let message = format!("the invariant `{}` is broken", invariant.name);
+                return Err(self.fault(FaultKind::Invariant, invariant.span, message));
+            }
+        }
         Ok(())
     }
 

@@ -2,6 +2,9 @@
 
 mod frame;
 mod halt;
+mod margin;
+
+use std::sync::Arc;
 
 use distinguo_solvers::Number;
 use frame::{Frame, Instance};
@@ -12,8 +15,8 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Result};
 use crate::ids::{Id, IdVec};
 use crate::model::{
-    ComponentId, Expr, InputId, Machine, Model, OutputId, Param, StateId, TimerId, TransitionId,
-    Trigger,
+    ComponentId, Expr, ExprKind, InputId, Machine, Model, OutputId, Param, Patch, StateId, TimerId,
+    TransitionId, Trigger,
 };
 use crate::step::{Message, Params, Stimulus};
 
@@ -75,7 +78,14 @@ impl<'m> Interpreter<'m> {
             };
             let params = machine.params.iter().map(value).collect::<Result<_>>()?;
             let reads_clock = machine.states.ids().map(|s| machine.reads_clock(s)).collect();
-            Ok(Instance { id, machine, params, offsets: machine.offsets(), reads_clock })
+            Ok(Instance {
+                id,
+                machine,
+                params,
+                offsets: machine.offsets(),
+                reads_clock,
+                patch: None,
+            })
         };
         let by_name = |machine: &'m Machine| {
             machine.inputs.entries().map(|(id, input)| (input.name.as_str(), id)).collect()
@@ -89,14 +99,10 @@ impl<'m> Interpreter<'m> {
         Ok(interpreter)
     }
 
-    /// Gives other values to params that are not fixed and have no `where`.
-    pub fn set_params(&mut self, params: &Params) {
-        for Instance { machine, params: values, .. } in self.instances.iter_mut() {
-            for (param, value) in machine.params.iter().zip(values.iter_mut()) {
-                if let Some(given) = params.get(&param.name).and_then(|to| param.ty.number(to)) {
-                    *value = given;
-                }
-            }
+    /// From now on it runs this variant of the model, or with `None` the model itself.
+    pub fn set_patch(&mut self, patch: Option<&Arc<Patch>>) {
+        for instance in self.instances.iter_mut() {
+            instance.patch = patch.filter(|patch| patch.component == instance.id).cloned();
         }
     }
 
@@ -127,21 +133,53 @@ impl<'m> Interpreter<'m> {
         self.model.components.iter().map(blank).collect()
     }
 
-    /// The initial configuration, and what halted the initialisation if anything did.
-    pub fn initialise(&self) -> (Configuration, Option<Halt>) {
-        let mut configuration = self.blank();
-        let mut parts = self.instances.iter().zip(configuration.iter_mut());
-        let halt =
-            parts.find_map(|(instance, now)| Frame::new(instance, now, &[]).initialise().err());
-        (configuration, halt)
+    /// The initial configuration, and what happened on the way there. All components start before
+    /// any takes what another has emitted.
+    pub fn initialise(&self) -> (Configuration, Reaction) {
+        let (mut configuration, mut reaction) = (self.blank(), Reaction::default());
+        reaction.halt = self.run_init(&mut configuration, &mut reaction).err();
+        (configuration, reaction)
     }
 
-    /// The initial configuration, for callers to whom a faulty model is bad input.
-    pub fn start(&self) -> Result<Configuration> {
-        match self.initialise() {
-            (configuration, None) => Ok(configuration),
-            (_, Some(halt)) => Err(self.error(&halt)),
+    fn run_init(&self, now: &mut Configuration, reaction: &mut Reaction) -> Result<(), Halt> {
+        let mut emitted = Vec::new();
+        for (instance, now) in self.instances.iter().zip(now.iter_mut()) {
+            let mut frame = Frame::new(instance, now, &[]);
+            frame.initialise()?;
+            emitted.push(frame.emitted);
         }
+        reaction.outputs = emitted.pop().unwrap_or_default();
+        let mut sent = Vec::new();
+        for (receiver, mut own) in self.model.downstream(ComponentId::default()).zip(emitted) {
+            own.append(&mut sent);
+            sent = self.deliver(now, receiver, own, reaction)?;
+        }
+        Ok(())
+    }
+
+    /// [`Interpreter::initialise`], for callers to whom a faulty model is bad input.
+    pub fn reset(&self) -> Result<(Configuration, Reaction)> {
+        let (configuration, reaction) = self.initialise();
+        match &reaction.halt {
+            None => Ok((configuration, reaction)),
+            Some(Halt::Unspecified { component, state, .. }) => {
+                let machine = &self.model.components[*component];
+                let cause =
+                    "this state does not accept what the machine before it emits at the start";
+                Err(machine.source.error(machine.states[*state].span, cause).into())
+            }
+            Some(halt) => Err(self.error(halt)),
+        }
+    }
+
+    /// The initial configuration of a model that must start without a halt.
+    pub fn start(&self) -> Result<Configuration> {
+        Ok(self.reset()?.0)
+    }
+
+    /// What such a model emits at the start.
+    pub fn start_outputs(&self) -> Result<Vec<Message>> {
+        Ok(self.outputs(&self.reset()?.1).unwrap_or_default())
     }
 
     /// A halt as an error, for callers that cannot go on after one.
@@ -206,6 +244,35 @@ impl<'m> Interpreter<'m> {
         configuration.iter().filter_map(own).min()
     }
 
+    /// The times from now at which a clock meets a bound of a transition, or `remaining` meets what
+    /// a guard compares it with. Some may be 0 or less.
+    pub fn bounds_ahead(&self, now: &Configuration) -> Vec<Number> {
+        let mut instants = Vec::new();
+        for (id, machine) in self.model.components.entries() {
+            let value = |expr: &Expr| self.evaluate(now, id, expr, &[]);
+            let listed = machine.states[now[id].state].transitions.iter();
+            for transition in listed.map(|id| &machine.transitions[*id]) {
+                if transition.at.is_none() && machine.timers.is_empty() {
+                    continue;
+                }
+                for expr in transition.enabled().subexpressions() {
+                    let reads = |wanted: fn(&ExprKind) -> bool| {
+                        expr.subexpressions().iter().any(|inner| wanted(&inner.kind))
+                    };
+                    if let Some((_, left, right)) = expr.as_numeric_comparison()
+                        && reads(|kind| matches!(kind, ExprKind::Clock | ExprKind::Remaining(_)))
+                        && !reads(|kind| matches!(kind, ExprKind::Local(_)))
+                        && let Some((left, right)) = value(left).zip(value(right))
+                    {
+                        let rising = reads(|kind| matches!(kind, ExprKind::Clock));
+                        instants.push(if rising { &right - &left } else { (&left - &right).abs() });
+                    }
+                }
+            }
+        }
+        instants
+    }
+
     /// The value of an expression with `args` as its first locals; `None` if that is a fault.
     pub fn evaluate(
         &self,
@@ -214,8 +281,20 @@ impl<'m> Interpreter<'m> {
         expr: &Expr,
         args: &[Number],
     ) -> Option<Number> {
-        let mut now = configuration[component].clone();
-        Frame::new(&self.instances[component], &mut now, args).eval(expr).ok()
+        Frame::new(&self.instances[component], &configuration[component], args).eval(expr).ok()
+    }
+
+    /// Whether a transition of the first component would be enabled for the message, which must be
+    /// its input. `None` if that is a fault.
+    pub fn enables(
+        &self,
+        now: &Configuration,
+        message: &Message,
+        id: TransitionId,
+    ) -> Option<bool> {
+        let first = ComponentId::default();
+        let (_, cells) = self.accept(now, first, message).ok()?;
+        Frame::new(&self.instances[first], &now[first], &cells).is_enabled(id).ok()
     }
 
     /// The outputs of a step as they appear in a trace: `None` if the step is unspecified.
@@ -262,15 +341,28 @@ impl<'m> Interpreter<'m> {
     ) -> Result<(), Halt> {
         let mut sent = self.fire(configuration, origin, trigger, cells, reaction)?;
         for receiver in self.model.downstream(origin) {
-            let sender = &self.model.components[ComponentId::new(receiver.index() - 1)];
-            for emission in std::mem::take(&mut sent) {
-                let message = sender.outputs[emission.output].message(&emission.cells);
-                let (input, cells) = self.accept(configuration, receiver, &message)?;
-                let trigger = Trigger::Input(input);
-                sent.extend(self.fire(configuration, receiver, trigger, &cells, reaction)?);
-            }
+            sent = self.deliver(configuration, receiver, sent, reaction)?;
         }
         Ok(())
+    }
+
+    /// Gives a component what the one before it emitted, and returns what it passes on.
+    fn deliver(
+        &self,
+        configuration: &mut Configuration,
+        receiver: ComponentId,
+        emitted: Vec<Emission>,
+        reaction: &mut Reaction,
+    ) -> Result<Vec<Emission>, Halt> {
+        let sender = &self.model.components[ComponentId::new(receiver.index() - 1)];
+        let mut sent = Vec::new();
+        for emission in emitted {
+            let message = sender.outputs[emission.output].message(&emission.cells);
+            let (input, cells) = self.accept(configuration, receiver, &message)?;
+            let trigger = Trigger::Input(input);
+            sent.extend(self.fire(configuration, receiver, trigger, &cells, reaction)?);
+        }
+        Ok(sent)
     }
 
     /// Returns what the component passes on. The outputs of the last one go into the reaction.
@@ -286,7 +378,7 @@ impl<'m> Interpreter<'m> {
             Frame::new(&self.instances[component], &mut configuration[component], cells);
         let transition = frame.choose(trigger)?;
         reaction.fired.push((component, transition));
-        let outcome = frame.take(transition);
+        let outcome = frame.take(trigger, transition);
         reaction.probed.append(&mut frame.probed);
         if self.model.downstream(component).next().is_none() {
             reaction.outputs.append(&mut frame.emitted);

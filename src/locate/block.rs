@@ -29,7 +29,7 @@ impl Block {
         hypotheses: impl IntoIterator<Item = HypothesisId>,
         unfolding: &mut Unfolding,
     ) -> Result<Self> {
-        let member = |hypothesis| Ok(Member { hypothesis, at: unfolding.start(hypothesis)? });
+        let member = |hypothesis| Ok(Member { hypothesis, at: unfolding.initialise(hypothesis).0 });
         hypotheses.into_iter().map(member).collect::<Result<_>>().map(Self)
     }
 

@@ -93,7 +93,11 @@ pub struct Diagnosis {
     /// If [`Options::certificate`](crate::Options::certificate) is set: the obligations of the
     /// symbolic method's proofs, as SMT-LIB whose every query is `unsat`.
     pub certificate: Option<String>,
+    /// The budget that ran out, if one did.
+    pub stopped: Option<crate::StopReason>,
     pub(crate) failure: Option<Failure>,
+    /// The experiments ended because the implementation could not keep their schedule.
+    pub(crate) fell_behind: bool,
 }
 
 impl Diagnosis {
@@ -120,7 +124,9 @@ impl Diagnosis {
             cost: Cost::default(),
             confirmation: Cost::default(),
             certificate: None,
+            stopped: None,
             failure,
+            fell_behind: false,
         }
     }
 

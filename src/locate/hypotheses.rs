@@ -1,11 +1,13 @@
 //! All that may be wrong with an implementation: sets of faults within one component.
 
+use distinguo_solvers::Number;
+
 use super::suspects::{names, suspects};
 use super::{Explanation, Fault, LocateOptions, OffModel};
 use crate::error::{Error, Result};
 use crate::ids::{IdVec, ids};
-use crate::model::{ComponentId, Machine, Model, TransitionId};
-use crate::mutation::{Kind, Mutant, as_implemented, family, mutants};
+use crate::model::{ComponentId, Machine, Model, Patch};
+use crate::mutation::{Kind, Mutant, Scope, as_implemented, family, mutants, shifted_times};
 use crate::step::Params;
 
 const MOST_HYPOTHESES: usize = 250_000;
@@ -22,10 +24,10 @@ pub(super) struct Hypotheses {
     pub system: Model,
     /// What the faults are put into.
     pub base: Model,
+    /// A hypothesis predicts nothing of a step that comes closer than this to a bound or a timeout.
+    pub tolerance: Number,
     off_model: OffModel,
     faults: IdVec<FaultId, Mutant>,
-    /// The transitions in whose steps each fault can first make a difference.
-    felt_in: IdVec<FaultId, Vec<TransitionId>>,
     /// Each in ascending order, and the smaller ones first.
     sets: IdVec<HypothesisId, Vec<FaultId>>,
 }
@@ -46,13 +48,17 @@ impl Hypotheses {
         let mut kinds = options.kinds.clone();
         kinds.sort();
         kinds.dedup();
-        let faults: IdVec<FaultId, Mutant> = mutants(&system, &kinds)
+        let tolerance = &options.tolerance;
+        let is_wide = !tolerance.is_zero() && kinds.contains(&Kind::Timeout);
+        kinds.retain(|kind| !is_wide || *kind != Kind::Timeout);
+        let wide = is_wide.then(|| shifted_times(&system, tolerance)).into_iter().flatten();
+        let mut faults: IdVec<FaultId, Mutant> = (mutants(&system, &kinds).chain(wide))
             .filter(|fault| suspects.contains(&(fault.component, fault.transition)))
             .take(MOST_HYPOTHESES + 1)
             .collect();
-        let felt_in = |fault: &Mutant| fault.felt_in(&system.components[fault.component]);
+        faults.sort_by_key(|fault| (fault.component, fault.transition));
         let mut hypotheses = Self {
-            felt_in: faults.iter().map(felt_in).collect(),
+            tolerance: tolerance.clone(),
             faults,
             base: system.clone(),
             system,
@@ -127,46 +133,29 @@ impl Hypotheses {
         self.off_model == OffModel::Crash
     }
 
-    pub fn starts_as_specified(&self, hypothesis: HypothesisId) -> bool {
-        self.sets[hypothesis].iter().all(|fault| self.faults[*fault].kind != Kind::Timeout)
-    }
-
-    /// Whether the hypothesis agrees with a step that the specification completes by these transitions.
-    pub fn leaves_alone(
-        &self,
-        hypothesis: HypothesisId,
-        fired: &[(ComponentId, TransitionId)],
-    ) -> bool {
-        self.sets[hypothesis].iter().all(|&fault| {
-            let (component, felt_in) = (self.faults[fault].component, &self.felt_in[fault]);
-            !fired.iter().any(|(by, transition)| *by == component && felt_in.contains(transition))
+    /// Whether the hypothesis agrees with a step that the specification completes in these scopes.
+    pub fn leaves_alone(&self, hypothesis: HypothesisId, scopes: &[(ComponentId, Scope)]) -> bool {
+        self.faults(hypothesis).all(|fault| {
+            let scope = fault.scope(&self.system.components[fault.component]);
+            scopes.binary_search(&(fault.component, scope)).is_err()
         })
     }
 
-    /// Puts the faults into a copy of the base.
-    pub fn inject(&self, hypothesis: HypothesisId, model: &mut Model) {
-        self.sets[hypothesis].iter().for_each(|fault| self.faults[*fault].inject(model));
+    fn faults(&self, hypothesis: HypothesisId) -> impl Iterator<Item = &Mutant> {
+        self.sets[hypothesis].iter().map(|fault| &self.faults[*fault])
     }
 
-    /// Takes them out again. A fault changes nothing outside the state of its transition.
-    pub fn repair(&self, hypothesis: HypothesisId, model: &mut Model) {
-        for Mutant { component, transition, .. } in
-            self.sets[hypothesis].iter().map(|f| &self.faults[*f])
-        {
-            let (sound, machine) =
-                (&self.base.components[*component], &mut model.components[*component]);
-            let state = sound.transitions[*transition].source;
-            machine.states[state].deadline.clone_from(&sound.states[state].deadline);
-            for id in sound.transitions_on(state, sound.transitions[*transition].trigger) {
-                machine.transitions[*id].clone_from(&sound.transitions[*id]);
-            }
-        }
+    /// How the hypothesis differs from the base.
+    pub fn patch(&self, hypothesis: HypothesisId) -> Patch {
+        let mut patch = Patch::default();
+        self.faults(hypothesis).for_each(|fault| fault.add_to(&mut patch, &self.base));
+        patch
     }
 
     pub fn model(&self, hypothesis: HypothesisId) -> Model {
         let mut model =
             if self.sets[hypothesis].is_empty() { &self.system } else { &self.base }.clone();
-        self.inject(hypothesis, &mut model);
+        self.faults(hypothesis).for_each(|fault| fault.inject(&mut model));
         model
     }
 

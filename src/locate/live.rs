@@ -11,26 +11,32 @@ use super::unfolding::LetterId;
 use super::{Ambiguity, Cost, Diagnosis, LocateOptions};
 use crate::error::{Error, Result};
 use crate::model::Model;
-use crate::run::{Answer, Implementation};
+use crate::run::{Answer, Clock, Implementation};
 use crate::step::{Params, Stimulus};
 use crate::suite::Test;
+use crate::units::TimeUnit;
 
-/// Runs the `leads` until one fails, and then experiments of its own.
+/// Runs the `leads` until one fails, and then experiments of its own. With a unit, the
+/// implementation has a real clock.
 pub(crate) fn diagnose(
     system: &Model,
     params: &Params,
     options: &LocateOptions,
     leads: impl Iterator<Item = Result<Test>>,
-    implementation: impl Implementation,
+    (implementation, unit): (impl Implementation, Option<TimeUnit>),
 ) -> Result<Diagnosis> {
     let hypotheses = Hypotheses::for_request(system, params, options)?;
     let mut inquiry = Inquiry::new(&hypotheses, options)?;
     let (interrupt, thinking) = (options.search.interrupt.clone(), options.search.timeout);
-    let mut session = Session { bench: Bench::new(implementation), interrupt, thinking };
+    let unit = unit.filter(|_| system.is_timed());
+    let clock = Clock { unit, tolerance: options.tolerance.clone() };
+    let bench = Bench::new(implementation, inquiry.strategy.unfolding.start_outputs()?, clock);
+    let mut session = Session { bench, interrupt, thinking };
     session.follow(&mut inquiry, leads)?;
     let aim = Aim::from(options.precision);
     let mut ambiguity = session.pursue(&mut inquiry, aim)?;
 
+    let stopped = session.interrupt.within(session.thinking).stop_reason();
     let mut confirmation = Cost::default();
     let explained = inquiry.position.block.hypotheses().next().filter(|_| options.confirm);
     if let Some(first) = explained.filter(|first| *first != HypothesisId::SPECIFICATION) {
@@ -49,7 +55,8 @@ pub(crate) fn diagnose(
 
     let left = inquiry.position.block.hypotheses();
     let explanations = left.filter_map(|hypothesis| hypotheses.explain(hypothesis)).collect();
-    let Bench { log, failure, .. } = session.bench;
+    session.bench.finish()?;
+    let Bench { log, failure, fell_behind, .. } = session.bench;
     let Cost { inputs, waits, resets } = Cost::of(&log);
     Ok(Diagnosis {
         hypotheses: hypotheses.ids().len() - 1,
@@ -60,6 +67,8 @@ pub(crate) fn diagnose(
             resets: resets - confirmation.resets,
         },
         confirmation,
+        fell_behind,
+        stopped,
         certificate: inquiry.strategy.certificate(),
         ..Diagnosis::new(system.name(), failure, explanations, ambiguity, &hypotheses.components())
     })
@@ -86,9 +95,10 @@ impl<'h> Inquiry<'h> {
             if !std::mem::take(&mut self.needs_reset) {
                 position.reset(unfolding)?;
             }
-            if matches!(answer, Answer::Failed(_)) {
-                position.block.0.retain(|member| member.at.is_none());
-            }
+            let given = outputs_of(answer);
+            position.block.0.retain(|member| {
+                member.at.is_none() || unfolding.initialise(member.hypothesis).1 == given
+            });
             return Ok(());
         };
         let letter = unfolding.letter(stimulus.clone());

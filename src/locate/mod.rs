@@ -77,8 +77,21 @@ pub fn locate<I>(
 where
     I: FnMut(&Stimulus) -> Vec<Message>,
 {
+    locate_with_start(system, options, |params| (Vec::new(), start(params)))
+}
+
+/// [`locate`] for an implementation that emits at the start: `start` returns those outputs too.
+pub fn locate_with_start<I>(
+    system: &Model,
+    options: &LocateOptions,
+    start: impl Fn(&Params) -> (Vec<Message>, I) + Sync,
+) -> Result<Diagnosis>
+where
+    I: FnMut(&Stimulus) -> Vec<Message>,
+{
     let params = pick_params(system, &options.search)?;
     with_deep_stack(|| {
-        diagnose(system, &params, options, std::iter::empty(), Embedded::new(|| start(&params)))
+        let implementation = Embedded::new(|| start(&params));
+        diagnose(system, &params, options, std::iter::empty(), (implementation, None))
     })
 }

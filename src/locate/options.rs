@@ -1,5 +1,7 @@
 //! Which faults to consider, and how far to go.
 
+use distinguo_solvers::Number;
+
 use crate::mutation::Kind;
 use crate::verify::Options;
 
@@ -46,6 +48,8 @@ pub struct LocateOptions {
     pub confirm: bool,
     /// For [`Engine::Explicit`](crate::Engine::Explicit): the most steps that a test may have.
     pub depth: Option<usize>,
+    /// How far every step keeps from each time bound and timeout, in the model's unit; 0 by default.
+    pub tolerance: Number,
     /// The method and the seed. The timeout counts the searches, not the implementation's time.
     pub search: Options,
 }
@@ -60,6 +64,7 @@ impl Default for LocateOptions {
             precision: Precision::Fault,
             confirm: true,
             depth: None,
+            tolerance: Number::ZERO,
             search: Options::default(),
         }
     }

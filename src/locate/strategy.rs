@@ -309,6 +309,12 @@ impl<'h> Strategy<'h> {
             let Some(Relation::Apart(test)) = relations.get(reference, other) else { continue };
             let (test, pair) = (&relations.tests[test], Block::new([reference, other], unfolding)?);
             if first_split(&pair, test, unfolding)?.is_none() {
+                // The two may differ only by less than the tolerance.
+                if !unfolding.hypotheses.tolerance.is_zero() {
+                    let open = Relation::Open { level: LAST_LEVEL, probe: None, bounded: false };
+                    relations.set(reference, other, open);
+                    continue;
+                }
                 return Err(Error::Internal(
                     "the interpreter does not confirm an experiment".into(),
                 ));

@@ -107,7 +107,7 @@ impl Case {
                 &Params::new(),
                 &self.options,
                 [].into_iter(),
-                Simulated::new(truth),
+                (Simulated::new(truth), None),
             )
         };
         with_deep_stack(run).unwrap()
@@ -238,7 +238,7 @@ fn check_example(text: &str, tick: i64) {
     let plan = case.plan();
     for fault in &case.faults {
         let truth = fault.apply(&case.system);
-        let planned = plan.execute(Simulated::new(&truth)).unwrap();
+        let planned = plan.execute(Simulated::new(&truth), None).unwrap();
         case.check_components(fault, &planned, &mut proved);
         // Every session that passes is the same as the one on the model itself.
         if planned.verdict == Verdict::Violated {
@@ -249,7 +249,7 @@ fn check_example(text: &str, tick: i64) {
     assert_eq!((sound.verdict, sound.ambiguity), (Verdict::Holds, Ambiguity::Equivalent));
     assert_eq!(
         sound.explanations,
-        plan.execute(Simulated::new(&case.system)).unwrap().explanations
+        plan.execute(Simulated::new(&case.system), None).unwrap().explanations
     );
 }
 
@@ -272,7 +272,7 @@ fn check_random(seed: u64, (partial, timed): (bool, bool), options: LocateOption
     for fault in &case.faults {
         case.check_faults(
             fault,
-            &plan.execute(Simulated::new(&fault.apply(&case.system))).unwrap(),
+            &plan.execute(Simulated::new(&fault.apply(&case.system)), None).unwrap(),
         );
     }
     case.options.confirm = true;
@@ -318,11 +318,11 @@ fn the_true_fault_remains_whatever_happens_outside_the_model() {
             let (crashes, ignores) =
                 (fault.apply(&case.system), fault.apply(&as_implemented(&case.system)));
             for (plan, truth) in [(&any, &crashes), (&any, &ignores), (&ignoring, &ignores)] {
-                let diagnosis = plan.execute(Simulated::new(truth)).unwrap();
+                let diagnosis = plan.execute(Simulated::new(truth), None).unwrap();
                 assert!(case.holds(&diagnosis, &[fault]), "{text}\n{fault:?}\n{diagnosis}");
             }
             let detected = |plan: &Plan, truth| {
-                plan.execute(Simulated::new(truth)).unwrap().verdict == Verdict::Violated
+                plan.execute(Simulated::new(truth), None).unwrap().verdict == Verdict::Violated
             };
             let differs = |truth| distance(&case.system, truth, &case.stimuli).is_some();
             assert_eq!(detected(&any, &crashes), differs(&crashes), "{text}\n{fault:?}");
@@ -370,7 +370,7 @@ fn l_equivalents_detect_exactly_the_faults_within_their_depth() {
         let plan = case.plan();
         for fault in &case.faults {
             let truth = fault.apply(&case.system);
-            let diagnosis = plan.execute(Simulated::new(&truth)).unwrap();
+            let diagnosis = plan.execute(Simulated::new(&truth), None).unwrap();
             let shortest = distance(&case.system, &truth, &case.stimuli);
             assert_eq!(
                 diagnosis.verdict == Verdict::Violated,

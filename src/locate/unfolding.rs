@@ -4,10 +4,12 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::hypotheses::{Hypotheses, HypothesisId};
+use crate::cover::margins;
 use crate::error::Result;
 use crate::ids::{Id, ids};
 use crate::interpreter::{Configuration, Halt, Interpreter};
-use crate::model::{ComponentId, Model, TransitionId};
+use crate::model::ComponentId;
+use crate::mutation::Scope;
 use crate::step::{Message, Params, Stimulus};
 
 /// Past this many remembered steps, all are forgotten and worked out again when needed.
@@ -24,32 +26,42 @@ ids! {
 /// The response, and the configuration after it unless it is a crash. `None` where the hypothesis
 /// allows any answer, from this step until the next reset.
 pub(super) type Prediction = Option<(ResponseId, Option<ConfigurationId>)>;
-type Fired = Vec<(ComponentId, TransitionId)>;
+type Scopes = Vec<(ComponentId, Scope)>;
 type Numbered<T> = IndexSet<T, FxBuildHasher>;
+
+/// How the specification starts. Its configuration is the first.
+struct Start {
+    outputs: Option<Vec<Message>>,
+    scopes: Scopes,
+}
 
 pub(super) struct Unfolding<'h> {
     pub hypotheses: &'h Hypotheses,
     specification: Interpreter<'h>,
-    /// One copy of the system, with the faults of one hypothesis at a time.
-    scratch: (HypothesisId, Model),
+    /// With the faults of one hypothesis at a time.
+    patched: (HypothesisId, Interpreter<'h>),
+    start: Start,
     letters: Numbered<Stimulus>,
     responses: Numbered<Option<Vec<Message>>>,
     configurations: Numbered<Configuration>,
-    specified: FxHashMap<(ConfigurationId, LetterId), (Prediction, Fired)>,
+    specified: FxHashMap<(ConfigurationId, LetterId), (Prediction, Scopes)>,
     mutated: FxHashMap<(HypothesisId, ConfigurationId, LetterId), Prediction>,
 }
 
 impl<'h> Unfolding<'h> {
     pub fn new(hypotheses: &'h Hypotheses) -> Result<Self> {
         let specification = Interpreter::new(&hypotheses.system, &Params::new())?;
-        specification.start()?;
+        let (initial, reaction) = specification.reset()?;
+        let outputs = specification.outputs(&reaction);
+        let base = Interpreter::new(&hypotheses.base, &Params::new())?;
         Ok(Self {
             hypotheses,
             specification,
-            scratch: (HypothesisId::SPECIFICATION, hypotheses.base.clone()),
+            patched: (HypothesisId::SPECIFICATION, base),
+            start: Start { outputs, scopes: Scope::of_start(reaction.fired, &hypotheses.system) },
             letters: Numbered::default(),
             responses: Numbered::default(),
-            configurations: Numbered::default(),
+            configurations: [initial].into_iter().collect(),
             specified: FxHashMap::default(),
             mutated: FxHashMap::default(),
         })
@@ -72,21 +84,35 @@ impl<'h> Unfolding<'h> {
         self.responses[response.index()].clone()
     }
 
-    /// The wait that ends with the first timeout in any of the configurations.
+    /// The wait that ends with the first timeout in any of the configurations, or a tolerance later.
     pub fn until_timeout(&mut self, at: impl Iterator<Item = ConfigurationId>) -> Option<LetterId> {
-        let next =
-            |at: ConfigurationId| self.specification.next_timeout(&self.configurations[at.index()]);
-        let time = at.filter_map(next).min()?;
+        let next = |at: ConfigurationId| {
+            Some((self.specification.next_timeout(&self.configurations[at.index()])?, at))
+        };
+        let (time, at) = at.filter_map(next).min()?;
+        let (now, tolerance) = (&self.configurations[at.index()], &self.hypotheses.tolerance);
+        let clear = (!tolerance.is_zero())
+            .then(|| margins::clear_wait(&self.specification, now, &time, tolerance));
+        let time = clear.flatten().unwrap_or(&time + tolerance);
         Some(self.letter(Stimulus::Wait(time)))
     }
 
-    /// `None` if the initial state is a fault of the model.
-    pub fn start(&mut self, hypothesis: HypothesisId) -> Result<Option<ConfigurationId>> {
-        let (configuration, halt) = match self.hypotheses.starts_as_specified(hypothesis) {
-            true => self.specification.initialise(),
-            false => self.mutant(hypothesis)?.initialise(),
-        };
-        Ok(halt.is_none().then(|| self.number(configuration)))
+    /// What the specification emits at the start.
+    pub fn start_outputs(&self) -> Result<Vec<Message>> {
+        self.specification.start_outputs()
+    }
+
+    /// The initial configuration unless that is a fault of the model, and the answer to a reset.
+    pub fn initialise(
+        &mut self,
+        of: HypothesisId,
+    ) -> (Option<ConfigurationId>, Option<Vec<Message>>) {
+        if self.hypotheses.leaves_alone(of, &self.start.scopes) {
+            return (Some(ConfigurationId::default()), self.start.outputs.clone());
+        }
+        let (configuration, reaction) = self.interpreter(of).initialise();
+        let at = reaction.halt.is_none().then(|| self.number(configuration));
+        (at, self.specification.outputs(&reaction))
     }
 
     pub fn step(
@@ -95,7 +121,7 @@ impl<'h> Unfolding<'h> {
         at: ConfigurationId,
         letter: LetterId,
     ) -> Result<Prediction> {
-        let Some((specified, fired)) = self.specified.get(&(at, letter)) else {
+        let Some((specified, scopes)) = self.specified.get(&(at, letter)) else {
             if self.specified.len() >= MOST_REMEMBERED {
                 self.specified.clear();
             }
@@ -104,7 +130,7 @@ impl<'h> Unfolding<'h> {
             return self.step(hypothesis, at, letter);
         };
         if hypothesis == HypothesisId::SPECIFICATION
-            || specified.is_some() && self.hypotheses.leaves_alone(hypothesis, fired)
+            || specified.is_some() && self.hypotheses.leaves_alone(hypothesis, scopes)
         {
             return Ok(*specified);
         }
@@ -124,17 +150,19 @@ impl<'h> Unfolding<'h> {
         hypothesis: HypothesisId,
         at: ConfigurationId,
         letter: LetterId,
-    ) -> Result<(Prediction, Fired)> {
+    ) -> Result<(Prediction, Scopes)> {
         let mut now = self.configurations[at.index()].clone();
         let stimulus = self.stimulus(letter).clone();
-        let reaction = match hypothesis {
-            HypothesisId::SPECIFICATION => self.specification.step(&mut now, &stimulus),
-            _ => self.mutant(hypothesis)?.step(&mut now, &stimulus),
-        };
+        let (before, tolerance) = (now.clone(), &self.hypotheses.tolerance);
+        let interpreter = self.interpreter(hypothesis);
+        let reaction = interpreter.step(&mut now, &stimulus);
+        let is_clear = reaction.halt.is_some()
+            || interpreter.keeps_tolerance((&before, &stimulus), (&reaction, &now), tolerance);
         if let Some(limit @ Halt::Limit(_)) = &reaction.halt {
             return Err(self.specification.error(limit));
         }
         let prediction = match reaction.halt {
+            None if !is_clear => None,
             None => {
                 let outputs = self.specification.outputs(&reaction);
                 Some((self.response(outputs), Some(self.number(now))))
@@ -142,17 +170,20 @@ impl<'h> Unfolding<'h> {
             Some(_) if hypothesis == HypothesisId::SPECIFICATION => None,
             Some(_) => self.hypotheses.halts_show().then(|| (self.response(None), None)),
         };
-        Ok((prediction, reaction.fired))
+        let fired =
+            reaction.fired.into_iter().filter(|_| hypothesis == HypothesisId::SPECIFICATION);
+        Ok((prediction, Scope::of_step(fired, &self.hypotheses.system)))
     }
 
-    fn mutant(&mut self, hypothesis: HypothesisId) -> Result<Interpreter<'_>> {
-        let (current, model) = &mut self.scratch;
-        if *current != hypothesis {
-            self.hypotheses.repair(*current, model);
-            self.hypotheses.inject(hypothesis, model);
-            *current = hypothesis;
+    fn interpreter(&mut self, hypothesis: HypothesisId) -> &Interpreter<'h> {
+        if hypothesis == HypothesisId::SPECIFICATION {
+            return &self.specification;
         }
-        Interpreter::new(model, &Params::new())
+        let (current, interpreter) = &mut self.patched;
+        if std::mem::replace(current, hypothesis) != hypothesis {
+            interpreter.set_patch(Some(&self.hypotheses.patch(hypothesis).into()));
+        }
+        interpreter
     }
 
     fn number(&mut self, configuration: Configuration) -> ConfigurationId {

@@ -1,5 +1,7 @@
 //! Machines: the one representation behind every file format.
 
+use std::collections::BTreeMap;
+
 use distinguo_solvers::Number;
 
 use super::{
@@ -18,7 +20,7 @@ pub(crate) struct Machine {
     pub outputs: IdVec<OutputId, Signature>,
     pub variables: IdVec<VarId, Variable>,
     pub timers: IdVec<TimerId, String>,
-    /// Runs once, after the variables have their initial values. It emits nothing.
+    /// Runs once, after the variables have their initial values. What it emits answers a reset.
     pub init: Block,
     pub states: IdVec<StateId, State>,
     pub initial: StateId,
@@ -28,6 +30,12 @@ pub(crate) struct Machine {
     /// Overlaps that the file's format settles by order. The guards already exclude them, and
     /// `check` warns of those that can happen.
     pub settled_overlaps: Vec<Probe>,
+    /// It is a Moore machine or a DFA: each output is that of the state just entered.
+    pub is_moore: bool,
+    /// The start elements of a GraphWalker model, if `--start` named them.
+    pub starts: Vec<String>,
+    /// What it means that an assertion fails. In an imported model nobody wrote one.
+    pub failed_assertion: &'static str,
 }
 
 #[derive(Clone, Debug)]
@@ -56,13 +64,15 @@ pub(crate) struct State {
     pub deadline: Option<Expr>,
     /// Sorted by trigger, and within a trigger in the order of the file.
     pub transitions: Vec<TransitionId>,
+    /// Probe statements that run once a trigger has chosen its transition, whichever that is.
+    pub probes: BTreeMap<Trigger, Vec<Stmt>>,
     pub span: Span,
 }
 
 impl State {
     pub fn new(name: impl Into<String>, span: Span) -> Self {
-        let name = name.into();
-        Self { name, invariants: Vec::new(), deadline: None, transitions: Vec::new(), span }
+        let (invariants, transitions, probes) = Default::default();
+        Self { name: name.into(), invariants, deadline: None, transitions, probes, span }
     }
 }
 
@@ -185,6 +195,9 @@ impl Machine {
             transitions: IdVec::default(),
             invariants: Vec::new(),
             settled_overlaps: Vec::new(),
+            is_moore: false,
+            starts: Vec::new(),
+            failed_assertion: "the assertion is false",
         }
     }
 

@@ -4,6 +4,7 @@ mod code;
 pub(crate) mod form;
 pub(crate) mod interface;
 mod machine;
+mod patch;
 pub(crate) mod program;
 mod settings;
 mod types;
@@ -12,8 +13,11 @@ pub(crate) use code::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
 pub(crate) use machine::{
     Block, Bound, Interval, Invariant, Machine, Param, Probe, State, Transition, Trigger, Variable,
 };
+pub(crate) use patch::Patch;
 pub use settings::Settings;
 pub(crate) use types::{Enum, Field, Signature, Type};
+
+use distinguo_solvers::Number;
 
 use crate::ids::{Id, IdVec, ids};
 use crate::step::Params;
@@ -75,6 +79,28 @@ impl Model {
 
     pub(crate) fn is_timed(&self) -> bool {
         self.components.iter().any(Machine::is_timed)
+    }
+
+    /// The least deadline, timer's length or bound above 0, where one that is not constant counts as
+    /// 1. `None` if the model is not timed.
+    pub(crate) fn shortest_time(&self) -> Option<Number> {
+        let times = self.components.iter().flat_map(|machine| {
+            let bodies = machine.transitions.iter().map(|it| &it.body).chain([&machine.init]);
+            let starts =
+                bodies.flat_map(|body| Stmt::flattened(&body.statements)).filter_map(|it| {
+                    if let StmtKind::Start(_, time) = &it.kind { Some(time) } else { None }
+                });
+            let intervals = machine.transitions.iter().flat_map(|transition| &transition.at);
+            let bounds =
+                intervals.flat_map(|at| at.high.iter().chain([&at.low])).map(|it| &it.value);
+            let deadlines = machine.states.iter().flat_map(|state| &state.deadline);
+            starts.chain(bounds).chain(deadlines).map(|time| match &time.kind {
+                ExprKind::Param(param) => machine.params[*param].fixed.clone(),
+                _ => time.as_const().cloned(),
+            })
+        });
+        let times = times.map(|time| time.unwrap_or(Number::ONE));
+        times.filter(|time| *time > Number::ZERO).min()
     }
 
     /// The params of all components. Those that share a name are one value.

@@ -1,4 +1,4 @@
-//! Values for constants and params that come from outside the file.
+//! Values for constants and params, and starts, that come from outside the file.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,10 @@ use crate::step::Value;
 /// Values that override a `const` or fix a `param`, like `--set NAME=VALUE`.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Settings(BTreeMap<String, String>);
+pub struct Settings {
+    values: BTreeMap<String, String>,
+    starts: Vec<String>,
+}
 
 impl Settings {
     /// No settings.
@@ -18,16 +21,28 @@ impl Settings {
     /// Adds a setting. The value is a number, `true`, `false` or the name of an enum value.
     #[must_use]
     pub fn set(mut self, name: impl Into<String>, value: impl ToString) -> Self {
-        self.0.insert(name.into(), value.to_string());
+        self.values.insert(name.into(), value.to_string());
         self
     }
 
+    /// Names the initial state of a DOT file or a start element of a GraphWalker model, like
+    /// `--start NAME`. The latter may have several.
+    #[must_use]
+    pub fn start(mut self, name: impl Into<String>) -> Self {
+        self.starts.push(name.into());
+        self
+    }
+
+    pub(crate) fn starts(&self) -> &[String] {
+        &self.starts
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.values.keys().map(String::as_str)
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Value> {
-        let text = self.0.get(name)?.trim();
+        let text = self.values.get(name)?.trim();
         let digits = text.replace('_', "");
         let hexadecimal = || crate::Number::from_radix(digits.strip_prefix("0x")?, 16);
         Some(match (text.parse(), digits.parse().ok().or_else(hexadecimal)) {

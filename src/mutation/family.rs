@@ -2,19 +2,12 @@
 
 use distinguo_solvers::Number;
 
-use super::{Change, Mutant};
+use super::{Mutant, Scope};
 use crate::model::{BinaryOp, Expr, ExprKind, Model, Param, Transition, Type};
 use crate::source::Span;
-use crate::step::{Params, Value};
 
 /// The param of a family. No model can declare this name.
 pub(crate) const SELECTOR: &str = "#mutant";
-
-/// The params that make a family behave like the mutant at this position, or like the model.
-pub(crate) fn selecting(position: Option<usize>) -> Params {
-    let value = position.map_or(0, |position| position as i64 + 1);
-    Params::from([(SELECTOR.into(), Value::Number(value.into()))])
-}
 
 /// The model itself where [`SELECTOR`] is 0, and `mutants[i]` where it is `i + 1`. A mutated
 /// transition is a new one, after those of the model; all other ids stay as they are.
@@ -36,9 +29,9 @@ pub(crate) fn family<'m>(model: &Model, mutants: impl IntoIterator<Item = &'m Mu
             let (id, mut replaced) = (group[0].1.transition, Vec::new());
             for (number, mutant) in group {
                 let (active, mut copy) =
-                    (is(BinaryOp::Eq, *number), mutant.mutated(&plain.transitions[id]));
+                    (is(BinaryOp::Eq, *number), mutant.mutated(&plain.transitions[id], plain));
                 mutant.affect_others(machine, &active, &copy);
-                if !matches!(mutant.change, Change::Deadline(_)) {
+                if !matches!(mutant.scope(plain), Scope::Entering(_)) {
                     require(&mut copy, active);
                     copies.push(copy);
                     replaced.push(*number);

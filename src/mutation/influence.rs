@@ -1,6 +1,6 @@
 //! Variables that no output depends on, such as those kept only for an invariant.
 
-use super::{Change, Kind, Mutant};
+use super::{Change, Kind, Mutant, Place};
 use crate::ids::IdVec;
 use crate::model::form::defined;
 use crate::model::{Expr, ExprKind, Machine, Stmt, StmtKind, VarId};
@@ -8,16 +8,19 @@ use crate::model::{Expr, ExprKind, Machine, Stmt, StmtKind, VarId};
 impl Mutant {
     /// Whether it only changes a variable that nothing visible depends on. The machine must be
     /// [`super::as_implemented`], where no check reads a variable.
-    pub fn is_inert(&self, machine: &Machine) -> bool {
-        let (Kind::Update, Change::Statement(at, _)) = (self.kind, &self.change) else {
+    pub fn is_inert(&self, machine: &Machine, influential: &IdVec<VarId, bool>) -> bool {
+        let (Kind::Update, Change::Drop(at) | Change::Expr(Place::Statement(at, _), ..)) =
+            (self.kind, &self.change)
+        else {
             return false;
         };
         let body = Stmt::flattened(&machine.transitions[self.transition].body.statements);
-        matches!(body[*at].kind, StmtKind::Assign(variable, ..) if !influential(machine)[variable])
+        matches!(body[*at].kind, StmtKind::Assign(variable, ..) if !influential[variable])
     }
 }
 
-fn influential(machine: &Machine) -> IdVec<VarId, bool> {
+/// Whether something visible may depend on each variable.
+pub(crate) fn influential(machine: &Machine) -> IdVec<VarId, bool> {
     let guards: Vec<Expr> = machine.transitions.iter().map(|t| t.enabled()).collect();
     let deadlines = machine.states.iter().flat_map(|state| &state.deadline);
     let mut pending: Vec<&Expr> = guards.iter().chain(deadlines).collect();

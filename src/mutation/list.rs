@@ -2,11 +2,11 @@
 
 use distinguo_solvers::Number;
 
-use super::conditions::{Variant, delayed, wrong_conditions, wrong_values};
-use super::{Change, DeadlineChange, Kind, Mutant};
+use super::conditions::{Edit, Variant, wrong_conditions, wrong_values};
+use super::{Change, Kind, Mutant, Place};
 use crate::model::{
-    Bound, ComponentId, Expr, ExprKind, Interval, Machine, Model, OutputId, Signature, Stmt,
-    StmtKind, Transition, TransitionId, Trigger, Type,
+    BinaryOp, Bound, ComponentId, Expr, ExprKind, Interval, Machine, Model, OutputId, Stmt,
+    StmtKind, Transition, TransitionId, Trigger,
 };
 use crate::source::Span;
 
@@ -31,10 +31,12 @@ pub(crate) fn mutants<'m>(model: &'m Model, kinds: &'m [Kind]) -> impl Iterator<
     })
 }
 
-/// The mutants in which one deadline, timer or end of an interval is off by this much.
-pub(crate) fn shifted_times<'m>(model: &'m Model, by: &'m Number) -> impl Iterator<Item = Mutant> {
+/// The mutants in which one deadline, timer or end of an interval is off by the first whole number
+/// above twice the tolerance. A smaller shift may hide within it.
+pub(crate) fn shifted_times(model: &Model, tolerance: &Number) -> impl Iterator<Item = Mutant> {
+    let by = &(tolerance + tolerance).floor() + &Number::ONE;
     sites(model).flat_map(move |mut site| {
-        site.shifts(by);
+        site.shifts(&by);
         site.found
     })
 }
@@ -75,9 +77,9 @@ impl<'m> Site<'m> {
         self.machine.states[source].deadline.as_ref().filter(|_| is_first)
     }
 
-    fn emissions(&self) -> Vec<(usize, Span, OutputId, &'m [Expr])> {
+    fn emissions(&self) -> Vec<(usize, Span, OutputId)> {
         let emission = |(at, statement): (usize, &'m Stmt)| match &statement.kind {
-            StmtKind::Emit(output, args) => Some((at, statement.span, *output, &args[..])),
+            StmtKind::Emit(output, _) => Some((at, statement.span, *output)),
             _ => None,
         };
         self.statements().filter_map(emission).collect()
@@ -86,38 +88,21 @@ impl<'m> Site<'m> {
     fn outputs(&mut self) {
         let (outputs, emissions) = (&self.machine.outputs, self.emissions());
         for (other, signature) in outputs.entries().filter(|_| emissions.is_empty()) {
-            let span = self.transition.span;
-            let emit = StmtKind::Emit(other, arguments_for(signature, [].into_iter(), span));
-            self.add(
-                Kind::Output,
-                span,
-                format!("emits `{}`", signature.name),
-                Change::Append(emit),
-            );
+            let description = format!("emits `{}`", signature.name);
+            self.add(Kind::Output, self.transition.span, description, Change::Append(other));
         }
-        for (at, span, output, args) in emissions {
+        for (at, span, output) in emissions {
             let name = &outputs[output].name;
             for (other, signature) in outputs.entries().filter(|(other, _)| *other != output) {
-                let args = arguments_for(signature, args.iter().zip(outputs[output].cells()), span);
-                let change = Change::Statement(at, Some(StmtKind::Emit(other, args)));
-                self.add(
-                    Kind::Output,
-                    span,
-                    format!("emits `{}` for `{name}`", signature.name),
-                    change,
-                );
+                let description = format!("emits `{}` for `{name}`", signature.name);
+                self.add(Kind::Output, span, description, Change::Output(at, other));
             }
-            self.add(
-                Kind::Output,
-                span,
-                format!("does not emit `{name}`"),
-                Change::Statement(at, None),
-            );
+            self.add(Kind::Output, span, format!("does not emit `{name}`"), Change::Drop(at));
         }
     }
 
     fn arguments(&mut self) {
-        for (at, span, output, args) in self.emissions() {
+        for (at, span, output) in self.emissions() {
             let signature = &self.machine.outputs[output];
             let fields = signature.fields.iter();
             let names =
@@ -125,11 +110,9 @@ impl<'m> Site<'m> {
             for (cell, (ty, name)) in
                 signature.cells().zip(names.chain(["period".into()])).enumerate()
             {
-                for (wrong, how) in wrong_values(&args[cell], ty) {
-                    let mut args = args.to_vec();
-                    args[cell] = wrong;
+                for (edit, how) in wrong_values(ty) {
                     let description = format!("emits {how} as `{name}` of `{}`", signature.name);
-                    let change = Change::Statement(at, Some(StmtKind::Emit(output, args)));
+                    let change = Change::Expr(Place::Statement(at, cell), 0, edit);
                     self.add(Kind::Argument, span, description, change);
                 }
             }
@@ -147,47 +130,41 @@ impl<'m> Site<'m> {
     }
 
     fn guards(&mut self) {
-        let source = &self.machine.source;
-        for guard in self.transition.guard.iter() {
-            for Variant { expr, span, description } in wrong_conditions(guard, true, source) {
-                self.add(Kind::Guard, span, description, Change::Guard(expr));
+        let (source, guard) = (&self.machine.source, self.transition.guard.as_deref());
+        let mut places = Vec::from_iter(guard.map(|guard| (Place::Guard, guard, true)));
+        places.extend(self.deadline().map(|time| (Place::Deadline, time, false)));
+        for (at, Stmt { kind, .. }) in self.statements() {
+            let own = kind.exprs().into_iter().filter(|_| !matches!(kind, StmtKind::Assert(_)));
+            let tested = matches!(kind, StmtKind::If(..));
+            places.extend(own.enumerate().map(|(nth, it)| (Place::Statement(at, nth), it, tested)));
+        }
+        for (place, expr, tested) in places {
+            for Variant { position, edit, span, description } in
+                wrong_conditions(expr, tested, source)
+            {
+                self.add(Kind::Guard, span, description, Change::Expr(place, position, edit));
             }
         }
-        let deadlines =
-            self.deadline().into_iter().flat_map(|time| wrong_conditions(time, false, source));
-        for Variant { expr, span, description } in deadlines {
-            self.add(
-                Kind::Guard,
-                span,
-                description,
-                Change::Deadline(DeadlineChange::Replace(expr)),
-            );
-        }
-        for (at, statement) in self.statements() {
-            let tested = match statement.kind {
-                StmtKind::Assert(_) => continue,
-                _ => matches!(statement.kind, StmtKind::If(..)),
-            };
-            for (place, own) in statement.kind.exprs().into_iter().enumerate() {
-                for Variant { expr, span, description } in wrong_conditions(own, tested, source) {
-                    let mut wrong = statement.kind.clone();
-                    *wrong.exprs_mut()[place] = expr;
-                    self.add(Kind::Guard, span, description, Change::Statement(at, Some(wrong)));
-                }
-            }
+        // No single condition can drop a guard that needs several.
+        let needs_several = |guard: &&Expr| match &guard.kind {
+            ExprKind::Not(inner) => inner.is_connective(),
+            kind => matches!(kind, ExprKind::Binary(BinaryOp::And, ..) | ExprKind::If(..)),
+        };
+        if let Some(guard) = guard.filter(needs_several) {
+            let change = Change::Expr(Place::Guard, 0, Edit::Constant(true));
+            self.add(Kind::Guard, guard.span, "does not test its guard".into(), change);
         }
     }
 
     fn updates(&mut self) {
         for (at, Stmt { kind, span }) in self.statements() {
-            let StmtKind::Assign(variable, indices, value) = kind else { continue };
+            let StmtKind::Assign(variable, indices, _) = kind else { continue };
             let field = &self.machine.variables[*variable].field;
             let description = format!("does not update `{}`", field.name);
-            self.add(Kind::Update, *span, description, Change::Statement(at, None));
-            for (wrong, how) in wrong_values(value, &field.ty) {
-                let description = format!("stores {how} in `{}`", field.name);
-                let wrong = StmtKind::Assign(*variable, indices.clone(), wrong);
-                self.add(Kind::Update, *span, description, Change::Statement(at, Some(wrong)));
+            self.add(Kind::Update, *span, description, Change::Drop(at));
+            for (edit, how) in wrong_values(&field.ty) {
+                let change = Change::Expr(Place::Statement(at, indices.len()), 0, edit);
+                self.add(Kind::Update, *span, format!("stores {how} in `{}`", field.name), change);
             }
         }
     }
@@ -205,17 +182,16 @@ impl<'m> Site<'m> {
                     Kind::Timeout,
                     span,
                     description,
-                    Change::Deadline(DeadlineChange::Shift(by.clone())),
+                    Change::Expr(Place::Deadline, 0, Edit::Delay(by.clone())),
                 );
             }
             for (at, Stmt { kind, span }) in self.statements() {
                 if let StmtKind::Start(timer, time) = kind
                     && can_move(time)
                 {
-                    let time = delayed(time.clone(), &by, &Expr::bool(true, *span));
                     let name = &machine.timers[*timer];
                     let description = format!("lets `{name}` run out {distance} {when}");
-                    let change = Change::Statement(at, Some(StmtKind::Start(*timer, time)));
+                    let change = Change::Expr(Place::Statement(at, 0), 0, Edit::Delay(by.clone()));
                     self.add(Kind::Timeout, *span, description, change);
                 }
             }
@@ -262,23 +238,7 @@ impl<'m> Site<'m> {
                 _ => continue,
             };
             let description = format!("does not {verb} `{}`", self.machine.timers[*timer]);
-            self.add(Kind::Restart, *span, description, Change::Statement(at, None));
+            self.add(Kind::Restart, *span, description, Change::Drop(at));
         }
     }
-}
-
-/// Arguments for another output: those given where their types agree, and else the least values.
-fn arguments_for<'e>(
-    signature: &Signature,
-    mut given: impl Iterator<Item = (&'e Expr, &'e Type)>,
-    span: Span,
-) -> Vec<Expr> {
-    let argument = |ty: &Type| match given.next() {
-        Some((arg, own)) if own == ty => arg.clone(),
-        _ => {
-            let unbounded = if *ty == Type::Period { Number::ONE } else { Number::ZERO };
-            Expr::new(ExprKind::Const(ty.bounds().map_or(unbounded, |b| b.0)), ty.clone(), span)
-        }
-    };
-    signature.cells().map(argument).collect()
 }

@@ -1,7 +1,8 @@
 //! Mutants: models with one small fault.
 //!
-//! [`mutants`] lists them, [`Mutant::apply`] builds one, and [`family`] builds one model that
-//! behaves like any of them, as a param says.
+//! [`mutants`] lists them. [`Mutant::add_to`] gives one to the interpreter as a patch,
+//! [`Mutant::apply`] builds it for the encoder, and [`family`] builds one model that behaves like
+//! any of them, as a param says.
 
 mod conditions;
 mod family;
@@ -9,13 +10,16 @@ mod implemented;
 mod influence;
 mod list;
 
-pub(crate) use family::{SELECTOR, family, selecting};
+use conditions::Edit;
+use distinguo_solvers::Number;
+pub(crate) use family::{SELECTOR, family};
 pub(crate) use implemented::as_implemented;
+pub(crate) use influence::influential;
 pub(crate) use list::{mutants, shifted_times};
 
 use crate::model::{
-    ComponentId, Expr, ExprKind, Interval, Machine, Model, StateId, Stmt, StmtKind, Transition,
-    TransitionId,
+    ComponentId, Expr, ExprKind, Interval, Machine, Model, OutputId, Patch, Signature, StateId,
+    Stmt, StmtKind, Transition, TransitionId, Trigger, Type,
 };
 use crate::source::Span;
 
@@ -42,7 +46,8 @@ pub enum Kind {
     Argument,
     /// Another state is the target.
     Transfer,
-    /// A comparison is shifted or widened, or a condition is always true or always false.
+    /// A comparison is shifted or widened, a condition is always true or always false, or a
+    /// guard is dropped.
     Guard,
     /// An assignment is lost, or stores a wrong value.
     Update,
@@ -77,22 +82,81 @@ pub(crate) struct Mutant {
     change: Change,
 }
 
+/// Statements go by their position in [`Stmt::flattened`].
 #[derive(Clone, Debug)]
 enum Change {
     Target(Option<StateId>),
-    /// Replaces or drops the statement at this position of [`Stmt::flattened`].
-    Statement(usize, Option<StmtKind>),
-    Append(StmtKind),
-    Guard(Expr),
+    Drop(usize),
+    /// Emits this in place of what the statement does.
+    Output(usize, OutputId),
+    Append(OutputId),
+    /// Edits the subexpression at this position in preorder.
+    Expr(Place, usize, Edit),
     At(Box<Interval>),
-    /// Changes the deadline of the transition's state.
-    Deadline(DeadlineChange),
 }
 
-#[derive(Clone, Debug)]
-enum DeadlineChange {
-    Shift(distinguo_solvers::Number),
-    Replace(Expr),
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    Guard,
+    /// That of the transition's state.
+    Deadline,
+    /// A statement, and one of its own expressions.
+    Statement(usize, usize),
+}
+
+/// The steps in which a mutant can first depart from the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Scope {
+    Taking(TransitionId),
+    /// Whichever transition the trigger picks in the state.
+    Choosing(StateId, Trigger),
+    /// Whenever the state's clock restarts, and at the start if it is the initial one.
+    Entering(StateId),
+}
+
+impl Scope {
+    /// The scopes that take in a step in which these transitions fire, in order.
+    pub fn of_step(
+        fired: impl IntoIterator<Item = (ComponentId, TransitionId)>,
+        model: &Model,
+    ) -> Vec<(ComponentId, Self)> {
+        let around = |(component, id)| {
+            let scopes = Self::around(id, &model.components[component]);
+            scopes.into_iter().map(move |scope| (component, scope))
+        };
+        let mut scopes: Vec<_> = fired.into_iter().flat_map(around).collect();
+        scopes.sort_unstable();
+        scopes.dedup();
+        scopes
+    }
+
+    /// The same for the start.
+    pub fn of_start(
+        fired: Vec<(ComponentId, TransitionId)>,
+        model: &Model,
+    ) -> Vec<(ComponentId, Self)> {
+        let mut scopes = Self::of_step(fired, model);
+        let machines = model.components.entries();
+        scopes.extend(machines.map(|(id, machine)| (id, Self::Entering(machine.initial))));
+        scopes.sort_unstable();
+        scopes
+    }
+
+    fn around(id: TransitionId, machine: &Machine) -> Vec<Self> {
+        let transition = &machine.transitions[id];
+        let &Transition { source, trigger, .. } = transition;
+        let mut scopes = vec![Self::Taking(id), Self::Choosing(source, trigger)];
+        if trigger == Trigger::Otherwise {
+            let rivals = machine.states[source].transitions.iter();
+            let triggers = rivals.map(|id| machine.transitions[*id].trigger);
+            let inputs = triggers.filter(|trigger| matches!(trigger, Trigger::Input(_)));
+            scopes.extend(inputs.map(|input| Self::Choosing(source, input)));
+            scopes.dedup();
+        }
+        scopes
+            .extend(transition.restarts_clock().then(|| Self::Entering(transition.destination())));
+        scopes
+    }
 }
 
 impl Mutant {
@@ -103,87 +167,137 @@ impl Mutant {
         model
     }
 
-    /// Changes only the deadline of the transition's state, and transitions of its state and trigger.
     pub fn inject(&self, model: &mut Model) {
         let machine = &mut model.components[self.component];
-        let mutated = self.mutated(&machine.transitions[self.transition]);
+        let mutated = self.mutated(&machine.transitions[self.transition], machine);
         self.affect_others(machine, &Expr::bool(true, self.span), &mutated);
         machine.transitions[self.transition] = mutated;
     }
 
-    /// The transitions in whose steps the mutant can first depart from the model. Besides, it may
-    /// start with another deadline.
-    pub fn felt_in(&self, machine: &Machine) -> Vec<TransitionId> {
-        use crate::model::Trigger::{Input, Otherwise};
-        let Transition { source, trigger, .. } = machine.transitions[self.transition];
-        match self.change {
-            Change::Deadline(_) => {
-                let enters = |t: &Transition| t.restarts_clock() && t.destination() == source;
-                machine.transitions.ids().filter(|id| enters(&machine.transitions[*id])).collect()
+    /// Adds this fault to others of its component. The interpreter then does what it would on
+    /// [`Mutant::apply`].
+    pub fn add_to(&self, patch: &mut Patch, model: &Model) {
+        let (machine, id) = (&model.components[self.component], self.transition);
+        patch.component = self.component;
+        match self.scope(machine) {
+            Scope::Entering(state) => {
+                let time = patch.deadline(state).or(machine.states[state].deadline.as_ref());
+                let wrong = time.map(|time| self.deadline(time, &Expr::bool(true, self.span)));
+                patch.deadlines.extend(wrong.map(|wrong| (state, wrong)));
             }
-            Change::Guard(_) | Change::At(_) => {
-                let rest = matches!(trigger, Input(_)).then_some(Otherwise);
-                let triggers = [trigger].into_iter().chain(rest);
-                triggers.flat_map(|on| machine.transitions_on(source, on)).copied().collect()
+            scope => {
+                let plain = patch.transition(id).unwrap_or(&machine.transitions[id]);
+                patch.transitions.push((id, self.mutated(plain, machine)));
+                patch.winners.extend(matches!(scope, Scope::Choosing(..)).then_some(id));
             }
-            _ => vec![self.transition],
         }
     }
 
-    fn mutated(&self, transition: &Transition) -> Transition {
-        let mut mutated = transition.clone();
+    pub fn scope(&self, machine: &Machine) -> Scope {
+        let Transition { source, trigger, .. } = machine.transitions[self.transition];
+        match self.change {
+            Change::Expr(Place::Deadline, ..) => Scope::Entering(source),
+            Change::Expr(Place::Guard, ..) | Change::At(_) => Scope::Choosing(source, trigger),
+            _ => Scope::Taking(self.transition),
+        }
+    }
+
+    fn mutated(&self, transition: &Transition, machine: &Machine) -> Transition {
+        let (mut mutated, span) = (transition.clone(), self.span);
         let body = &mut mutated.body.statements;
         match &self.change {
             Change::Target(target) => mutated.target = *target,
-            Change::Statement(at, with) => replace(body, &mut { *at }, with.as_ref()),
-            Change::Append(kind) => body.push(Stmt::new(kind.clone(), self.span)),
-            Change::Guard(guard) => mutated.guard = Some(guard.clone().into()),
+            // A statement stays in its place, so that the positions of other faults still hold.
+            Change::Drop(at) => change(body, &mut { *at }, &|kind| {
+                *kind = StmtKind::If(Expr::bool(true, span), Vec::new(), Vec::new());
+            }),
+            Change::Output(at, other) => change(body, &mut { *at }, &|kind| {
+                if let StmtKind::Emit(output, args) = kind {
+                    let given = args.iter().zip(machine.outputs[*output].cells());
+                    (*output, *args) = (*other, arguments(&machine.outputs[*other], given, span));
+                }
+            }),
+            Change::Append(output) => {
+                let args = arguments(&machine.outputs[*output], [].into_iter(), span);
+                body.push(Stmt::new(StmtKind::Emit(*output, args), span));
+            }
+            Change::Expr(Place::Statement(at, nth), position, edit) => {
+                change(body, &mut { *at }, &|kind| {
+                    let expr = kind.exprs_mut().into_iter().nth(*nth);
+                    expr.into_iter().for_each(|expr| edit.apply(expr, *position));
+                });
+            }
+            Change::Expr(Place::Guard, position, edit) => {
+                mutated.guard.iter_mut().for_each(|guard| edit.apply(guard, *position));
+            }
+            Change::Expr(Place::Deadline, ..) => {}
             Change::At(at) => mutated.at = Some(at.clone()),
-            Change::Deadline(_) => {}
         }
         mutated
+    }
+
+    /// A state's deadline with this fault where `active` holds.
+    fn deadline(&self, time: &Expr, active: &Expr) -> Expr {
+        match &self.change {
+            Change::Expr(_, _, Edit::Delay(by)) => conditions::delayed(time.clone(), by, active),
+            Change::Expr(_, position, edit) => {
+                let mut wrong = time.clone();
+                edit.apply(&mut wrong, *position);
+                let kind = ExprKind::If(active.clone().into(), wrong.into(), time.clone().into());
+                Expr::new(kind, time.ty.clone(), time.span)
+            }
+            _ => time.clone(),
+        }
     }
 
     /// Changes what lies outside the transition, where `active` holds. A changed guard wins over
     /// its neighbours, as the first branch of an `if` would, so that it overlaps with none.
     fn affect_others(&self, machine: &mut Machine, active: &Expr, mutated: &Transition) {
-        match &self.change {
-            Change::Deadline(change) => {
-                let deadline = &mut machine.states[mutated.source].deadline;
-                *deadline = deadline.take().map(|time| match change {
-                    DeadlineChange::Shift(by) => conditions::delayed(time, by, active),
-                    DeadlineChange::Replace(wrong) => {
-                        let kind =
-                            ExprKind::If(active.clone().into(), wrong.clone().into(), time.into());
-                        Expr::new(kind, wrong.ty.clone(), wrong.span)
-                    }
-                });
+        match self.scope(machine) {
+            Scope::Entering(state) => {
+                let deadline = &mut machine.states[state].deadline;
+                *deadline = deadline.as_ref().map(|time| self.deadline(time, active));
             }
-            Change::Guard(_) | Change::At(_) => {
+            Scope::Choosing(state, trigger) => {
                 let yields = active.clone().and(mutated.enabled()).not();
-                for id in machine.transitions_on(mutated.source, mutated.trigger).to_vec() {
+                for id in machine.transitions_on(state, trigger).to_vec() {
                     let rival = &mut machine.transitions[id];
                     if id != self.transition && rival.fallback == mutated.fallback {
                         family::require(rival, yields.clone());
                     }
                 }
             }
-            _ => {}
+            Scope::Taking(_) => {}
         }
     }
 }
 
-/// Counts `ahead` down over the statements, and replaces the one at which it is 0.
-fn replace(body: &mut [Stmt], ahead: &mut usize, with: Option<&StmtKind>) {
+/// Counts `ahead` down over the statements, and changes the one at which it is 0.
+fn change(body: &mut [Stmt], ahead: &mut usize, with: &dyn Fn(&mut StmtKind)) {
     for statement in body {
         let here = *ahead == 0;
         *ahead = ahead.wrapping_sub(1);
         if here {
-            let nothing = || StmtKind::If(Expr::bool(true, statement.span), vec![], vec![]);
-            statement.kind = with.cloned().unwrap_or_else(nothing);
+            with(&mut statement.kind);
         } else if let StmtKind::If(_, then, otherwise) = &mut statement.kind {
-            replace(then, ahead, with);
-            replace(otherwise, ahead, with);
+            change(then, ahead, with);
+            change(otherwise, ahead, with);
         }
     }
+}
+
+/// Arguments for another output: those given where their types agree, and else the least values.
+fn arguments<'e>(
+    signature: &Signature,
+    mut given: impl Iterator<Item = (&'e Expr, &'e Type)>,
+    span: Span,
+) -> Vec<Expr> {
+    let argument = |ty: &Type| match given.next() {
+        Some((arg, own)) if own == ty => arg.clone(),
+        _ => {
+            let unbounded = if *ty == Type::Period { Number::ONE } else { Number::ZERO };
+            Expr::new(ExprKind::Const(ty.bounds().map_or(unbounded, |b| b.0)), ty.clone(), span)
+        }
+    };
+    signature.cells().map(argument).collect()
 }

@@ -3,8 +3,9 @@
 use distinguo_solvers::{Budget, Term};
 
 use super::region::{Leaps, Method, Regions};
+use super::relations::Relations;
 use super::run::{Firing, Run, ThreadId};
-use super::saturation::{ClaimId, Fact, FactId, Mode, Order, Point, Saturation};
+use super::saturation::{ClaimId, Fact, FactId, Invariant, Mode, Order, Point, Saturation};
 use super::view::View;
 use crate::error::{Error, Result};
 use crate::model::program::RuleId;
@@ -25,7 +26,7 @@ pub(super) struct Proof {
     pub facts: usize,
     pub regions: usize,
     pub methods: Vec<Method>,
-    pub obligations: Vec<(String, Vec<Term>)>,
+    pub obligations: Option<Vec<(String, Vec<Term>)>>,
 }
 
 pub(super) struct Analysis<'s> {
@@ -78,15 +79,35 @@ impl<'s> Analysis<'s> {
         if !saturation.is_closed(ends) || !self.regions.is_closed() {
             return Err(Error::Internal("the invariant of a program failed its check".into()));
         }
-        let own = self.regions.obligations.is_some().then(|| saturation.obligations(ends));
-        let name = self.view.subject();
-        let own = own.into_iter().flatten().map(|(what, all)| (format!("{name}: {what}"), all));
+        let obligations = self.certify(&saturation, leaps);
         Ok(Finding::Holds(Proof {
             facts: saturation.facts.len(),
             regions: self.regions.count(),
             methods: self.regions.methods.iter().copied().collect(),
-            obligations: own.chain(self.regions.obligations.take().into_iter().flatten()).collect(),
+            obligations,
         }))
+    }
+
+    /// `None` unless a certificate is wanted, and each refutation of an end has its obligations.
+    fn certify(
+        &mut self,
+        saturation: &Saturation,
+        leaps: &Leaps,
+    ) -> Option<Vec<(String, Vec<Term>)>> {
+        let refutations = self.regions.obligations.take()?;
+        let (rules, summaries) = (Relations::of(self.view), self.regions.summaries());
+        let mut parts = vec![("", Invariant::new(saturation, &rules).of_program(&summaries))];
+        if self.view.rules.forks {
+            parts.push(("", rules.future_obligations()));
+            parts.push((", a parallel region", self.regions.justify(&rules, &summaries)));
+            parts.push((", silent code", leaps.obligations()));
+        }
+        let name = self.view.subject();
+        let titled = parts.into_iter().flat_map(|(part, all)| {
+            all.into_iter().map(move |(what, formulas)| (format!("{name}{part}: {what}"), formulas))
+        });
+        let telling = titled.filter(|(_, formulas)| !formulas.iter().any(Term::is_false));
+        Some(telling.chain(refutations).collect())
     }
 
     fn examine(

@@ -3,6 +3,7 @@
 mod analysis;
 mod combined;
 mod region;
+mod relations;
 mod replay;
 mod rules;
 mod run;
@@ -42,7 +43,7 @@ pub struct Conformance {
     /// A sentence for each part that is left open.
     pub doubts: Vec<String>,
     pub(crate) counterexample: Option<Counterexample>,
-    pub(crate) obligations: Vec<(String, Vec<Term>)>,
+    pub(crate) obligations: Option<Vec<(String, Vec<Term>)>>,
 }
 
 impl Program {
@@ -103,7 +104,8 @@ impl Program {
         let views = views.iter().chain(system.may_fail().then_some(&blind));
         let mut open: Vec<_> = views.map(|view| Analysis::new(view, options, &budget)).collect();
 
-        let (calls, proofs, doubts, counterexample, obligations) = Default::default();
+        let (calls, proofs, doubts, counterexample) = Default::default();
+        let obligations = options.certificate.then(Vec::new);
         let verdict = Verdict::Holds;
         let mut found = Conformance { verdict, calls, proofs, doubts, counterexample, obligations };
         let unseen =
@@ -116,7 +118,8 @@ impl Program {
                     Finding::Again => open.push(analysis),
                     Finding::Holds(proof) => {
                         found.proofs.push(format!("{subject}: {}", describe(&proof)));
-                        found.obligations.extend(proof.obligations);
+                        let both = found.obligations.take().zip(proof.obligations);
+                        found.obligations = both.map(|(earlier, own)| [earlier, own].concat());
                     }
                     Finding::Stuck => {
                         found.doubts.push(format!("{subject}: {}", self.doubt(&analysis)))

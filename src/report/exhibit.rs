@@ -41,20 +41,21 @@ pub(crate) enum Exhibit {
 }
 
 impl Exhibit {
-    /// The transitions that the tests take, in a model whose params are fixed.
-    pub fn coverage(model: &Model, tests: impl Iterator<Item = Vec<Step>>) -> Result<Self> {
-        let mut transitions = BTreeMap::new();
-        for (component, machine) in model.components.entries() {
-            transitions
-                .extend(machine.transitions.ids().map(|id| ((component, id), Standing::Skipped)));
-        }
+    /// The transitions that the tests take, in a model whose params are fixed. `untaken` has those
+    /// that count, each with its standing if no test takes it.
+    pub fn coverage(
+        model: &Model,
+        tests: impl Iterator<Item = impl AsRef<[Step]>>,
+        untaken: impl Iterator<Item = ((ComponentId, TransitionId), Standing)>,
+    ) -> Result<Self> {
+        let mut transitions = BTreeMap::from_iter(untaken);
         let interpreter = Interpreter::new(model, &Params::new())?;
-        let start = interpreter.start()?;
+        let (start, at_start) = interpreter.reset()?;
         for test in tests {
             let mut now = start.clone();
-            for step in test {
-                let fired = interpreter.step(&mut now, &step.stimulus).fired;
-                transitions.extend(fired.into_iter().map(|taken| (taken, Standing::Covered)));
+            let steps = test.as_ref().iter().map(|step| interpreter.step(&mut now, &step.stimulus));
+            for taken in steps.flat_map(|step| step.fired).chain(at_start.fired.iter().copied()) {
+                transitions.entry(taken).and_modify(|standing| *standing = Standing::Covered);
             }
         }
         Ok(Self::Coverage { model: model.clone(), transitions })

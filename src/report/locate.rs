@@ -29,6 +29,10 @@ impl Diagnosis {
         if self.confirmation != Cost::default() {
             text += &format!(", and {} in search of a further fault", self.confirmation);
         }
+        if self.fell_behind {
+            text += "\nnote: the adapter kept falling behind its schedule by more than the tolerance, \
+                     which ended the experiments; see --tolerance";
+        }
         text + "\n"
     }
 
@@ -86,19 +90,14 @@ impl Diagnosis {
             "params": self.params,
         });
         if let Some(failure) = &self.failure {
-            result["trace"] = json!(failure.steps);
-            result["actual"] = json!(failure.actual);
-            result["shortest"] = false.into();
+            failure.add_to(&mut result);
         }
         result
     }
 
     pub(crate) fn exhibits(&self) -> Vec<Exhibit> {
-        let comparison = |failure: &crate::run::Failure| Exhibit::Comparison {
-            title: "The first failure".into(),
-            expected: failure.steps.clone(),
-            actual: failure.answers(),
-        };
+        let comparison =
+            |failure: &crate::run::Failure| failure.exhibit("The first failure".into());
         let head = ["place", "transition", "fault"].map(String::from).into();
         let table = Table { head, ..table(&self.explanations) };
         let left = (!table.rows.is_empty())

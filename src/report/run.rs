@@ -16,13 +16,34 @@ const MOST_LISTED: usize = 8;
 impl Failure {
     /// `get: expected value(1), got nil`.
     pub(crate) fn headline(&self) -> String {
-        let Some(step) = self.steps.last() else { return format!("reset: got {}", self.actual) };
+        let Some(step) = self.steps.last() else {
+            return format!("reset: expected {}, got {}", self.start, self.actual);
+        };
         let expected = describe_outputs(step.outputs.as_deref());
         format!("{}: expected {expected}, got {}", step.stimulus, self.actual)
     }
 
+    /// Makes a JSON result one that runs as this test.
+    pub(super) fn add_to(&self, result: &mut serde_json::Value) {
+        (result["trace"], result["actual"]) = (json!(self.steps), json!(self.actual));
+        result["shortest"] = false.into();
+        if !self.start.satisfies(Some(&[])) {
+            result["start_outputs"] = json!(self.start)["outputs"].take();
+        }
+    }
+
+    /// The steps beside their answers, for the page.
+    pub(super) fn exhibit(&self, title: String) -> Exhibit {
+        if self.steps.is_empty() {
+            let mut table = Table::new(["input", "expected", "actual"]);
+            table.row(["reset".into(), self.start.to_string(), self.actual.to_string()]);
+            return Exhibit::Table { title, table };
+        }
+        Exhibit::Comparison { title, expected: self.steps.clone(), actual: self.answers() }
+    }
+
     /// What the implementation said in each step.
-    pub(super) fn answers(&self) -> Vec<Answer> {
+    fn answers(&self) -> Vec<Answer> {
         let earlier = &self.steps[..self.steps.len().saturating_sub(1)];
         let earlier = earlier.iter().map(|step| Answer::Outputs(step.outputs.clone()));
         earlier.chain([self.actual.clone()]).collect()
@@ -45,7 +66,7 @@ impl fmt::Display for Failure {
             }
         }
         if self.steps.is_empty() {
-            table.row(["0", "reset", &describe_outputs(Some(&[])), &wrong]);
+            table.row(["0", "reset", &self.start.to_string(), &wrong]);
         }
         write!(f, "{table}")?;
         self.lag.iter().try_for_each(|lag| {
@@ -107,7 +128,8 @@ impl RunReport {
             text += &format!(", {}\n", counted(self.steps(), "step"));
             text.extend(self.guarantee.iter().map(|promise| format!("guarantee: {promise}\n")));
         } else {
-            let labels = ["passed", "failed", "flaky", "with an adapter error", "not run"];
+            let failed = if verdict == Verdict::Unknown { "failed, but late" } else { "failed" };
+            let labels = ["passed", failed, "flaky", "with an adapter error", "not run"];
             let parts = counts.iter().zip(labels).filter(|(count, _)| **count > 0);
             text += &format!(": {}\n", listed(parts.map(|(n, label)| format!("{n} {label}"))));
         }
@@ -143,25 +165,19 @@ impl RunReport {
         let mut result = json!({
             "verdict": self.verdict(), "tests": counts.iter().sum::<usize>(), "steps": self.steps(),
             "passed": passed, "failed": failed, "flaky": flaky, "errors": errors, "not_run": not_run,
-            "params": self.params,
+            "params": self.params, "guarantee": self.guarantee,
             "failures": self.findings.iter().map(finding).collect::<Vec<_>>(),
             "adapter_errors": self.errors().map(error).collect::<Vec<_>>(),
             "notes": self.notes,
         });
         if let Some(first) = self.findings.first().filter(|_| self.verdict() == Verdict::Violated) {
-            result["trace"] = json!(first.failure.steps);
-            result["actual"] = json!(first.failure.actual);
-            result["shortest"] = false.into();
+            first.failure.add_to(&mut result);
         }
         result
     }
 
     pub(crate) fn exhibits(&self) -> Vec<Exhibit> {
-        let comparison = |finding: &Finding| Exhibit::Comparison {
-            title: finding.title(),
-            expected: finding.failure.steps.clone(),
-            actual: finding.failure.answers(),
-        };
+        let comparison = |finding: &Finding| finding.failure.exhibit(finding.title());
         let mut table = Table::new(["test", "error"]);
         self.errors().for_each(|(test, message)| table.row([&test.to_string(), message]));
         let errors = (!table.rows.is_empty())

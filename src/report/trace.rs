@@ -37,7 +37,14 @@ pub(crate) fn trace_table(models: &[&Model], params: &Params, steps: &[Step]) ->
     models.iter().for_each(|model| {
         table.head.extend([model.name(), "outputs", "changes", "line"].map(String::from))
     });
-    let (mut now, mut taken) = (start(), 0);
+    let (mut now, reactions): (Vec<_>, Vec<_>) =
+        interpreters.iter().map(|it| it.initialise()).unzip();
+    if reactions.iter().any(|reaction| !reaction.outputs.is_empty()) {
+        let sides = interpreters.iter().zip(&now).zip(&reactions);
+        let cells = sides.flat_map(|((side, now), reaction)| cells(side, now, now, reaction));
+        table.rows.push(["0".into(), "(start)".into()].into_iter().chain(cells).collect());
+    }
+    let mut taken = 0;
     for line in lines {
         match line {
             None => table.row(["... more steps, which --json lists"]),

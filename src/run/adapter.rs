@@ -7,6 +7,7 @@ use distinguo_solvers::{Budget, Number};
 
 use super::Implementation;
 use super::link::{Link, Silence};
+use super::process::Parting;
 use super::protocol::{Answer, Request};
 use crate::error::Error;
 use crate::step::{Params, Stimulus};
@@ -150,17 +151,20 @@ impl Adapter {
 
     fn give_up(&mut self, what: &str, request: &str) -> Trouble {
         let request: String = request.chars().take(200).collect();
-        let mut message = format!("the adapter {what}\n  the request was {request}");
-        let last_words = self.close(true);
-        if !last_words.is_empty() {
-            message += &format!("\n  its last words were:\n    {}", last_words.join("\n    "));
-        }
-        Trouble::Adapter(message)
+        complaint(&format!("{what}\n  the request was {request}"), &self.close(true))
     }
 
-    fn close(&mut self, idle: bool) -> Vec<String> {
-        self.link.take().map(|link| link.close(idle)).unwrap_or_default()
+    fn close(&mut self, idle: bool) -> Parting {
+        self.link.take().map(|link| link.close(idle, &self.budget)).unwrap_or_default()
     }
+}
+
+fn complaint(what: &str, Parting { last_words, .. }: &Parting) -> Trouble {
+    let mut message = format!("the adapter {what}");
+    if !last_words.is_empty() {
+        message += &format!("\n  its last words were:\n    {}", last_words.join("\n    "));
+    }
+    Trouble::Adapter(message)
 }
 
 impl Implementation for Adapter {
@@ -173,10 +177,6 @@ impl Implementation for Adapter {
             Ok(Answer::Failed(_)) | Err(Trouble::Adapter(_)) if shaken && !fresh => {
                 self.close(true);
                 self.reset()
-            }
-            Ok(answer @ Answer::Outputs(_)) if !answer.satisfies(Some(&[])) => {
-                let what = format!("answered with {answer} instead of an empty list of outputs");
-                Err(self.give_up(&what, &self.reset_line.clone()))
             }
             answer => {
                 self.link.iter_mut().filter(|_| fresh).for_each(Link::note_descendants);
@@ -191,6 +191,26 @@ impl Implementation for Adapter {
             _ => Duration::ZERO,
         };
         self.ask(Request::step_line(stimulus), sleep)
+    }
+
+    fn finish(&mut self) -> Result<(), Trouble> {
+        if self.shaken || self.link.is_none() {
+            return Ok(());
+        }
+        // A connection has no exit status, so only a further request shows that its peer lives.
+        if self.args.connect.is_some() {
+            return match self.ask(self.reset_line.clone(), Duration::ZERO)? {
+                Answer::Outputs(_) => Ok(()),
+                failed => Err(self.give_up(&format!("answered {failed}"), "the last reset")),
+            };
+        }
+        let parting = self.close(true);
+        match parting.status.filter(|status| !status.success()) {
+            Some(status) => {
+                Err(complaint(&format!("ended ({status}) after its last answer"), &parting))
+            }
+            None => Ok(()),
+        }
     }
 }
 

@@ -5,37 +5,46 @@ use std::time::{Duration, Instant};
 use distinguo_solvers::Number;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Trouble};
-use crate::step::{Step, Stimulus};
-use crate::units::TimeUnit;
+use super::{Answer, Clock, Trouble};
+use crate::step::{Message, Step, Stimulus};
 
 /// This many failures of one test are put down to a run that fell behind its schedule.
 const MOST_EXCUSED: usize = 8;
 
 /// What tests run against.
 pub(crate) trait Implementation {
-    /// Returns to the initial state. The answer is empty or `Failed`.
+    /// Returns to the initial state. The answer is what it emits there.
     fn reset(&mut self) -> Result<Answer, Trouble>;
 
     fn step(&mut self, stimulus: &Stimulus) -> Result<Answer, Trouble>;
+
+    /// Ends the conversation. It is trouble if the other side did not survive its last answer.
+    fn finish(&mut self) -> Result<(), Trouble> {
+        Ok(())
+    }
 }
 
-/// How the time of a suite relates to real time.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Clock {
-    /// `None` for a virtual clock.
-    pub unit: Option<TimeUnit>,
-    /// How far the steps keep from every bound and deadline, in the model's unit.
-    pub tolerance: Number,
+/// What the answers of a test are judged by, beside its steps.
+pub(super) struct Judge<'j> {
+    /// The right answer to a reset.
+    pub start: Vec<Message>,
+    pub clock: Clock,
+    pub explains: Explains<'j>,
 }
+
+/// Whether time can explain the answer to the last step, given how late each step was.
+type Explains<'j> = &'j (dyn Fn(&[Step], Option<&[Message]>, &[Number]) -> bool + Sync);
 
 /// The first answer of a test that was not the expected one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Failure {
+    /// The right answer to the reset.
+    pub start: Answer,
     /// The test up to and including that step; empty if the reset failed.
     pub steps: Vec<Step>,
     pub actual: Answer,
-    /// How far the steps fell behind their schedule, if by more than the tolerance.
+    /// How far the steps fell behind their schedule, if that is past the tolerance and can
+    /// explain the answer.
     pub lag: Option<Duration>,
 }
 
@@ -61,36 +70,33 @@ pub(crate) struct Record {
     pub time: Duration,
     /// The attempts that failed behind schedule, and were not counted.
     pub excused: usize,
+    /// What the caller named the build of the implementation.
+    pub build: Option<String>,
 }
 
 /// Runs the steps once, from a reset up to the first wrong answer.
 pub(super) fn attempt(
     implementation: &mut impl Implementation,
     steps: &[Step],
-    clock: &Clock,
+    judge: &Judge,
 ) -> Result<Option<Failure>, Trouble> {
-    if let actual @ Answer::Failed(_) = implementation.reset()? {
-        return Ok(Some(Failure { steps: Vec::new(), actual, lag: None }));
+    let start = Answer::Outputs(Some(judge.start.clone()));
+    let actual = implementation.reset()?;
+    if actual != start {
+        return Ok(Some(Failure { start, steps: Vec::new(), actual, lag: None }));
     }
-    let watched = clock.unit.as_ref().filter(|_| !clock.tolerance.is_zero());
-    let (start, mut due, mut lag) = (Instant::now(), Duration::ZERO, Duration::ZERO);
+    let mut schedule = judge.clock.schedule();
     for (at, step) in steps.iter().enumerate() {
         let actual = implementation.step(&step.stimulus)?;
-        if let Some(unit) = watched {
-            if let Stimulus::Wait(time) = &step.stimulus {
-                due = due.saturating_add(unit.duration(time));
-            }
-            lag = lag.max(start.elapsed().saturating_sub(due));
-        }
+        schedule.note(&step.stimulus);
         if !actual.satisfies(step.outputs.as_deref()) {
-            // No delay excuses a crash.
-            let late = watched.is_some_and(|unit| lag > unit.duration(&clock.tolerance))
-                && matches!(actual, Answer::Outputs(_));
-            return Ok(Some(Failure {
-                steps: steps[..=at].to_vec(),
-                actual,
-                lag: late.then_some(lag),
-            }));
+            let steps = steps[..=at].to_vec();
+            let lag = schedule.lag().filter(|_| match &actual {
+                Answer::Outputs(got) => (judge.explains)(&steps, got.as_deref(), &schedule.lags()),
+                // No delay excuses a crash.
+                Answer::Failed(_) => false,
+            });
+            return Ok(Some(Failure { start, steps, actual, lag }));
         }
     }
     Ok(None)
@@ -98,17 +104,17 @@ pub(super) fn attempt(
 
 /// Attempts a test until it passes or has no retry left. `None` if the run was interrupted before
 /// anything was learned.
-pub(super) fn judge(
+pub(super) fn examine(
     implementation: &mut impl Implementation,
     test: usize,
     steps: &[Step],
-    clock: &Clock,
+    judge: &Judge,
     retries: usize,
 ) -> Option<Record> {
     let (start, mut excused, mut counted) = (Instant::now(), 0, 0);
     let mut seen: Option<Box<Failure>> = None;
     let status = loop {
-        match attempt(implementation, steps, clock) {
+        match attempt(implementation, steps, judge) {
             Ok(None) => {
                 let in_time = seen.filter(|failure| failure.lag.is_none());
                 break in_time.map_or(Status::Passed, Status::Flaky);
@@ -125,5 +131,5 @@ pub(super) fn judge(
             Err(Trouble::Adapter(message)) => break Status::Error(message),
         }
     };
-    Some(Record { test, steps: steps.len(), status, time: start.elapsed(), excused })
+    Some(Record { test, steps: steps.len(), status, time: start.elapsed(), excused, build: None })
 }

@@ -40,6 +40,17 @@ pub fn run_suite<I>(
 where
     I: FnMut(&Stimulus) -> Vec<Message>,
 {
+    run_suite_with_start(suite, |params| (Vec::new(), start(params)))
+}
+
+/// [`run_suite`] for an implementation that emits at the start: `start` returns those outputs too.
+pub fn run_suite_with_start<I>(
+    suite: impl AsRef<Path>,
+    start: impl Fn(&Params) -> (Vec<Message>, I) + Sync,
+) -> Result<RunReport>
+where
+    I: FnMut(&Stimulus) -> Vec<Message>,
+{
     let suite = Suite::open(suite.as_ref())?;
     let runner = Runner {
         suite: &suite,
@@ -58,21 +69,24 @@ pub(crate) struct Embedded<S, I> {
     running: Option<I>,
 }
 
-impl<S: Fn() -> I, I> Embedded<S, I> {
+impl<S: Fn() -> (Vec<Message>, I), I> Embedded<S, I> {
     pub fn new(start: S) -> Self {
         Self { start, running: None }
     }
 }
 
-impl<S: Fn() -> I, I: FnMut(&Stimulus) -> Vec<Message>> Implementation for Embedded<S, I> {
+impl<S: Fn() -> (Vec<Message>, I), I: FnMut(&Stimulus) -> Vec<Message>> Implementation
+    for Embedded<S, I>
+{
     fn reset(&mut self) -> Result<Answer, Trouble> {
         // The old one goes first, since it may hold a port or a file that the new one needs.
         self.running = None;
-        self.running = Some((self.start)());
-        Ok(Answer::Outputs(Some(Vec::new())))
+        let (outputs, running) = (self.start)();
+        self.running = Some(running);
+        Ok(Answer::Outputs(Some(outputs)))
     }
 
     fn step(&mut self, stimulus: &Stimulus) -> Result<Answer, Trouble> {
-        Ok(Answer::Outputs(Some(self.running.get_or_insert_with(&self.start)(stimulus))))
+        Ok(Answer::Outputs(Some(self.running.get_or_insert_with(|| (self.start)().1)(stimulus))))
     }
 }

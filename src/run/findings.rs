@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use distinguo_solvers::Budget;
 
-use super::attempt::attempt;
+use super::attempt::{Judge, attempt};
 use super::oracle::Oracle;
 use super::shrink::{Shrinker, name};
-use super::{Answer, Clock, Failure, Implementation, Record, Status};
+use super::{Answer, Failure, Implementation, Record, Status};
 use crate::step::Message;
 
 #[derive(Clone, Debug)]
@@ -35,10 +35,13 @@ pub(super) fn group(records: &[Record]) -> Vec<Finding> {
             Answer::Failed(_) => None,
         };
         let flaky = matches!(status, Status::Flaky(_));
-        kinds.entry((flaky, expected, actual)).or_default().push((*test, failure));
+        kinds
+            .entry((flaky, expected, actual, failure.lag.is_some()))
+            .or_default()
+            .push((*test, failure));
     }
-    let finding = |((flaky, ..), all): ((bool, _, _), Vec<(usize, &Failure)>)| {
-        let &(test, failure) = all.iter().min_by_key(|(_, f)| (f.lag.is_some(), f.steps.len()))?;
+    let finding = |((flaky, ..), all): ((bool, _, _, _), Vec<(usize, &Failure)>)| {
+        let &(test, failure) = all.iter().min_by_key(|(_, f)| f.steps.len())?;
         let (tests, origin) =
             (all.iter().map(|(test, _)| *test).collect(), (test, failure.steps.len()));
         Some(Finding { tests, flaky, origin, failure: failure.clone(), shrunk: false })
@@ -71,18 +74,18 @@ impl Finding {
         &mut self,
         implementation: &mut impl Implementation,
         oracle: &Oracle,
-        clock: &Clock,
+        judge: &Judge,
         budget: Budget,
     ) -> Result<(), String> {
         let (test, steps) = (self.origin.0, &self.failure.steps);
         if oracle.replay(steps).is_none() {
             return Err(format!("the model disagrees with test {test}. Has either changed?"));
         }
-        if let Ok(None) = attempt(implementation, steps, clock) {
+        if let Ok(None) = attempt(implementation, steps, judge) {
             return Err(format!("test {test} passes by itself. Does a reset clear all state?"));
         }
         let best =
-            Shrinker::new(implementation, oracle, clock, budget, self.failure.clone()).shrink();
+            Shrinker::new(implementation, oracle, judge, budget, self.failure.clone()).shrink();
         self.shrunk = best.steps != *steps;
         self.failure = best;
         Ok(())

@@ -1,12 +1,13 @@
 //! The verdicts so far, kept on disk so that an interrupted run can go on.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::Record;
+use super::{Record, Status};
 use crate::error::{Error, Result};
 
 /// A heading that names the run, then one record on each line.
@@ -16,7 +17,8 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    /// Opens or creates the file, and returns the records that it holds.
+    /// Opens or creates the file, and returns the verdicts that it holds. A later record of a test
+    /// replaces an earlier one, and an adapter error is no verdict.
     pub fn open(path: &Path, fingerprint: u64) -> Result<(Self, Vec<Record>)> {
         let refuse = |why: &str| Error::Usage(format!("--resume {}: {why}", path.display()));
         let opened = File::options().read(true).append(true).create(true).open(path);
@@ -38,25 +40,21 @@ impl Journal {
                      name a new file to start again";
         let lines = bytes.strip_prefix(heading.as_bytes()).ok_or_else(|| refuse(other))?;
         // A run that was killed may have left part of a line.
-        let (mut records, mut length) = (Vec::new(), heading.len());
+        let (mut records, mut length) = (BTreeMap::new(), heading.len());
         for line in lines.split_inclusive(|byte| *byte == b'\n') {
-            let record = serde_json::from_slice(line).ok().filter(|_| line.ends_with(b"\n"));
+            let record =
+                serde_json::from_slice::<Record>(line).ok().filter(|_| line.ends_with(b"\n"));
             let Some(record) = record else { break };
-            records.push(record);
+            records.insert(record.test, record);
             length += line.len();
         }
         file.set_len(length as u64).map_err(Error::writing(path))?;
-        Ok((Self { path: path.to_owned(), file }, records))
+        let verdicts = records.into_values().filter(|it| !matches!(it.status, Status::Error(_)));
+        Ok((Self { path: path.to_owned(), file }, verdicts.collect()))
     }
 
     pub fn add(&mut self, record: &Record) -> Result<()> {
         let line = format!("{}\n", json!(record));
         self.file.write_all(line.as_bytes()).map_err(Error::writing(&self.path))
-    }
-
-    /// A finished run leaves no journal, or the next one would pass without running anything.
-    pub fn remove(self) -> Result<()> {
-        drop(self.file);
-        std::fs::remove_file(&self.path).map_err(Error::writing(&self.path))
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use distinguo_solvers::Budget;
 
-use super::process::Process;
+use super::process::{Parting, Process};
 use super::protocol::read_line;
 
 /// How often a wait looks for an interrupt and for the end of the process.
@@ -134,17 +134,17 @@ impl Link {
         }
     }
 
-    /// Ends the conversation, and returns the peer's last words. An `idle` peer is waiting for a
-    /// request, so it gets time to see the end of its input.
-    pub fn close(mut self, idle: bool) -> Vec<String> {
+    /// Ends the conversation. An `idle` peer is waiting for a request, so it gets time to see the
+    /// end of its input.
+    pub fn close(mut self, idle: bool, budget: &Budget) -> Parting {
         self.note_descendants();
         drop(self.requests);
         match self.peer {
-            Peer::Process(process) => process.stop(idle),
+            Peer::Process(process) => process.stop(idle, budget),
             Peer::Socket(socket) => {
                 // This fails only if the other side has closed it first.
                 let _ = socket.shutdown(Shutdown::Both);
-                Vec::new()
+                Parting::default()
             }
         }
     }

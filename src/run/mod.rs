@@ -2,9 +2,11 @@
 
 mod adapter;
 mod attempt;
+mod clock;
 mod embedded;
 mod findings;
 mod journal;
+mod lateness;
 mod link;
 mod oracle;
 #[cfg(target_os = "linux")]
@@ -26,9 +28,10 @@ mod simulator;
 mod source;
 
 pub(crate) use adapter::{Adapter, AdapterArgs, Trouble};
-pub(crate) use attempt::{Clock, Failure, Implementation, Record, Status};
+pub(crate) use attempt::{Failure, Implementation, Record, Status};
+pub(crate) use clock::{Clock, Schedule};
 pub(crate) use embedded::Embedded;
-pub use embedded::run_suite;
+pub use embedded::{run_suite, run_suite_with_start};
 pub(crate) use findings::Finding;
 pub(crate) use protocol::Answer;
 pub use runner::RunReport;

@@ -12,10 +12,9 @@ use crate::step::{Params, Step, Stimulus};
 const MOST_CELLS: usize = 1 << 18;
 
 pub(super) struct Oracle<'m> {
-    interpreter: Interpreter<'m>,
-    start: Configuration,
-    /// Just under the tolerance, since a suite may put its steps at exactly that distance.
-    margin: Number,
+    pub interpreter: Interpreter<'m>,
+    pub start: Configuration,
+    tolerance: Number,
 }
 
 /// The configurations that a set of stimuli reach, nearest first.
@@ -41,8 +40,7 @@ impl Routes {
 impl<'m> Oracle<'m> {
     pub fn new(model: &'m Model, params: &Params, tolerance: &Number) -> Result<Self> {
         let interpreter = Interpreter::new(model, params)?;
-        let margin = tolerance - &tolerance.checked_div(&100.into()).unwrap_or_default();
-        Ok(Self { start: interpreter.start()?, interpreter, margin })
+        Ok(Self { start: interpreter.start()?, interpreter, tolerance: tolerance.clone() })
     }
 
     /// The configuration before each step; `None` unless the model gives the steps' outputs.
@@ -95,39 +93,11 @@ impl<'m> Oracle<'m> {
         let mut next = now.clone();
         let reaction = self.interpreter.step(&mut next, stimulus);
         let certain = reaction.halt.is_none()
-            && (self.margin.is_zero() || self.keeps_margin(now, stimulus, &reaction, &next));
+            && self.interpreter.keeps_tolerance(
+                (now, stimulus),
+                (&reaction, &next),
+                &self.tolerance,
+            );
         certain.then_some((next, reaction))
-    }
-
-    /// Whether the step would go the same way a little earlier and a little later.
-    fn keeps_margin(
-        &self,
-        before: &Configuration,
-        stimulus: &Stimulus,
-        reaction: &Reaction,
-        after: &Configuration,
-    ) -> bool {
-        let is_same = |other: Reaction| {
-            other.halt.is_none()
-                && (&other.fired, &other.outputs) == (&reaction.fired, &reaction.outputs)
-        };
-        let shifted = |shift: Number| {
-            let mut now = before.clone();
-            for machine in now.iter_mut() {
-                machine.clock = (&machine.clock + &shift).max(Number::ZERO);
-                machine.timers.iter_mut().flatten().for_each(|left| *left = &*left - &shift);
-            }
-            self.interpreter.step(&mut now, stimulus)
-        };
-        self.interpreter.next_timeout(after).is_none_or(|next| next > self.margin)
-            && match stimulus {
-                Stimulus::Wait(time) => {
-                    let shorter = (time - &self.margin).max(Number::ZERO);
-                    is_same(self.interpreter.wait(&mut before.clone(), &shorter))
-                }
-                Stimulus::Input(_) => {
-                    [self.margin.clone(), -&self.margin].map(shifted).into_iter().all(is_same)
-                }
-            }
     }
 }

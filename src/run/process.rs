@@ -8,12 +8,25 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use distinguo_solvers::Budget;
+
 use super::orphans;
 
 const LAST_LINES: usize = 20;
 const LONGEST_LINE: u64 = 1000;
 /// The time to clean up after the end of the input, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
+/// The same once the budget is spent, which leaves the whole command a second.
+const HURRIED_GRACE: Duration = Duration::from_millis(250);
+
+/// How an adapter went.
+#[derive(Default)]
+pub(super) struct Parting {
+    /// `None` unless it is a process that ended of its own accord.
+    pub status: Option<ExitStatus>,
+    /// The end of its standard error.
+    pub last_words: Vec<String>,
+}
 
 pub(super) struct Process {
     child: Child,
@@ -57,21 +70,36 @@ impl Process {
         }
     }
 
-    /// Ends the process and its descendants, and returns the end of their standard error. With
-    /// `patiently`, the process first gets time to notice that its input has ended.
-    pub fn stop(mut self, patiently: bool) -> Vec<String> {
-        self.status(if patiently { GRACE } else { Duration::ZERO });
+    /// Ends the process and its descendants. With `patiently`, the process first gets time to
+    /// notice that its input has ended.
+    pub fn stop(mut self, patiently: bool, budget: &Budget) -> Parting {
+        let status = match patiently {
+            true => self.grace(budget, |process| process.status(Duration::ZERO)),
+            false => self.status(Duration::ZERO),
+        };
         self.family.terminate();
         // Standard error closes when the last process that inherited it has ended.
-        wait_until(GRACE, || {
-            self.listener.is_finished() && self.child.try_wait().is_ok_and(|s| s.is_some())
+        self.grace(budget, |process| {
+            process.status(Duration::ZERO).filter(|_| process.listener.is_finished())
         });
         drop(self.family);
         // These fail only if the process has ended already.
         let _ = self.child.kill().and_then(|()| self.child.wait());
         orphans::release(&self.child);
         wait_until(GRACE / 10, || self.listener.is_finished());
-        self.last_lines.lock().unwrap_or_else(PoisonError::into_inner).drain(..).collect()
+        let mut last_lines = self.last_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        Parting { status, last_words: last_lines.drain(..).collect() }
+    }
+
+    fn grace(
+        &mut self,
+        budget: &Budget,
+        ended: impl Fn(&mut Self) -> Option<ExitStatus>,
+    ) -> Option<ExitStatus> {
+        let start = Instant::now();
+        let is_hurried = || start.elapsed() > HURRIED_GRACE && budget.is_spent();
+        wait_until(GRACE, || ended(self).is_some() || is_hurried());
+        ended(self)
     }
 }
 

@@ -23,7 +23,15 @@ impl Selection {
         let (first, stride) = self.shard.unwrap_or((1, 1));
         let listed = |test: &usize| self.only.iter().any(|range| range.contains(test));
         let shard = (first..=count).step_by(stride);
-        Ok(shard.filter(|test| self.only.is_empty() || listed(test)).collect())
+        let chosen: Vec<_> = shard.filter(|test| self.only.is_empty() || listed(test)).collect();
+        if chosen.is_empty() {
+            return Err(Error::Usage(format!("--shard leaves none of the {count} tests to run")));
+        }
+        Ok(chosen)
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.shard.is_some() || !self.only.is_empty()
     }
 }
 

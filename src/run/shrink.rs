@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use distinguo_solvers::{Budget, Number};
 use rustc_hash::FxHashSet;
 
-use super::attempt::attempt;
+use super::attempt::{Judge, attempt};
 use super::oracle::Oracle;
-use super::{Answer, Clock, Failure, Implementation};
+use super::{Answer, Failure, Implementation};
 use crate::interpreter::Configuration;
 use crate::step::{Step, Stimulus, Value};
 
@@ -20,7 +20,7 @@ const SHORT: usize = 32;
 pub(super) struct Shrinker<'a, I> {
     implementation: &'a mut I,
     oracle: &'a Oracle<'a>,
-    clock: &'a Clock,
+    judge: &'a Judge<'a>,
     budget: Budget,
     best: Failure,
     tried: FxHashSet<Vec<Step>>,
@@ -30,11 +30,11 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
     pub fn new(
         implementation: &'a mut I,
         oracle: &'a Oracle<'a>,
-        clock: &'a Clock,
+        judge: &'a Judge<'a>,
         budget: Budget,
         best: Failure,
     ) -> Self {
-        Self { implementation, oracle, clock, budget, best, tried: FxHashSet::default() }
+        Self { implementation, oracle, judge, budget, best, tried: FxHashSet::default() }
     }
 
     /// The smallest failure that was seen twice in a row before the budget ran out.
@@ -107,7 +107,7 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
         });
         // The shortest wait that fails ends on the implementation's own deadline, which a real
         // clock would hit only now and then.
-        let exact = self.clock.unit.is_none();
+        let exact = self.judge.clock.unit.is_none();
         let is_free = |stimulus: &&mut Stimulus| exact || matches!(stimulus, Stimulus::Input(_));
         let mut copy = stimuli.clone();
         let all =
@@ -149,7 +149,7 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
         let kind = |failure: &Failure| {
             (failure.steps.last().map(name), matches!(failure.actual, Answer::Failed(_)))
         };
-        let failure = attempt(self.implementation, steps, self.clock).ok()??;
+        let failure = attempt(self.implementation, steps, self.judge).ok()??;
         let in_time = failure.lag.is_none() || self.best.lag.is_some();
         (in_time && kind(&failure) == kind(&self.best)).then_some(failure)
     }

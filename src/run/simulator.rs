@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::protocol::{Answer, Request, read_line};
 use crate::error::{Error, Result};
-use crate::interpreter::{Configuration, Halt, Interpreter};
+use crate::interpreter::{Configuration, Halt, Interpreter, Reaction};
 use crate::model::Model;
 use crate::step::{Params, Stimulus};
 
@@ -49,11 +49,9 @@ impl<'m> Simulator<'m> {
             self.interpreter = Interpreter::new(self.interpreter.model, &params)?;
             self.requested = requested;
         }
-        match self.interpreter.initialise() {
-            (configuration, None) => self.now = Ok(configuration),
-            (_, Some(halt)) => return self.halt(&halt),
-        }
-        Ok(Answer::Outputs(Some(Vec::new())))
+        let (configuration, reaction) = self.interpreter.initialise();
+        self.now = Ok(configuration);
+        self.answer(&reaction)
     }
 
     fn step(&mut self, stimulus: &Stimulus) -> Result<Answer> {
@@ -61,8 +59,12 @@ impl<'m> Simulator<'m> {
             Ok(configuration) => self.interpreter.step(configuration, stimulus),
             Err(answer) => return Ok(answer.clone()),
         };
+        self.answer(&reaction)
+    }
+
+    fn answer(&mut self, reaction: &Reaction) -> Result<Answer> {
         match &reaction.halt {
-            None => Ok(Answer::Outputs(self.interpreter.outputs(&reaction))),
+            None => Ok(Answer::Outputs(self.interpreter.outputs(reaction))),
             Some(halt) => self.halt(halt),
         }
     }

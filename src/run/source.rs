@@ -4,14 +4,15 @@ use std::fs::File;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashSet, FxHasher};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
 use crate::source::Source;
-use crate::step::{Params, Step};
+use crate::step::{Message, Params, Step, WireOutput, counted};
 use crate::suite::{Header, SuiteReader, Test};
 
 /// A file whose every line has been checked. Its tests stay on disk.
@@ -22,6 +23,8 @@ pub(crate) struct Suite {
     /// Differs between suites that would run differently.
     pub(super) fingerprint: u64,
     pub(super) has_waits: bool,
+    /// The names of the outputs that it expects anywhere.
+    outputs: FxHashSet<String>,
     /// The one test of a saved result.
     trace: Option<Test>,
     /// A copy of a pipe, which could be read only once.
@@ -33,30 +36,45 @@ impl Suite {
         let is_file = path.metadata().map_err(Error::reading(path))?.is_file();
         let copy = (!is_file).then(|| copy_of(path)).transpose().map_err(Error::reading(path))?;
         let file = copy.as_ref().map_or(path, NamedTempFile::path);
-        let (header, trace) = match SuiteReader::open_as(file, path) {
-            Ok((header, _)) => (header, None),
+        let (header, trace, is_about_start) = match SuiteReader::open_as(file, path) {
+            Ok((header, _)) => (header, None, false),
             Err(no_suite) => {
-                let (header, trace) = saved_result(file, path).ok_or(no_suite)??;
-                (header, Some(trace))
+                let (header, trace, differs) = saved_result(file, path).ok_or(no_suite)??;
+                (header, Some(trace), differs)
             }
         };
         let path = path.to_owned();
-        let suite = Self { path, header, count: 0, fingerprint: 0, has_waits: false, trace, copy };
+        let (fingerprint, has_waits, outputs) = Default::default();
+        let suite = Self { path, header, count: 0, fingerprint, has_waits, outputs, trace, copy };
         let (mut hasher, mut count, mut has_waits) = (FxHasher::default(), 0, false);
-        suite.header.params.hash(&mut hasher);
+        let (mut outputs, start) = (FxHashSet::default(), suite.header.start_outputs());
+        let mut tests_something = is_about_start;
+        (&suite.header.params, &start).hash(&mut hasher);
         for test in suite.tests()? {
             let steps = test?.steps;
             steps.hash(&mut hasher);
             has_waits |= !steps.iter().all(Step::is_input);
+            tests_something |= !steps.is_empty() || !start.is_empty();
+            let expected = steps.into_iter().filter_map(|step| step.outputs).flatten();
+            outputs.extend(expected.map(|output| output.name));
             count += 1;
         }
-        if let (0, Some(promised @ 1..)) = (count, suite.header.promised_tests()) {
-            let file = suite.path.display();
-            return Err(Error::Usage(format!(
-                "{file} is cut off: it has none of its {promised} tests"
-            )));
+        let refuse = |why: &str| Err(Error::Usage(format!("{} {why}", suite.path.display())));
+        match suite.header.promised_tests() {
+            Some(promised) if promised > count as u64 => refuse(&format!(
+                "is cut off: it has {count} of its {}; --only runs a part of a whole suite",
+                counted(promised, "test")
+            )),
+            _ if !tests_something => refuse("holds no step, so a run would test nothing"),
+            _ => Ok(Self { count, fingerprint: hasher.finish(), has_waits, outputs, ..suite }),
         }
-        Ok(Self { count, fingerprint: hasher.finish(), has_waits, ..suite })
+    }
+
+    /// All that the suite alone can say about a late answer. It is no matter of time if the suite
+    /// never waits, or if an output is one that it never expects.
+    pub(super) fn may_explain(&self, actual: Option<&[Message]>) -> bool {
+        let mut sent = actual.into_iter().flatten();
+        self.has_waits && sent.all(|output| self.outputs.contains(&output.name))
     }
 
     pub fn tests(&self) -> Result<Box<dyn Iterator<Item = Result<Test>> + Send>> {
@@ -75,23 +93,30 @@ fn copy_of(pipe: &Path) -> std::io::Result<NamedTempFile> {
 }
 
 /// `None` unless the file holds what a command printed under `--json`.
-fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test)>> {
+/// Also says whether it is about two answers that differ, which may be those to a reset.
+fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test, bool)>> {
     #[derive(Deserialize)]
     struct Saved<'a> {
         verdict: String,
         #[serde(borrow)]
         trace: Option<&'a RawValue>,
         params: Option<Params>,
+        start_outputs: Option<Vec<WireOutput>>,
+        #[serde(alias = "actual")]
+        other_outputs: Option<IgnoredAny>,
     }
     let source = Source::read(file).ok()?;
-    let Saved { verdict, trace, params } = serde_json::from_str(source.text()).ok()?;
+    let Saved { verdict, trace, params, start_outputs, other_outputs } =
+        serde_json::from_str(source.text()).ok()?;
     let steps = match trace {
         Some(trace) => serde_json::from_str(trace.get()).map_err(|e| format!("in its trace: {e}")),
         None => Err(format!("this result is `{verdict}` and has no `trace` to run")),
     };
     let model = name.file_stem().unwrap_or_default().to_string_lossy();
     let guarantee = "the implementation answers this one trace as its first model does";
-    let header = Header::new(model, guarantee, params.unwrap_or_default());
+    let start: Vec<Message> = start_outputs.into_iter().flatten().map(Into::into).collect();
+    let header =
+        Header::new(model, guarantee, params.unwrap_or_default()).with_start_outputs(&start);
     let steps = steps.map_err(|cause| Error::Usage(format!("{}: {cause}", name.display())));
-    Some(steps.map(|steps| (header, Test { steps })))
+    Some(steps.map(|steps| (header, Test { steps }, other_outputs.is_some())))
 }

@@ -118,8 +118,11 @@ impl Check {
         } else {
             Duration::ZERO
         };
-        let pass =
-            Pass::new(model, options, &budget.within(budget.remaining().saturating_sub(kept)));
+        let searching = budget.within(budget.remaining().saturating_sub(kept));
+        let Some(pass) = Pass::new(model, options, &searching) else {
+            (self.verdict, self.evidence.stopped) = (Verdict::Unknown, searching.stop_reason());
+            return Ok(());
+        };
         let faults = || pass.claims.values().map(|target| &pass.solution.outcomes[target.0]);
         self.evidence = Evidence::of(&pass.solution, faults());
         let mut properties: BTreeMap<Claim, Property> =
@@ -150,6 +153,8 @@ impl Check {
         let at_best = if is_allowed { Verdict::Holds } else { Verdict::Unknown };
         self.verdict =
             self.properties.iter().map(|property| property.verdict).fold(at_best, Ord::max);
+        self.evidence.stopped =
+            searching.stop_reason().filter(|_| self.verdict == Verdict::Unknown);
         Ok(())
     }
 
@@ -186,43 +191,49 @@ struct Pass {
 }
 
 impl Pass {
-    fn new(model: &Model, options: &Options, budget: &Budget) -> Self {
+    /// `None` if the budget ran out before the search could begin.
+    fn new(model: &Model, options: &Options, budget: &Budget) -> Option<Self> {
         let (mut claims, mut concerns) = (BTreeMap::new(), BTreeMap::new());
+        let (first, origin) = (ComponentId::default(), Origin::of(model));
         if options.warnings {
-            concerns.extend(Concern::all_transitions(model).into_iter().zip((0..).map(TargetId)));
+            let all = Concern::all_transitions(model, origin.as_ref());
+            concerns.extend(all.into_iter().zip((0..).map(TargetId)));
         }
         // In a GraphWalker model an input is an edge, which is meant to leave one vertex only.
-        let (first, is_graph) = (ComponentId::default(), Origin::of(model).is_some());
+        let is_graph = origin.is_some();
         let probes: Vec<_> = model
             .first()
             .settled_overlaps
             .iter()
             .map(|probe| (Side::First, first, probe.clone()))
             .collect();
-        let mut encoding = Question { probes: &probes, ..Question::about(model) }.encode(|event| {
-            let next = TargetId(claims.len() + concerns.len());
-            let concern = match event {
-                Event::Fault { component, kind, span, .. } => {
-                    return Some(*claims.entry(claim(kind, component, span)).or_insert(next));
-                }
-                Event::Unspecified { .. } if is_graph => return None,
-                Event::Unspecified { component, state, trigger, .. } => {
-                    Concern::Unspecified(component, state, trigger)
-                }
-                Event::Fired { component, transition, .. } => Concern::Dead(
-                    component,
-                    model.components[component].transitions[transition].span,
-                ),
-                Event::Probe(index) => Concern::Overlap(first, index),
-                Event::Difference => return None,
-            };
-            options.warnings.then(|| *concerns.entry(concern).or_insert(next))
-        });
+        let mut encoding =
+            Question { probes: &probes, ..Question::about(model) }.encode(budget, |event| {
+                let next = TargetId(claims.len() + concerns.len());
+                let concern = match event {
+                    Event::Fault { component, kind, span, .. } => {
+                        return Some(*claims.entry(claim(kind, component, span)).or_insert(next));
+                    }
+                    Event::Unspecified { .. } if is_graph => return None,
+                    Event::Unspecified { component, state, trigger, .. } => {
+                        Concern::Unspecified(component, state, trigger)
+                    }
+                    Event::Fired { component, transition, .. } => {
+                        let span = model.components[component].transitions[transition].span;
+                        return concerns.get(&Concern::Dead(component, span)).copied();
+                    }
+                    Event::Probe(index) => Concern::Overlap(first, index),
+                    Event::Difference => return None,
+                };
+                options.warnings.then(|| *concerns.entry(concern).or_insert(next))
+            })?;
         encoding.system.targets = claims.len() + concerns.len();
         let mut search = options.search(budget);
         (search.any, search.certificate) = (true, options.certificate);
-        search.optional = concerns.values().copied().collect();
-        Self { solution: solve(&encoding.system, &search), claims, concerns, encoding }
+        let required: BTreeSet<&TargetId> = claims.values().collect();
+        let targets = (0..encoding.system.targets).map(TargetId);
+        search.optional = targets.filter(|target| !required.contains(target)).collect();
+        Some(Self { solution: solve(&encoding.system, &search), claims, concerns, encoding })
     }
 
     fn first_witness(&self) -> Option<&Witness> {
@@ -352,7 +363,12 @@ fn reconsider(
             return Ok(found);
         }
         let lenient = without(model, &dropped);
-        let pass = Pass::new(&lenient, &options, budget);
+        let Some(pass) = Pass::new(&lenient, &options, budget) else {
+            for property in properties.values_mut() {
+                property.verdict = property.verdict.max(Verdict::Unknown);
+            }
+            return Ok(found);
+        };
         broken = pass.judge(&lenient, properties)?;
         found = found.or_else(|| Some(pass.encoding.decode(pass.first_witness()?)));
     }

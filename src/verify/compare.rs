@@ -7,7 +7,7 @@ use distinguo_solvers::{Budget, with_deep_stack};
 
 use super::params::are_allowed;
 use super::plain::{self, Plain};
-use super::{Counterexample, Evidence, Options, Verdict, violation};
+use super::{Counterexample, Evidence, Narrowing, Options, Verdict, narrowing, violation};
 use crate::encode::{Question, Relation, Run};
 use crate::error::Result;
 use crate::model::{Model, Signature};
@@ -28,8 +28,8 @@ pub struct Comparison {
     pub own_outputs: [Vec<String>; 2],
 }
 
-/// Do the models give the same outputs to every timed input sequence, and leave the same inputs
-/// unspecified, for all allowed values of their params?
+/// Do the models allow the same params, and for all of them give the same outputs to every timed
+/// input sequence and leave the same inputs unspecified?
 ///
 /// ```
 /// use distinguo::{Model, Options, Settings, Verdict};
@@ -57,7 +57,8 @@ pub fn equiv(first: &Model, second: &Model, options: &Options) -> Result<Compari
     with_deep_stack(|| compare(first, second, Relation::Equivalent, options))
 }
 
-/// Does the implementation answer as the specification does, wherever that is specified?
+/// Does the implementation allow all params that the specification does, and answer as that does
+/// wherever it is specified?
 pub fn conforms(
     specification: &Model,
     implementation: &Model,
@@ -73,6 +74,24 @@ fn compare(
     options: &Options,
 ) -> Result<Comparison> {
     let (question, budget) = (Question::comparing(first, second, relation), options.budget());
+    let answer = |verdict, counterexample, evidence| Comparison {
+        verdict,
+        counterexample,
+        evidence: Evidence {
+            stopped: budget.stop_reason().filter(|_| verdict == Verdict::Unknown),
+            ..evidence
+        },
+        own_inputs: own_names(&first.first().inputs, &second.first().inputs),
+        own_outputs: own_names(&first.last().outputs, &second.last().outputs),
+    };
+    let share = budget.within(budget.remaining() / 4);
+    let is_whole = match narrowing(first, second, relation, &share)? {
+        Narrowing::Found(found) => {
+            return Ok(answer(Verdict::Violated, Some(*found), Evidence::default()));
+        }
+        Narrowing::None => true,
+        Narrowing::Undecided => false,
+    };
     let (verdict, run, evidence) = match (Plain::of(first, options), Plain::of(second, options)) {
         (Some(first), Some(second)) => match plain::distinguish(&first, &second, relation, &budget)
         {
@@ -84,25 +103,23 @@ fn compare(
             ),
             Err(depth) => (Verdict::Unknown, None, Evidence { depth, ..Evidence::default() }),
         },
-        _ => search(&question, options, &budget)?,
+        _ => search(&question, is_whole, options, &budget)?,
     };
     let counterexample = run.map(|run| Counterexample::confirm(&question, &run)).transpose()?;
-    Ok(Comparison {
-        verdict,
-        counterexample: counterexample.map(|confirmed| confirmed.0),
-        evidence,
-        own_inputs: own_names(&first.first().inputs, &second.first().inputs),
-        own_outputs: own_names(&first.last().outputs, &second.last().outputs),
-    })
+    Ok(answer(verdict, counterexample.map(|confirmed| confirmed.0), evidence))
 }
 
 fn search(
     question: &Question,
+    is_whole: bool,
     options: &Options,
     budget: &Budget,
 ) -> Result<(Verdict, Option<Run>, Evidence)> {
-    let is_allowed = are_allowed(question, budget)?;
-    let (encoding, mut search) = (question.encode(violation), options.search(budget));
+    let is_allowed = are_allowed(question, budget)? && is_whole;
+    let Some(encoding) = question.encode(budget, violation) else {
+        return Ok((Verdict::Unknown, None, Evidence::default()));
+    };
+    let mut search = options.search(budget);
     search.certificate = options.certificate;
     let solution = solve(&encoding.system, &search);
     let evidence = Evidence::of(&solution, solution.outcomes.iter());

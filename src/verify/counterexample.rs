@@ -2,7 +2,7 @@
 
 use crate::encode::{Question, Relation, Run};
 use crate::error::{Error, Result};
-use crate::interpreter::{Configuration, Fault, FaultKind, Halt, Interpreter};
+use crate::interpreter::{Configuration, Fault, FaultKind, Halt, Interpreter, Reaction};
 use crate::model::Model;
 use crate::step::{Message, Params, Step, Stimulus};
 
@@ -10,8 +10,10 @@ use crate::step::{Message, Params, Step, Stimulus};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Counterexample {
-    /// The steps, with the first model's outputs. There are none if the initial state is at fault.
+    /// The steps, with the first model's outputs. There are none if the start goes wrong.
     pub steps: Vec<Step>,
+    /// What the first model emits at the start; `None` if it leaves that unspecified.
+    pub start_outputs: Option<Vec<Message>>,
     /// The value of each param.
     pub params: Params,
     /// It is proved that no counterexample has fewer inputs.
@@ -46,6 +48,18 @@ pub enum Cause {
         /// The second model's outputs; `None` if it leaves the step unspecified.
         other: Option<Vec<Message>>,
     },
+    /// One model allows these params, and the other does not.
+    #[non_exhaustive]
+    Params {
+        /// The name of the model that does not.
+        model: String,
+        /// Its file.
+        file: String,
+        /// The line of the param or the `where` clause.
+        line: usize,
+        /// What is not allowed.
+        message: String,
+    },
 }
 
 /// How a replayed run ends.
@@ -64,27 +78,17 @@ pub(crate) fn replay(question: &Question, run: &Run) -> Result<(Vec<Step>, Endin
     let interpreters = question.models().map(|model| Interpreter::new(model, &run.params));
     let interpreters: Vec<Interpreter> = interpreters.collect::<Result<_>>()?;
     let (mut configurations, mut steps) = (question.from.to_vec(), Vec::<Step>::new());
-    for interpreter in &interpreters[configurations.len()..] {
-        let (configuration, halt) = interpreter.initialise();
-        if let Some(ending) = fault(interpreter, halt.as_ref())? {
+    let conforms = question.second.is_some_and(|second| second.1 == Relation::Conforms);
+    if configurations.is_empty() {
+        let reactions: Vec<Reaction>;
+        (configurations, reactions) = interpreters.iter().map(Interpreter::initialise).unzip();
+        if let (_, Some(ending)) = judge(&interpreters, conforms, |side| reactions[side].clone())? {
             return Ok((steps, ending));
         }
-        configurations.push(configuration);
     }
-    let conforms = question.second.is_some_and(|second| second.1 == Relation::Conforms);
     for stimulus in &run.stimuli {
-        let reaction = interpreters[0].step(&mut configurations[0], stimulus);
-        let outputs = interpreters[0].outputs(&reaction);
-        let mut ending = fault(&interpreters[0], reaction.halt.as_ref())?;
-        if let Some(second) =
-            interpreters.get(1).filter(|_| ending.is_none() && (outputs.is_some() || !conforms))
-        {
-            let reaction = second.step(&mut configurations[1], stimulus);
-            let other = second.outputs(&reaction);
-            let difference =
-                (other != outputs).then_some(Ending::Violation(Cause::Difference { other }, None));
-            ending = fault(second, reaction.halt.as_ref())?.or(difference);
-        }
+        let take = |side: usize| interpreters[side].step(&mut configurations[side], stimulus);
+        let (outputs, ending) = judge(&interpreters, conforms, take)?;
         let is_silent_wait =
             |step: &mut Step| !step.is_input() && step.outputs.as_deref() == Some(&[]);
         let stimulus = match stimulus {
@@ -97,11 +101,32 @@ pub(crate) fn replay(question: &Question, run: &Run) -> Result<(Vec<Step>, Endin
             _ => stimulus.clone(),
         };
         steps.push(Step::new(stimulus, outputs));
-        if let Some(ending) = ending.or(reaction.halt.map(Ending::Unspecified)) {
+        if let Some(ending) = ending {
             return Ok((steps, ending));
         }
     }
     Ok((steps, Ending::Open(configurations)))
+}
+
+/// The first model's outputs in the start or a step, and how that ends the run if it does.
+fn judge(
+    interpreters: &[Interpreter],
+    conforms: bool,
+    mut react: impl FnMut(usize) -> Reaction,
+) -> Result<(Option<Vec<Message>>, Option<Ending>)> {
+    let reaction = react(0);
+    let outputs = interpreters[0].outputs(&reaction);
+    let mut ending = fault(&interpreters[0], reaction.halt.as_ref())?;
+    if let Some(second) =
+        interpreters.get(1).filter(|_| ending.is_none() && (outputs.is_some() || !conforms))
+    {
+        let reaction = react(1);
+        let other = second.outputs(&reaction);
+        let difference =
+            (other != outputs).then_some(Ending::Violation(Cause::Difference { other }, None));
+        ending = fault(second, reaction.halt.as_ref())?.or(difference);
+    }
+    Ok((outputs, ending.or(reaction.halt.map(Ending::Unspecified))))
 }
 
 fn fault(interpreter: &Interpreter, halt: Option<&Halt>) -> Result<Option<Ending>> {
@@ -130,10 +155,12 @@ impl Counterexample {
     /// Replays a run that the engine says ends in a violation, and gives the fault if it is one.
     pub(super) fn confirm(question: &Question, run: &Run) -> Result<(Self, Option<Box<Fault>>)> {
         match replay(question, run)? {
-            (steps, Ending::Violation(cause, fault)) => Ok((
-                Self { steps, params: run.params.clone(), shortest: run.shortest, cause },
-                fault,
-            )),
+            (steps, Ending::Violation(cause, fault)) => {
+                let first = Interpreter::new(question.first, &run.params)?;
+                let start_outputs = first.outputs(&first.initialise().1);
+                let (params, shortest) = (run.params.clone(), run.shortest);
+                Ok((Self { steps, start_outputs, params, shortest, cause }, fault))
+            }
             _ => Err(Error::Internal("the interpreter does not confirm a counterexample".into())),
         }
     }

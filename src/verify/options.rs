@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
-use distinguo_solvers::Budget;
 use distinguo_solvers::reach::{Method, Outcome, Search, Side, Solution};
+use distinguo_solvers::{Budget, StopReason};
 
 /// The time that an analysis gets unless it is given another.
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -104,6 +104,8 @@ pub struct Evidence {
     /// For `holds`, if [`Options::certificate`] is set: SMT-LIB whose every query is `unsat`.
     /// An explicit proof with more than 100,000 states has none.
     pub certificate: Option<String>,
+    /// For `unknown`: the budget that ran out, if one did.
+    pub stopped: Option<StopReason>,
 }
 
 impl Evidence {
@@ -120,6 +122,7 @@ impl Evidence {
                 .map(ToString::to_string),
             methods: methods.iter().flatten().map(Method::to_string).collect(),
             depth: solution.depth,
+            stopped: None,
         }
     }
 }

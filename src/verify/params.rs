@@ -24,7 +24,14 @@ pub(super) fn are_allowed(question: &Question, budget: &Budget) -> Result<bool> 
 }
 
 /// Values that every `where` allows. It is an error if there are none, and `None` if Z3 cannot tell.
-fn allowed_params(question: &Question, small: bool, budget: &Budget) -> Result<Option<Params>> {
+pub(super) fn allowed_params(
+    question: &Question,
+    small: bool,
+    budget: &Budget,
+) -> Result<Option<Params>> {
+    if question.models().all(|model| model.params().next().is_none()) {
+        return Ok(Some(Params::new()));
+    }
     let encoding = question.encode_start();
     let start = &encoding.system.start;
     let values = match start.inputs.is_empty() {
@@ -70,7 +77,7 @@ fn reads_free_param(expr: &Expr, machine: &Machine) -> bool {
 }
 
 /// Fixes one param after the other, each as near to 1 as those before it allow.
-fn choose(encoding: &Encoding, small: bool, smt: &mut Smt) -> Option<Vec<Number>> {
+pub(super) fn choose(encoding: &Encoding, small: bool, smt: &mut Smt) -> Option<Vec<Number>> {
     let mut values = Vec::new();
     for param in encoding.system.start.inputs.iter().map(|input| &input.term) {
         let mut value = None;

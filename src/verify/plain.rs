@@ -21,6 +21,8 @@ pub(super) struct Plain<'m> {
     table: Vec<Option<Entry>>,
     /// The lists of outputs that transitions emit.
     words: IndexSet<Vec<&'m str>>,
+    /// The position among them of what the start emits.
+    start: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -40,15 +42,19 @@ impl<'m> Plain<'m> {
             && machine.states.len() * machine.inputs.len() <= MOST_ENTRIES
             && machine.params.is_empty()
             && machine.variables.is_empty()
-            && machine.init.statements.is_empty()
             && machine.settled_overlaps.is_empty()
             && machine.invariants.is_empty()
             && machine.states.iter().all(|state| state.invariants.is_empty())
             && machine.inputs.iter().all(|input| input.cells().next().is_none())
             && machine.timers.is_empty();
         let single = machine.outputs.iter().map(|output| vec![output.name.as_str()]);
-        let mut plain =
-            plain.then(|| Self { machine, table: Vec::new(), words: single.collect() })?;
+        let mut plain = plain.then(|| Self {
+            machine,
+            table: Vec::new(),
+            words: single.collect(),
+            start: 0,
+        })?;
+        plain.start = plain.word(&machine.init.statements)?;
         let width = machine.inputs.len();
         plain.table.resize(machine.states.len() * width, None);
         let mut otherwise: IdVec<StateId, Option<Entry>> =
@@ -73,20 +79,27 @@ impl<'m> Plain<'m> {
     }
 
     fn entry(&mut self, id: TransitionId, transition: &Transition) -> Option<Entry> {
+        if transition.guard.is_some() || transition.at.is_some() {
+            return None;
+        }
+        let word = self.word(&transition.body.statements)? as u32;
+        Some(Entry { transition: id, target: transition.destination(), word })
+    }
+
+    /// `None` unless the statements only emit outputs without arguments.
+    fn word(&mut self, statements: &[Stmt]) -> Option<usize> {
         let emitted = |statement: &Stmt| match &statement.kind {
             StmtKind::Emit(output, args) if args.is_empty() => Some(*output),
             _ => None,
         };
         let outputs = &self.machine.outputs;
-        let word = match transition.body.statements.as_slice() {
-            _ if transition.guard.is_some() || transition.at.is_some() => return None,
+        Some(match statements {
             [only] => emitted(only)?.index(),
             several => {
                 let names = several.iter().map(|it| Some(outputs[emitted(it)?].name.as_str()));
                 self.words.insert_full(names.collect::<Option<_>>()?).0
             }
-        };
-        Some(Entry { transition: id, target: transition.destination(), word: word as u32 })
+        })
     }
 
     fn step(&self, state: StateId, input: InputId) -> Option<Entry> {
@@ -175,6 +188,9 @@ pub(super) fn distinguish(
     let same_word: Vec<_> =
         first.words.iter().map(|word| second.words.get_index_of(word)).collect();
 
+    if same_word[first.start] != Some(second.start) {
+        return Ok(Some(Run { params: Params::new(), stimuli: Vec::new(), shortest: true }));
+    }
     let (mut tree, mut next) = (Tree::new((a.initial, b.initial)), 0);
     while let Some((p, q)) = tree.node(next) {
         if next % STATES_BETWEEN_LOOKS == STATES_BETWEEN_LOOKS - 1 && budget.is_spent() {

@@ -65,13 +65,16 @@ impl Concern {
         }
     }
 
-    pub fn all_transitions(model: &Model) -> BTreeSet<Self> {
-        let components = model.components.entries();
-        components
-            .flat_map(|(id, machine)| {
-                machine.transitions.iter().map(move |t| Self::Dead(id, t.span))
-            })
-            .collect()
+    /// One for each transition, except those that may lack only a start.
+    pub fn all_transitions(model: &Model, origin: Option<&Origin>) -> BTreeSet<Self> {
+        let mut all = BTreeSet::new();
+        for (id, machine) in model.components.entries() {
+            all.extend(machine.transitions.iter().map(|it| Self::Dead(id, it.span)));
+        }
+        for id in origin.into_iter().flat_map(Origin::beyond_missing_starts) {
+            all.remove(&Self::Dead(ComponentId::default(), model.first().transitions[id].span));
+        }
+        all
     }
 
     /// The warning, once the interpreter has confirmed its example.
@@ -156,15 +159,15 @@ fn shows_overlap(model: &Model, run: &Run, index: usize) -> Result<bool> {
 /// The concerns that apply to a plain machine. Those that will be listed come with their example.
 pub(super) fn of_plain(model: &Model, plain: &Plain) -> Vec<(Concern, Option<Run>)> {
     let (machine, component, tree) = (plain.machine, ComponentId::default(), plain.tree());
-    let is_graph = Origin::of(model).is_some();
-    let (mut found, mut dead) = (Vec::new(), Concern::all_transitions(model));
+    let origin = Origin::of(model);
+    let (mut found, mut dead) = (Vec::new(), Concern::all_transitions(model, origin.as_ref()));
     for (position, state) in (0..).map_while(|position| Some((position, tree.node(position)?))) {
         for (input, signature) in machine.inputs.entries() {
             match plain.transition(state, input) {
                 Some(id) => {
                     _ = dead.remove(&Concern::Dead(component, machine.transitions[id].span))
                 }
-                None if is_graph => {}
+                None if origin.is_some() => {}
                 None => {
                     let example =
                         (found.len() < MOST_LISTED).then(|| tree.run(position, &signature.name));

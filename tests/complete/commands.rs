@@ -113,7 +113,8 @@ fn equivalent_timed_machines_of_different_sizes_have_one_minimal_abstraction() {
     let scratch = Scratch::new();
     let [one, three, closed] = [ONE, THREE, "examples/timeouts.dgo:ClosedBound"].map(|model| {
         let file = scratch.path("abstraction.dot");
-        assert_eq!(distinguo(["convert", model, "--max-bound", "5", "-o", &file]).exit, 0);
+        let convert = ["convert", model, "--max-bound", "5", "-o", &file, "--abstraction"];
+        assert_eq!([distinguo(&convert[..6]).exit, distinguo(convert).exit], [2, 0]);
         read_to_string(file).unwrap()
     });
     assert_eq!(one, three);

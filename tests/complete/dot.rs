@@ -22,11 +22,15 @@ fn every_dialect_reads_alike() {
     assert!(expected.contains("s1 -> s0 [label=\"a/y / z\"]"), "{expected}");
     for dialect in [
         &format!("\u{feff}{}", plain.replace('\n', "\r\n\t")),
-        r#"digraph { 01 -> 1 [label=" a / x "] 01 -> 1 [label="é/" + "x"] 1 -> 01 [label="a/y / z"] }"#,
+        r#"digraph { 0 -> 00 [label=" a / x "] 0 -> 00 [label="é/" + "x"] 00 -> 0 [label="a/y / z"] }"#,
+        "digraph\u{a0}{ 0\u{a0}-> µà [label=\"a/x\\né/x\"] µà\u{a0}-> 0 [label=\"a/y / z\"] }",
+        r#"digraph { q1 -> q [label="a / x\l&eacute; / x\l"] q -> q1 [label="a / y / z"] q -> q [style=invis] }"#,
+        r#"digraph { in [shape=none, label=""] in -> p
+           {p} -> q [label=<a/x<BR/><b>&#233;</b>/x>] q -> p [label="a/y / z"] }"#,
         r#"strict DiGraph "g" { rankdir=LR; node [shape=circle] // a comment
            q -> "p" [color=red, label=<a<br />y / z>]; /* another */ __start0 -> p [label="stray"]
            subgraph inner { p:n -> q [label=<a | é<br/>x>] } }"#,
-        r#"digraph { edge [label="a/x"] p -> q; p -> q [label=<é/x>]
+        r#"digraph { __start -> p edge [label="a/x"] p -> q; p -> q [label=<é/x>]
            q -> p [label=<<table><tr><td>a</td><td>/</td><td>y / z</td></tr></table>>] }"#,
     ] {
         assert_eq!(canonical(dialect, &[]), expected, "{dialect}");
@@ -36,7 +40,7 @@ fn every_dialect_reads_alike() {
 #[test]
 fn awkward_names_survive_a_round_trip() {
     let written = canonical(
-        r#"digraph { p -> q [label="say \"hi\" \\/{x}; <y>"]  q -> q [label="quiet/"]
+        r#"digraph { __start -> p p -> q [label="say \"hi\" \\/{x}; <y>"]  q -> q [label="quiet/"]
            q -> p [label=<<table><tr><td>GET /&lt;a&amp;b&gt;</td><td>/</td><td>"ok"</td></tr></table>>] }"#,
         &[],
     );
@@ -54,6 +58,17 @@ fn mistakes_name_their_line_and_cause() {
         ("p -> q", "no label"),
         ("p -> q [label=\"a\"]", "no `/`"),
         ("p -> q [label=\"/x\"]", "empty input"),
+        ("p -> q [label=\"a/x\\nb\"]", "`b` has no `/`"),
+        ("p [shape=record label=\"p|1\"] p -> q [label=a]", "no output"),
+        ("q [shape=doublecircle] p -> q [label=\"a / x\"]", "some are accepting"),
+        ("q [shape=doublecircle] p -> q [label=\"a/x\"]", "some are accepting"),
+        ("p [label=\"TCP/IP\"] p -> p [label=\"a/x\"]", "so have the states"),
+        ("p [label=\"p\\n200\"] p -> q [label=\"GET /a\"]", "it is unclear"),
+        ("p [xlabel=200] p -> q [label=\"GET /a\"]", "it is unclear"),
+        ("__start -> p [label=\"/hello\"]", "has an output"),
+        ("p -> q [label=\"a/x\" dir=back]", "another way"),
+        ("p -> q [label=\"a/x, b/y\"] q -> q [label=\"b/y\"]", "several with commas"),
+        ("p -> q [label=\"a,b/x\"] q -> q [label=\"a/y\\nb/y\"]", "several with commas"),
         ("p -- q", "direction"),
         ("p -> q [label=\"a/x]", "never closed"),
         ("p -> q [label=<a<b>/x>]", "HTML label is broken"),
@@ -69,12 +84,63 @@ fn mistakes_name_their_line_and_cause() {
             "together",
         ),
     ] {
-        let file = scratch.file("bad.dot", format!("digraph {{\n{statement}\n}}"));
+        let file = scratch.file("bad.dot", format!("digraph {{ __start -> p\n{statement}\n}}"));
         let Err(Error::Invalid(found)) = Model::load(&file, &Settings::new()) else {
             panic!("{statement}")
         };
         assert!(found[0].line() == 2 && found[0].message().contains(cause), "{}", found[0]);
     }
+}
+
+#[test]
+fn states_have_their_outputs_in_every_dialect() {
+    let moore = |nodes: &str| {
+        canonical(format!("digraph {{ {nodes} s0 -> s1 -> s0 [label=\"GET /a\"] }}"), &[])
+    };
+    let expected =
+        moore("node [shape=record] s0 [label=\"s0|accept\"] s1 [label=\"{s1 | reject}\"]");
+    assert!(expected.contains("s1|reject") && expected.contains("\"GET /a\""), "{expected}");
+    for nodes in [
+        "s0 [label=\"0 / accept\"] s1 [label=\"q1/reject\"]",
+        "s0 [shape=doublecircle]",
+        "s0 [peripheries=2]",
+    ] {
+        assert_eq!(moore(nodes), expected, "{nodes}");
+    }
+}
+
+#[test]
+fn an_edge_without_outputs_may_list_its_inputs() {
+    let read = |nodes: &str, label: &str| {
+        canonical(format!("digraph {{ {nodes} s0 -> s1 [label=\"{label}\"] }}"), &[])
+    };
+    let expected = read("s0 [label=\"0/s0\"] s1 [label=\"1/s1\"]", "a\\nb(1, 2)");
+    assert_eq!(read("node [label=\"\\N / \\N\"]", "a, b(1, 2)"), expected);
+    assert_eq!(expected.matches("s0 -> s1").count(), 2, "{expected}");
+}
+
+#[test]
+fn a_start_is_never_guessed_from_the_order() {
+    let scratch = Scratch::new();
+    let file = |name: &str, more: &str| {
+        scratch.file(
+            name,
+            format!("digraph {{ {more} a -> b [label=\"i/x\"] b -> a [label=\"i/y\"] }}"),
+        )
+    };
+    let (bare, marked) = (file("bare.dot", ""), file("marked.dot", "__start -> b"));
+    assert!(distinguo(["check", &bare]).stderr.contains("--start"));
+    assert_eq!(distinguo(["check", &file("both.dot", "s0; q0")]).exit, 2);
+    // Of two files, the one that marks its start keeps it.
+    let equiv = |start| distinguo(["equiv", &bare, &marked, "--start", start]).exit;
+    assert_eq!(["a", "b", "c"].map(equiv), [1, 0, 2]);
+    let copy = scratch.path("from_a.dgo");
+    assert_eq!(distinguo(["convert", &marked, "--start", "a", "-o", &copy]).exit, 0);
+    assert_eq!(distinguo(["equiv", &marked, &copy, "--start", "a"]).exit, 0);
+    // A suite remembers its start.
+    let suite = scratch.path("suite.jsonl");
+    assert_eq!(distinguo(["tests", &marked, "--start", "a", "-o", &suite]).exit, 0);
+    assert_eq!([&marked, &copy].map(|model| distinguo(["confirm", model, &suite]).exit), [0, 0]);
 }
 
 #[test]
@@ -94,7 +160,10 @@ fn local_timers_mean_what_they_mean_in_learnlib() {
         state Off { on start -> First otherwise { } }
     }"#;
     let out = scratch.path("out.dot");
-    assert_eq!(distinguo(["convert", &scratch.file("m.dgo", by_hand), "-o", &out]).exit, 0);
+    assert_eq!(
+        distinguo(["convert", &scratch.file("m.dgo", by_hand), "--abstraction", "-o", &out]).exit,
+        0
+    );
     assert_eq!(canonical(mmlt, &[]), read_to_string(out).unwrap());
 }
 

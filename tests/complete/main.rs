@@ -1,8 +1,10 @@
 //! Complete suites, and the DOT files that they are mostly made for.
 
 mod commands;
+mod domains;
 mod dot;
 mod exhaustion;
+mod graphviz;
 mod mutants;
 #[path = "../support/mod.rs"]
 mod support;

@@ -5,7 +5,8 @@ use crate::support::{BINARY, Scratch, corpus, distinguo, rows};
 fn derive(models: &[&str], criterion: &str, flags: &[&str]) -> serde_json::Value {
     let common = ["tests", "--json", "--cover", criterion];
     let ran = distinguo([&common, models, flags].concat());
-    assert_eq!(ran.exit, 0, "{ran:#?}");
+    let is_settled = ran.json()["undecided"] == 0 && ran.json()["free_of_faults"] != "violated";
+    assert_eq!(ran.exit, if is_settled { 0 } else { 3 }, "{ran:#?}");
     ran.json()
 }
 

@@ -134,21 +134,34 @@ fn odd_names_survive_conversion() {
 fn tool_cvc5_accepts_the_certificates() {
     let scratch = Scratch::new();
     let script = scratch.path("proof.smt2");
-    for name in
-        ["matched_returns.dgo", "one_vote_each.dgo", "booking.dgo:Agency", "pool.dgo", "mutex.spec"]
-    {
-        let model = format!("examples/programs/{name}");
-        assert_eq!(
-            distinguo(["check", &model, "--engine", "symbolic", "--certificate", &script]).exit,
-            0
-        );
-        let output = std::process::Command::new("cvc5").args(["--incremental", &script]).output();
-        let answers = String::from_utf8(output.unwrap().stdout).unwrap();
-        assert!(
-            !answers.is_empty() && answers.lines().all(|line| line == "unsat"),
-            "{name}: {answers}"
-        );
+    let examples = std::fs::read_dir(crate::support::root().join("examples/programs")).unwrap();
+    let models = examples.map(|entry| entry.unwrap().path().display().to_string());
+    let mut all = String::new();
+    for model in models.chain(["examples/programs/booking.dgo:Agency".into()]) {
+        for engine in ["auto", "symbolic"] {
+            let ran = distinguo(["check", &model, "--engine", engine, "--certificate", &script]);
+            assert_ne!(ran.exit, 2, "{ran:#?}");
+            if ran.exit == 0 {
+                all += &std::fs::read_to_string(&script).unwrap();
+                assert!(cvc5(&script).iter().all(|answer| answer == "unsat"), "{model}");
+            }
+        }
     }
+    for claim in [
+        "sides that end in one phase join",
+        "has a silent side",
+        "no step leaves its markings",
+        "in each phase is among its ends",
+    ] {
+        assert!(all.contains(claim), "{claim}");
+    }
+}
+
+fn cvc5(script: &str) -> Vec<String> {
+    let output = std::process::Command::new("cvc5").args(["--incremental", script]).output();
+    let answers = String::from_utf8(output.unwrap().stdout).unwrap();
+    assert!(!answers.is_empty());
+    answers.lines().map(String::from).collect()
 }
 
 #[test]

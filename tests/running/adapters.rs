@@ -125,8 +125,14 @@ fn a_failure_behind_schedule_is_repeated_and_gives_unknown_if_it_stays() {
         ("sleep 0.01; wrong", (3, [0, 1, 0, 0, 0]), r#""late":true"#),
     ] {
         let scratch = Scratch::new();
-        let suite = silent(&scratch, json!({"time_unit": "1ms", "tolerance": 5}), &["odd"]);
-        let ran = run(&suite, &[], &adapter(&scratch, reaction));
+        // The answer is one that the suite expects of this input at another time.
+        let (wait, other) = (json!({"wait": 20, "outputs": []}), json!([{"output": "later"}]));
+        let (early, late) =
+            (json!({"input": "odd", "outputs": []}), json!({"input": "odd", "outputs": other}));
+        let header = json!({"time_unit": "1ms", "tolerance": 5});
+        let suite = suite(&scratch, header, &[vec![early], vec![wait, late]]);
+        let reaction = reaction.replace("wrong", &format!("echo '{}'", json!({"outputs": other})));
+        let ran = run(&suite, &["--only", "1"], &adapter(&scratch, &reaction));
         assert_eq!(counts(&ran), expected);
         assert_has(&ran.stdout, note);
     }
@@ -217,4 +223,77 @@ fn no_process_is_left_behind() {
         };
         eventually(|| read(&scratch, "ids").lines().all(has_ended));
     }
+}
+
+#[test]
+fn an_adapter_that_crashes_after_its_last_answer_does_not_pass() {
+    let scratch = Scratch::new();
+    let (suite, journal) = (silent(&scratch, json!({}), &["a", "odd"]), scratch.path("journal"));
+    for (reaction, exit) in [("good; exit 1", 2), ("good; kill -SEGV $$", 2), ("good; exit 0", 0)] {
+        let ran = run(&suite, &["--resume", &journal], &adapter(&scratch, reaction));
+        assert_eq!(
+            (ran.exit, ran.stderr.contains("after its last answer")),
+            (exit, exit == 2),
+            "{ran:#?}"
+        );
+    }
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        let socket = server.accept().unwrap().0;
+        for _ in std::io::BufRead::lines(std::io::BufReader::new(&socket)).take(4) {
+            writeln!(&socket, "{}", json!({"outputs": []})).unwrap();
+        }
+    });
+    assert_eq!(distinguo(["run", &suite, "--connect", &address]).exit, 2);
+}
+
+#[test]
+fn a_run_of_no_tests_or_of_a_part_of_a_file_does_not_pass() {
+    let scratch = Scratch::new();
+    let good = adapter(&scratch, "good");
+    assert_eq!(run(&suite(&scratch, json!({}), &[]), &[], &good).exit, 2);
+    assert_eq!(run(&suite(&scratch, json!({}), &[vec![]]), &[], &good).exit, 2);
+    assert_eq!(run(&silent(&scratch, json!({}), &["a"]), &["--shard", "2/2"], &good).exit, 2);
+    assert_eq!(run(&silent(&scratch, json!({"tests": 2}), &["a"]), &[], &good).exit, 2);
+}
+
+#[test]
+fn a_resumed_run_has_the_guarantee_only_for_one_named_build() {
+    let scratch = Scratch::new();
+    let (suite, journal) = (silent(&scratch, json!({}), &["a", "odd"]), scratch.path("journal"));
+    let (old, new) = (["--build", "old"], ["--build", "new"]);
+    // The flags of both runs, whether the second repeats the first test, and whether it guarantees.
+    for (first, second, repeats, guarantees) in [
+        (&[][..], &[][..], false, false),
+        (&old, &[], false, false),
+        (&old, &old, false, true),
+        (&old, &new, true, true),
+        (&[], &new, true, true),
+    ] {
+        let resume = |flags: &[&str], reaction| {
+            run(&suite, &[&["--resume", &journal], flags].concat(), &adapter(&scratch, reaction))
+        };
+        assert_eq!(resume(first, "exit").exit, 2);
+        scratch.file("requests", "");
+        let ran = resume(second, "good");
+        assert_eq!((ran.exit, ran.json()["guarantee"].is_string()), (0, guarantees), "{ran:#?}");
+        assert_eq!(read(&scratch, "requests").contains("\"a\""), repeats);
+    }
+}
+
+#[test]
+fn a_failed_write_loses_neither_the_verdict_nor_the_journal() {
+    let scratch = Scratch::new();
+    let (suite, journal) = (silent(&scratch, json!({}), &["odd"]), scratch.path("journal"));
+    std::fs::create_dir(scratch.path("out")).unwrap();
+    let flags = ["--resume", &journal, "--junit", &scratch.path("out/results.xml")];
+    let adapter = adapter(&scratch, "rm -rf out; wrong");
+    let ran = run(&suite, &flags, &adapter);
+    assert_eq!((ran.exit, &ran.json()["verdict"]), (2, &json!("violated")));
+    scratch.file("requests", "");
+    assert_has(&run(&suite, &flags, &adapter).stderr, "its folder does not exist");
+    std::fs::create_dir(scratch.path("out")).unwrap();
+    assert_eq!((run(&suite, &flags, &adapter).exit, &*read(&scratch, "requests")), (1, ""));
+    assert_has(&read(&scratch, "out/results.xml"), "<failure");
 }

@@ -48,6 +48,11 @@ fn scripts_mean_what_they_do_in_javascript() {
         ("n = 0", "n < 1 == true", "n = n > 0 ? 0 : 5", 1),
         ("s = 'a'", "s != \"c\"", "s = s == 'a' ? 'b' : 'c'", 2),
         ("global.n = 0", "global.n < 3", "global.n++ /* all in the global scope */", 3),
+        ("n = 1; m = 3", "n / m <= 2 / 3", "n++", 2),
+        ("n = 1; m = 0", "n / m > 1000", "n--", 1),
+        ("n = 0; m = 0", "n % m != 0", "m++", 1),
+        ("n = 3; q = n / 10", "q == 0.3", "q = n / 10; n++", 2),
+        ("n = 9007199254740989", "n + 1 > n", "n++", 1),
         ("", "", "", 4),
     ] {
         let seen = walk(&[looping(first, guard, action)], "e e e e");
@@ -65,6 +70,8 @@ fn what_is_no_simple_script_is_refused() {
         ("n = 0", "n = 1", "", "write `==` to compare"),
         ("n = 0", "", "n = true", "expected a number, found a Boolean"),
         ("n = 0.1", "", "n += 0.1", "floating point has rounded"),
+        ("n = 1", "n / 3 * 3 == 1", "", "floating point has rounded"),
+        ("NaN = 1", "", "", "expected an assignment"),
         ("", "", "print('hello')", "found `(`"),
         ("n = 0", &"(".repeat(100_000), "", "more than 1000 tokens"),
     ] {
@@ -99,6 +106,29 @@ fn edges_of_one_name_need_an_id_only_if_they_compete() {
     assert_eq!(walk(&[file.clone()], "e reset e:e1 e:e0 e:e0"), "- . v v -");
     file["models"][0]["edges"][1]["properties"] = json!({"blocked": true});
     assert_eq!(walk(&[file], "e e"), "v -");
+}
+
+#[test]
+fn no_edge_is_infeasible_for_want_of_a_start() {
+    let (scratch, mut file) = (Scratch::new(), looping("", "", ""));
+    let apart = json!({"name": "Other", "vertices": [{"id": "v0", "name": "w"}],
+        "edges": [edge("e0", "f", "v0", "v0"), {"id": "e1", "name": "enter", "targetVertexId": "v0"}]});
+    file["models"].as_array_mut().unwrap().push(apart);
+    let file = scratch.file("two.json", format!("// Two models\n/* apart */ {file}"));
+    let cover = |flags: &[&str]| {
+        let ran =
+            distinguo([&["tests", &file, "--cover", "transitions", "--json"], flags].concat());
+        (
+            ran.exit,
+            ["covered", "infeasible", "undecided"].map(|it| ran.json()[it].as_u64().unwrap()),
+        )
+    };
+    assert_eq!(cover(&[]), (3, [1, 0, 2]));
+    assert_eq!(cover(&["--start", "enter", "--start", "M.v0"]), (0, [3, 0, 0]));
+    assert!(!distinguo(["check", &file]).stdout.contains("never fires"));
+    for (start, cause) in [("v0", "`M.v0`"), ("nowhere", "no DOT or GraphWalker model has")] {
+        assert_has(&distinguo(["check", &file, "--start", start]).stderr, cause);
+    }
 }
 
 #[test]

@@ -2,10 +2,13 @@
 
 #[cfg(unix)]
 mod adapters;
+mod clocks;
 mod graphwalker;
+mod javascript;
 mod redis;
 mod register;
 mod shrinking;
+mod start;
 mod suites;
 #[path = "../support/mod.rs"]
 mod support;

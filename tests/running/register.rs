@@ -139,12 +139,18 @@ fn one_step(content: &str) -> String {
 }
 
 #[test]
-fn only_ordered_values_may_be_fractions() {
+fn the_type_says_whether_a_value_may_be_a_fraction() {
     let scratch = Scratch::new();
-    for (guard, specified) in [("p != 0", false), ("p &gt; 0", true)] {
-        let file = scratch.file("a.xml", one_step(&format!("<guard>{guard}</guard>")));
-        let answers = converse(&[&file], &[json!({"input": "m0", "args": [0.5]})]);
-        assert_eq!(answers[0]["outputs"].is_array(), specified);
+    for (label, guard, specified) in [
+        ("type='int'", "p &gt; 0", false),
+        ("type='double'", "p != 0", true),
+        ("type='id'", "p != 0", false),
+        ("type='id'", "p &gt; 0", true),
+    ] {
+        let text = one_step(&format!("<guard>{guard}</guard>")).replace("type='int'", label);
+        let answers =
+            converse(&[&scratch.file("a.xml", text)], &[json!({"input": "m0", "args": [0.5]})]);
+        assert_eq!(answers[0]["outputs"].is_array(), specified, "{label} {guard}");
     }
 }
 

@@ -68,9 +68,10 @@ fn part_of_a_suite_has_no_guarantee() {
     let (suite, _) = derived(&scratch);
     let text = std::fs::read_to_string(&suite).unwrap();
     let cut = scratch.file("cut.jsonl", text.split_inclusive('\n').take(3).collect::<String>());
-    for ran in [run_against(&cut, &[], EQUAL), run_against(&suite, &["--shard", "1/2"], EQUAL)] {
-        assert!(ran.exit == 0 && !ran.stdout.contains("guarantee:"), "{ran:?}");
-    }
+    let [cut, shard] =
+        [run_against(&cut, &[], EQUAL), run_against(&suite, &["--shard", "1/2"], EQUAL)];
+    assert!(cut.exit == 2 && cut.stderr.contains("is cut off"), "{cut:?}");
+    assert!(shard.exit == 0 && !shard.stdout.contains("guarantee:"), "{shard:?}");
 }
 
 #[test]
@@ -109,15 +110,18 @@ fn a_counterexample_of_check_carries_its_params() {
 fn bad_suites_are_refused_before_an_adapter_starts() {
     let scratch = Scratch::new();
     let header = r#"{"version": 1, "model": "M", "guarantee": ""}"#;
+    let test = "\n{\"steps\": [{\"input\": \"i\", \"outputs\": []}]}";
     for (text, complaint) in [
         (String::new(), "the file is empty"),
         (header.replace('1', "9"), "needs a newer Distinguo"),
         (header.replace('}', r#", "requires": ["telepathy"]}"#), "`telepathy` is unknown"),
-        (header.replace('}', r#", "time_unit": "soon"}"#), "the suite's time unit"),
+        (header.replace('}', r#", "time_unit": "soon"}"#) + test, "the suite's time unit"),
+        (header.into(), "would test nothing"),
         (
             format!("{header}\n{{\"steps\": []}}\n{{\"steps\": [{{\"inp"),
             "bad:3: this is not a test",
         ),
+        (r#"{"verdict": "violated", "trace": []}"#.into(), "would test nothing"),
         (r#"{"verdict": "holds"}"#.into(), "has no `trace`"),
         (
             r#"{"verdict": "violated", "trace": [{"wait": -1, "outputs": []}]}"#.into(),
@@ -128,13 +132,13 @@ fn bad_suites_are_refused_before_an_adapter_starts() {
         assert_eq!(ran.exit, 2);
         assert_has(&ran.stderr, complaint);
     }
-    let good = suite(&scratch, json!({}), &[vec![]]);
+    let good = suite(&scratch, json!({}), &[vec![json!({"wait": 0, "outputs": []})]]);
     for (flags, complaint) in [
         (["--shard", "0/2"], "I from 1 to N"),
         (["--only", "2"], "the last test is number 1"),
         (["--set", "N=1"], "keeps the values"),
         (["--save", &good], "is named twice"),
-        (["--resume", &good], "not the progress of this suite"),
+        (["--resume", &scratch.file("notes", "mine")], "not the progress of this suite"),
         (["--junit", &scratch.path("missing/results.xml")], "cannot write"),
     ] {
         let ran = run_against(&good, &flags, SPEC);

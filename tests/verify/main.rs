@@ -1,7 +1,9 @@
 //! `check`, `equiv` and `conforms`.
 
+mod cases;
 mod examples;
 mod language;
+mod params;
 mod semantics;
 #[path = "../support/mod.rs"]
 mod support;

@@ -116,18 +116,15 @@ fn enum_values_of_two_files_compare_by_name() {
 }
 
 #[test]
-fn params_of_one_name_are_one_value_under_both_clauses() {
+fn params_of_one_name_are_one_value() {
     let with = |clause: &str, value: &str| {
         format!(
             "param p: int where {clause} input a output x(n: int) initial state S {{ on a {{ emit x({value}) }} }}"
         )
     };
-    assert_eq!(compare(&with("p >= 3", "p"), &with("p <= 3", "3"))[0], Holds);
-    assert_eq!(compare(&with("p >= 3", "p"), &with("p <= 4", "3"))[0], Violated);
-    let text =
-        format!("machine A {{ {} }} machine B {{ {} }}", with("p > 3", "p"), with("p < 3", "p"));
-    let error = equiv(&model(&text, "A"), &model(&text, "B"), &options()).unwrap_err();
-    assert!(error.to_string().contains("no values of the params"), "{error}");
+    assert_eq!(compare(&with("p == 3", "p"), &with("p >= 3 && p < 4", "3")), [Holds; 3]);
+    assert_eq!(compare(&with("p >= 3", "p"), &with("p > 2", "3")), [Violated; 3]);
+    assert_eq!(compare(&with("p == 3", "3"), &with("p <= 3", "p")), [Violated, Holds, Violated]);
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Pictures, reports, conversions and schemas.
 
+mod budgets;
 mod careless;
 mod convert;
 mod draw;
 mod peers;
 mod report;
+mod round_trips;
 mod schemas;
 #[path = "../support/mod.rs"]
 mod support;

@@ -48,6 +48,22 @@ fn a_page_needs_no_other_file() {
 }
 
 #[test]
+fn a_transition_that_a_test_takes_is_covered_whatever_its_other_goals() {
+    let scratch = Scratch::new();
+    let text = "machine M { input put(x: int, y: int, z: int) output found, none initial state S {
+        on put(x, y, z) { if x * x * x + y * y * y + z * z * z == 33 { emit found } else { emit none } } } }";
+    let (model, file) = (scratch.file("m.dgo", text), scratch.path("report.html"));
+    let ran =
+        distinguo(["tests", &model, "--cover", "mutants", "--timeout", "3", "--report", &file]);
+    assert!(ran.exit == 3 && read(&file).contains("covers 1 of 1 transition"), "{ran:#?}");
+}
+
+#[test]
+fn a_picture_shows_the_output_at_the_start() {
+    assert!(page(&["check", "tests/cases/moore_labels.dot"]).contains("init { emit "));
+}
+
+#[test]
 fn a_long_trace_shows_its_end() {
     let scratch = Scratch::new();
     let model =

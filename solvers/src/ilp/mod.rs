@@ -1,12 +1,16 @@
 //! Weighted set cover, as an integer program.
 
+mod bounds;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use good_lp::{
-    Expression, ProblemVariables, Solution, SolutionStatus, SolverModel, WithInitialSolution,
-    WithTimeLimit, variable,
+    Expression, ProblemVariables, Solution, SolverModel, WithInitialSolution, WithTimeLimit,
+    variable,
 };
+
+use bounds::Search;
 
 use crate::Budget;
 
@@ -40,29 +44,19 @@ pub fn cheapest_cover(sets: &[Set], known: &[usize], budget: &Budget) -> Cover {
     let mut chosen = greedy_cover(sets);
     chosen =
         Some(known.to_vec()).filter(|k| price(k) < price(&chosen) && covers(k)).unwrap_or(chosen);
-    let mut bound = dual_ascent(sets, &rows);
-    for whole in [false, true] {
-        let share = budget.within(budget.remaining() / if whole { 1 } else { 2 });
-        if bound >= price(&chosen) || share.is_spent() {
-            break;
+    let mut search = Search::new(sets, &rows, chosen);
+    search.relax(&budget.within(budget.remaining() / 2));
+    // The solver's floats only propose: each cover is checked here, and each bound is proved anew.
+    if !search.is_done() {
+        let proposed = propose(sets, &rows, &search.best, &budget.within(budget.remaining() / 2));
+        if let Some(better) = proposed.filter(|it| covers(it) && price(it) < price(&search.best)) {
+            search.best = better;
         }
-        let Some((values, optimal)) = solve(sets, &rows, whole.then_some(&chosen), &share) else {
-            continue;
-        };
-        let rounded: Vec<usize> = (0..sets.len()).filter(|set| values[*set] > 0.5).collect();
-        let valid = covers(&rounded);
-        if optimal && whole && valid {
-            bound = price(&rounded);
-        } else if optimal && !whole {
-            let least: f64 = sets.iter().zip(&values).map(|(set, x)| set.cost as f64 * x).sum();
-            bound = bound.max((least * (1.0 - 1e-6) - 1e-6).ceil() as u64);
-        }
-        if valid && price(&rounded) < price(&chosen) {
-            chosen = rounded;
-        }
+        search.exhaust(budget);
     }
+    let (bound, mut chosen) = (search.bound, search.best);
     chosen.sort_unstable();
-    Cover { cost: price(&chosen), bound: bound.min(price(&chosen)), chosen }
+    Cover { cost: price(&chosen), bound, chosen }
 }
 
 /// Takes the set with the least cost for each new element, again and again.
@@ -110,39 +104,26 @@ fn rows(sets: &[Set]) -> Vec<Vec<usize>> {
     kept
 }
 
-/// A lower bound that needs no solver: each row pays what all of its sets can still afford.
-fn dual_ascent(sets: &[Set], rows: &[Vec<usize>]) -> u64 {
-    let mut slack: Vec<u64> = sets.iter().map(|set| set.cost).collect();
-    let pay = |row: &Vec<usize>| {
-        let paid = row.iter().map(|set| slack[*set]).min().unwrap_or(0);
-        row.iter().for_each(|set| slack[*set] -= paid);
-        paid
-    };
-    rows.iter().map(pay).sum()
-}
-
-/// The value of each set and whether that is optimal: in whole numbers given a cover to start
-/// from, and otherwise in the linear relaxation.
-fn solve(
+/// The best cover that the solver finds, starting from a known one.
+fn propose(
     sets: &[Set],
     rows: &[Vec<usize>],
-    start: Option<&Vec<usize>>,
+    start: &[usize],
     budget: &Budget,
-) -> Option<(Vec<f64>, bool)> {
+) -> Option<Vec<usize>> {
     let mut problem = ProblemVariables::new();
-    let kind = if start.is_some() { variable().binary() } else { variable().min(0).max(1) };
-    let taken = problem.add_vector(kind, sets.len());
+    let taken = problem.add_vector(variable().binary(), sets.len());
     let cost: Expression = sets.iter().zip(&taken).map(|(set, x)| set.cost as f64 * *x).sum();
     let rows = rows.iter().map(|row| row.iter().map(|set| taken[*set]).sum::<Expression>().geq(1));
-    let seconds = budget.remaining().as_secs_f64().min(1e6);
-    let mut model = problem.minimise(cost).using(good_lp::microlp).with_time_limit(seconds);
-    if let Some(start) = start {
-        let values = taken.iter().enumerate().map(|(at, x)| (*x, f64::from(start.contains(&at))));
-        model = model.with_initial_solution(values);
-    }
-    let solution = model.with_all(rows).solve().ok()?;
-    let optimal = matches!(solution.status(), SolutionStatus::Optimal);
-    Some((taken.iter().map(|x| solution.value(*x)).collect(), optimal))
+    let values = taken.iter().enumerate().map(|(at, x)| (*x, f64::from(start.contains(&at))));
+    let model = problem.minimise(cost).using(good_lp::microlp).with_time_limit(seconds(budget)?);
+    let solution = model.with_initial_solution(values).with_all(rows).solve().ok()?;
+    Some((0..sets.len()).filter(|at| solution.value(taken[*at]) > 0.5).collect())
+}
+
+/// The solver's time limit; `None` if the budget is spent.
+fn seconds(budget: &Budget) -> Option<f64> {
+    (!budget.is_spent()).then(|| budget.remaining().as_secs_f64().min(1e6))
 }
 
 #[cfg(test)]
@@ -150,6 +131,18 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+
+    /// Three sets of which any two cover all. Floats cannot tell their costs apart.
+    #[test]
+    fn costs_that_differ_past_the_precision_of_floats_are_exact() {
+        let set = |elements: [usize; 2], more: u64| Set {
+            elements: elements.into(),
+            cost: (1 << 56) + more,
+        };
+        let sets = [set([0, 1], 3), set([1, 2], 2), set([0, 2], 1)];
+        let best = cheapest_cover(&sets, &[], &Budget::unlimited());
+        assert_eq!((best.chosen, best.bound), (vec![1, 2], (2 << 56) + 3));
+    }
 
     #[test]
     fn agrees_with_trying_every_choice() {

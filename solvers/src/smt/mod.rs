@@ -102,6 +102,15 @@ impl Smt {
         self.note_errors();
     }
 
+    /// Adds that no values of these variables satisfy the formula.
+    pub fn assert_none(&mut self, variables: &[Term], formula: &Term) {
+        let bound: Vec<_> = variables.iter().map(|it| self.translator.term(it)).collect();
+        let bound: Vec<&dyn Ast> = bound.iter().map(|it| it as &dyn Ast).collect();
+        let never = self.translator.formula(&formula.not());
+        self.solver.assert(z3::ast::forall_const(&bound, &[], &never));
+        self.note_errors();
+    }
+
     /// Opens a scope of assertions.
     pub fn push(&mut self) {
         self.solver.push();

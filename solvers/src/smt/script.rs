@@ -15,6 +15,9 @@ pub struct Script {
 }
 
 impl Script {
+    /// The first line of its text.
+    pub const HEADING: &str = "; Proof obligations: every (check-sat) must answer unsat.";
+
     /// A script without obligations.
     pub fn new() -> Self {
         Self::default()
@@ -33,7 +36,7 @@ impl Script {
 
 impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "; Proof obligations: every (check-sat) must answer unsat.")?;
+        writeln!(f, "{}", Self::HEADING)?;
         writeln!(f, "; With cvc5, pass --incremental.\n(set-logic ALL)")?;
         if self.obligations.is_empty() {
             return writeln!(

@@ -3,7 +3,7 @@
 use distinguo_solvers::coverability::{self, Coverability, Marking, Method, Strategy, Witness};
 use serde_json::{Value, json};
 
-use super::{answer, certify, excuse, shortened};
+use super::{answer, excuse, script, shortened};
 use crate::cli::{Context, Outcome};
 use crate::error::{Error, Result};
 use crate::formats::spec::Net;
@@ -29,10 +29,10 @@ pub(in crate::cli) fn check_net(net: &Net, context: &Context) -> Result<Outcome>
             let mut outcome = answer(Verdict::Holds, "the net is safe: no target can be covered");
             outcome.text += &format!("  by {method}\n");
             outcome.set("proofs", json!([method]));
-            certify(&mut outcome, context, || {
+            outcome.certificate = context.certificate.as_ref().map(|_| {
                 let obligations = proof.obligations(&net.net, &net.targets).into_iter();
-                obligations.map(|(claim, formulas)| (claim.to_owned(), formulas)).collect()
-            })?;
+                script(obligations.map(|(claim, formulas)| (claim.to_owned(), formulas)).collect())
+            });
             outcome
         }
         Coverability::Unknown => {

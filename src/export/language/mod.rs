@@ -9,6 +9,7 @@ pub(crate) use scope::{Enums, Scope};
 use scope::{Locals, identifier, quoted};
 
 use super::names::Namespace;
+use crate::error::Result;
 use crate::model::{Field, Invariant, Model, Signature, StateId, Trigger, Type};
 use crate::step::listed;
 
@@ -16,8 +17,9 @@ use crate::step::listed;
 const WIDTH: usize = 92;
 
 /// A `.dgo` file whose last item is the model.
-pub(crate) fn print(model: &Model) -> String {
+pub(crate) fn print(model: &Model) -> Result<String> {
     let enums = Enums::of(model);
+    refuse_renamed_arguments(model, &enums)?;
     let declare = |(_, names): &(_, crate::model::Enum)| {
         format!("enum {} {{ {} }}\n", names.name, listed(&names.values))
     };
@@ -36,7 +38,29 @@ pub(crate) fn print(model: &Model) -> String {
             names.join(" -> ")
         ));
     }
-    items.join("\n")
+    Ok(items.join("\n"))
+}
+
+/// Enum values are sent by name, so with another name the copy would be another machine.
+fn refuse_renamed_arguments(model: &Model, enums: &Enums) -> Result<()> {
+    for machine in model.components.iter() {
+        for message in machine.inputs.iter().chain(machine.outputs.iter()) {
+            for field in &message.fields {
+                let Type::Enum(own) = &field.ty else { continue };
+                if let Some((value, _)) =
+                    own.values.iter().zip(&enums.get(own).values).find(|it| it.0 != it.1)
+                {
+                    let cause = format!(
+                        "the language cannot name `{value}`, an argument of `{}`",
+                        message.name
+                    );
+                    let help = "give such edges different names, or pick one start with --start";
+                    return Err(machine.source.error(message.span, cause).help(help).into());
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 fn indented(items: &[String]) -> String {
@@ -68,7 +92,7 @@ fn chained(arms: &[Arm]) -> String {
 }
 
 impl Scope<'_> {
-    /// The params, variables, timers and invariants, as they are declared.
+    /// The params, variables, timers, invariants and `init`, as they are declared.
     pub fn declarations(&self) -> Vec<String> {
         let (machine, printer) = (self.machine, self.plain());
         let params = machine.params.entries().map(|(id, param)| {
@@ -89,7 +113,11 @@ impl Scope<'_> {
         });
         let timers = self.timers.iter().map(|timer| format!("timer {timer}"));
         let invariants = machine.invariants.iter().map(|invariant| self.invariant(invariant));
-        params.chain(variables).chain(timers).chain(invariants).collect()
+        let init = (!machine.init.statements.is_empty()).then(|| {
+            let printer = Printer { scope: self, locals: self.locals(&machine.init, None) };
+            braced("init", &printer.statements(&machine.init.statements))
+        });
+        params.chain(variables).chain(timers).chain(invariants).chain(init).collect()
     }
 
     pub fn invariant(&self, invariant: &Invariant) -> String {
@@ -105,11 +133,7 @@ impl Scope<'_> {
         let machine = self.machine;
         let mut messages = self.signatures("input", &machine.inputs);
         messages.extend(self.signatures("output", &machine.outputs));
-        let mut data = self.declarations();
-        if !machine.init.statements.is_empty() {
-            let printer = Printer { scope: self, locals: self.locals(&machine.init, None) };
-            data.push(braced("init", &printer.statements(&machine.init.statements)));
-        }
+        let data = self.declarations();
         let states = machine.states.ids().map(|state| self.state(state)).collect();
         let sections: Vec<Vec<String>> =
             [messages, data, states].into_iter().filter(|section| !section.is_empty()).collect();

@@ -84,7 +84,13 @@ impl Translation<'_> {
     fn process(&mut self, models: &[&Model]) -> Result<String> {
         let mut start = self.choose_params(models)?;
         let components = self.sides.iter_mut().flat_map(|side| &mut side.components);
-        let initial = components.map(|c| c.initialise()).collect::<Result<Vec<_>>>()?.concat();
+        let mut initial = components.map(|c| c.initialise()).collect::<Result<Vec<_>>>()?.concat();
+        if self.sides.iter().any(Side::speaks_first) {
+            for side in &mut self.sides {
+                initial.extend(side.pass_on(0)?);
+            }
+            initial.extend(self.judgement());
+        }
         self.indivisible &= fits_one_d_step(&initial);
         start.push(d_steps(&initial));
 
@@ -137,9 +143,9 @@ impl Translation<'_> {
         Ok(self.step(&input.name, choices, code))
     }
 
-    /// One option of the loop: it chooses the arguments, runs the code and judges the result.
-    fn step(&mut self, name: &str, mut statements: Vec<String>, mut code: Vec<Code>) -> String {
-        let flag = &self.sides[0].unspecified;
+    /// The end of the start or of a step: it compares the answers, and clears them.
+    fn judgement(&self) -> Vec<Code> {
+        let (flag, mut code) = (&self.sides[0].unspecified, Vec::new());
         if let [first, second] = self.sides.as_slice() {
             let [out, sent] =
                 ["out", "sent"].map(|own| [first, second].map(|s| s.last().name(own)));
@@ -152,11 +158,19 @@ impl Translation<'_> {
         }
         if self.can_stick {
             code.push(Code::set("stuck", flag));
-            statements.insert(0, "!stuck".into());
         }
         for side in &self.sides {
             code.extend(side.last().clear_outputs());
             code.push(Code::set(&side.unspecified, 0));
+        }
+        code
+    }
+
+    /// One option of the loop: it chooses the arguments, runs the code and judges the result.
+    fn step(&mut self, name: &str, mut statements: Vec<String>, mut code: Vec<Code>) -> String {
+        code.extend(self.judgement());
+        if self.can_stick {
+            statements.insert(0, "!stuck".into());
         }
         let single = fits_one_d_step(&code);
         self.indivisible &= single;

@@ -35,6 +35,7 @@ impl<'m> Side<'m> {
                 let each =
                     machine.transitions.iter().map(|t| most_emitted(&t.body.statements, size));
                 (received + component.timeouts().len()) * each.max().unwrap_or(0)
+                    + most_emitted(&machine.init.statements, size)
             };
             let (messages, words) = (in_a_step(|_| 1), in_a_step(|cells| 1 + cells.len()));
             if words > LONGEST_BUFFER {
@@ -52,6 +53,11 @@ impl<'m> Side<'m> {
 
     pub fn last(&self) -> &Component<'m> {
         &self.components[self.components.len() - 1]
+    }
+
+    /// Whether some component may emit at the start.
+    pub fn speaks_first(&self) -> bool {
+        self.components.iter().any(|it| most_emitted(&it.machine.init.statements, |_| 1) > 0)
     }
 
     pub fn input(&mut self, message: &Signature, cells: &[Value]) -> Result<Vec<Code>> {
@@ -90,7 +96,7 @@ impl<'m> Side<'m> {
     }
 
     /// Lets each component after `origin` take all that the one before it emitted.
-    fn pass_on(&mut self, origin: usize) -> Result<Vec<Code>> {
+    pub fn pass_on(&mut self, origin: usize) -> Result<Vec<Code>> {
         let mut code = Vec::new();
         for from in origin..self.components.len() - 1 {
             let sender = &self.components[from];

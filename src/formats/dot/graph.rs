@@ -5,12 +5,17 @@ use std::borrow::Cow;
 use logos::{Lexer, Logos};
 use rustc_hash::FxHashMap;
 
+use super::attributes::{Attributes, Key, text};
 use super::lexer::Token;
 use crate::error::Diagnostic;
 use crate::ids::{IdVec, ids};
 use crate::source::{Source, Span};
+use crate::step::counted;
 
-ids! { NodeId }
+const MOST_EDGES: usize = 10_000_000;
+const DEEPEST_NESTING: usize = 200;
+
+ids! { NodeId, SubgraphId }
 
 pub(super) type Parsed<T> = Result<T, Diagnostic>;
 
@@ -22,7 +27,7 @@ pub(super) struct Graph<'s> {
 
 pub(super) struct Node<'s> {
     pub name: Cow<'s, str>,
-    pub timers: Option<Span>,
+    pub attributes: Attributes,
     pub span: Span,
 }
 
@@ -33,39 +38,27 @@ pub(super) struct Edge {
     pub span: Span,
 }
 
-/// Where each value is written, with its quotes. [`text`] decodes one.
+/// What new nodes and edges start with.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Attributes {
-    pub label: Option<Span>,
-    pub resets: Option<Span>,
-    pub timers: Option<Span>,
+struct Defaults {
+    nodes: Attributes,
+    edges: Attributes,
 }
 
-/// The text that a name or a value stands for. HTML is left as it is.
-pub(super) fn text(source: &Source, span: Span) -> Cow<'_, str> {
-    let written = source.excerpt(span);
-    let Some(inner) = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
-        return written.into();
-    };
-    if !inner.bytes().any(|byte| byte == b'\\' || byte == b'"') {
-        return inner.into();
-    }
-    let pieces = Token::lexer(written.as_bytes()).spanned();
-    let pieces = pieces.filter(|(token, _)| *token == Ok(Token::Quoted));
-    pieces.map(|(_, at)| unescape(&written[at.start + 1..at.end - 1])).collect::<String>().into()
+/// The first is the graph itself. One with a name can be opened again.
+#[derive(Default)]
+struct Subgraph {
+    defaults: Defaults,
+    /// Those within its subgraphs too. The graph itself lists none.
+    nodes: Vec<NodeId>,
 }
 
-fn unescape(quoted: &str) -> String {
-    let (mut plain, mut characters) = (String::new(), quoted.chars().peekable());
-    while let Some(character) = characters.next() {
-        match characters.next_if(|next| character == '\\' && "\"\\\r\n".contains(*next)) {
-            None => plain.push(character),
-            Some('\r') => drop(characters.next_if_eq(&'\n')),
-            Some('\n') => {}
-            Some(escaped) => plain.push(escaped),
-        }
-    }
-    plain
+/// A subgraph that is open, with the defaults of those around it.
+#[derive(Clone, Copy, Default)]
+struct Scope {
+    id: SubgraphId,
+    defaults: Defaults,
+    depth: usize,
 }
 
 pub(super) fn parse(source: &Source) -> Parsed<Graph<'_>> {
@@ -76,11 +69,15 @@ pub(super) fn parse(source: &Source) -> Parsed<Graph<'_>> {
         taken: Span::default(),
         graph: Graph::default(),
         ids: FxHashMap::default(),
+        is_strict: false,
+        subgraphs: [Subgraph::default()].into_iter().collect(),
+        subgraph_ids: FxHashMap::default(),
+        edge_ids: FxHashMap::default(),
     };
     parser.advance();
     parser.header()?;
-    parser.body()?;
-    parser.eat(Token::Separator);
+    parser.body(Scope::default())?;
+    parser.eat(Token::Semicolon);
     parser.expect(Token::End, "the end of the file, which holds one graph")?;
     Ok(parser.graph)
 }
@@ -93,6 +90,11 @@ struct Parser<'s> {
     taken: Span,
     graph: Graph<'s>,
     ids: FxHashMap<Cow<'s, str>, NodeId>,
+    is_strict: bool,
+    subgraphs: IdVec<SubgraphId, Subgraph>,
+    subgraph_ids: FxHashMap<(SubgraphId, Cow<'s, str>), SubgraphId>,
+    /// The edges that a later statement can name again: by their key, or in a strict graph all.
+    edge_ids: FxHashMap<(NodeId, NodeId, Cow<'s, str>), usize>,
 }
 
 impl Parser<'_> {
@@ -148,96 +150,154 @@ impl Parser<'_> {
     }
 
     fn header(&mut self) -> Parsed<()> {
-        self.eat_keyword("strict");
+        self.is_strict = self.eat_keyword("strict");
         if !self.eat_keyword("digraph") {
             return Err(self.unexpected("`digraph`"));
         }
-        self.open_graph()
-    }
-
-    fn open_graph(&mut self) -> Parsed<()> {
         if self.at_name() {
             self.name("a name")?;
         }
         self.expect(Token::OpenBrace, "`{`")
     }
 
-    /// Subgraphs only group, so all that nesting needs is a stack of default attributes.
-    fn body(&mut self) -> Parsed<()> {
-        let mut scopes = vec![(Attributes::default(), Attributes::default())];
-        while let Some((of_nodes, of_edges)) = scopes.last_mut() {
-            if self.eat(Token::Separator) {
-            } else if self.eat(Token::CloseBrace) {
-                scopes.pop();
-            } else if self.token == Token::OpenBrace || self.eat_keyword("subgraph") {
-                self.open_graph()?;
-                scopes.extend_from_within(scopes.len() - 1..);
+    fn body(&mut self, mut scope: Scope) -> Parsed<()> {
+        let (mut nodes, mut ends) = (Vec::new(), Vec::new());
+        while !self.eat(Token::CloseBrace) {
+            if self.eat(Token::Semicolon) || self.eat(Token::Comma) {
             } else if self.eat_keyword("node") {
-                self.attributes(of_nodes)?;
+                let given = self.attributes()?;
+                scope.defaults.nodes.update(&given);
+                self.subgraphs[scope.id].defaults.nodes.update(&given);
             } else if self.eat_keyword("edge") {
-                self.attributes(of_edges)?;
+                let given = self.attributes()?;
+                scope.defaults.edges.update(&given);
+                self.subgraphs[scope.id].defaults.edges.update(&given);
             } else if self.eat_keyword("graph") {
-                self.attributes(&mut Attributes::default())?;
+                self.attributes()?;
             } else {
-                self.statement(of_nodes, of_edges)?;
+                self.statement(&scope, &mut nodes, &mut ends)?;
+                if scope.depth > 0 {
+                    self.subgraphs[scope.id].nodes.extend(&nodes);
+                }
+                nodes.clear();
+                ends.clear();
             }
         }
         Ok(())
     }
 
-    fn statement(&mut self, of_nodes: &Attributes, of_edges: &Attributes) -> Parsed<()> {
-        let start = self.name("a node, an edge or `}`")?;
-        if self.eat(Token::Equals) {
-            return self.name("a value").map(drop);
+    /// `nodes` gets the nodes of all operands, and `ends` where each operand ends among them.
+    fn statement(
+        &mut self,
+        scope: &Scope,
+        nodes: &mut Vec<NodeId>,
+        ends: &mut Vec<usize>,
+    ) -> Parsed<()> {
+        let start = Span::from(self.lexer.span());
+        let is_subgraph = self.subgraph(scope, nodes)?;
+        if !is_subgraph {
+            let first = self.name("a node, an edge or `}`")?;
+            if self.eat(Token::Equals) {
+                return self.name("a value").map(drop);
+            }
+            self.node_list(first, scope, nodes)?;
         }
-        let (mut source, first) = (self.node(start, of_nodes)?, self.graph.edges.len());
+        ends.push(nodes.len());
         while self.eat(Token::Arrow) {
-            let name = self.name("the one state that the edge leads to")?;
-            let target = self.node(name, of_nodes)?;
-            self.graph.edges.push(Edge { source, target, attributes: *of_edges, span: start });
-            source = target;
+            if !self.subgraph(scope, nodes)? {
+                let first = self.name("the state that the edge leads to")?;
+                self.node_list(first, scope, nodes)?;
+            }
+            ends.push(nodes.len());
         }
-        let is_node = first == self.graph.edges.len();
-        let mut attributes = if is_node { Attributes::default() } else { *of_edges };
-        self.attributes(&mut attributes)?;
-        if is_node && attributes.timers.is_some() {
-            self.graph.nodes[source].timers = attributes.timers;
+        let (given, span) = (self.attributes()?, start.to(self.taken));
+        if ends.len() == 1 && !is_subgraph {
+            nodes.iter().for_each(|id| self.graph.nodes[*id].attributes.update(&given));
         }
-        for edge in &mut self.graph.edges[first..] {
-            (edge.attributes, edge.span) = (attributes, start.to(self.taken));
+        let mut first = 0;
+        for pair in ends.windows(2) {
+            let (sources, targets) = (&nodes[first..pair[0]], &nodes[pair[0]..pair[1]]);
+            if self.graph.edges.len() + sources.len() * targets.len() > MOST_EDGES {
+                let limit = counted(MOST_EDGES, "edge");
+                return Err(self.source.error(span, format!("the graph has more than {limit}")));
+            }
+            for (&source, &target) in
+                sources.iter().flat_map(|s| targets.iter().map(move |t| (s, t)))
+            {
+                self.edge(Edge { source, target, attributes: scope.defaults.edges, span }, &given);
+            }
+            first = pair[0];
         }
         Ok(())
     }
 
-    /// The node of a name that has just been read. Its port only places the drawing of an edge.
-    fn node(&mut self, span: Span, defaults: &Attributes) -> Parsed<NodeId> {
-        while self.eat(Token::Colon) {
-            self.name("a port")?;
+    fn edge(&mut self, edge: Edge, given: &Attributes) {
+        let key = given.get(Key::Name).map(|key| text(self.source, key));
+        let mut at = self.graph.edges.len();
+        if let Some(key) = if self.is_strict { Some("".into()) } else { key } {
+            at = *self.edge_ids.entry((edge.source, edge.target, key)).or_insert(at);
         }
-        let name = text(self.source, span);
-        if let Some(id) = self.ids.get(&*name) {
-            return Ok(*id);
+        if at == self.graph.edges.len() {
+            self.graph.edges.push(edge);
         }
-        let id = self.graph.nodes.push(Node { name: name.clone(), timers: defaults.timers, span });
-        self.ids.insert(name, id);
-        Ok(id)
+        self.graph.edges[at].attributes.update(given);
     }
 
-    fn attributes(&mut self, attributes: &mut Attributes) -> Parsed<()> {
+    /// Reads a subgraph if one starts here, and adds all its nodes.
+    fn subgraph(&mut self, outer: &Scope, nodes: &mut Vec<NodeId>) -> Parsed<bool> {
+        if self.token != Token::OpenBrace && !self.eat_keyword("subgraph") {
+            return Ok(false);
+        }
+        let name = self.at_name().then(|| self.name("a name")).transpose()?;
+        self.expect(Token::OpenBrace, "`{`")?;
+        if outer.depth == DEEPEST_NESTING {
+            let message = format!("subgraphs nest more than {DEEPEST_NESTING} deep");
+            return Err(self.source.error(self.taken, message));
+        }
+        let mut fresh = || self.subgraphs.push(Subgraph::default());
+        let id = match name.map(|name| (outer.id, text(self.source, name))) {
+            Some(key) => *self.subgraph_ids.entry(key).or_insert_with(fresh),
+            None => fresh(),
+        };
+        let (own, mut defaults) = (self.subgraphs[id].defaults, outer.defaults);
+        defaults.nodes.update(&own.nodes);
+        defaults.edges.update(&own.edges);
+        self.body(Scope { id, defaults, depth: outer.depth + 1 })?;
+        let members = &mut self.subgraphs[id].nodes;
+        members.sort();
+        members.dedup();
+        nodes.extend(&*members);
+        Ok(true)
+    }
+
+    /// The nodes from a name that has just been read. A port only places the drawing of an edge.
+    fn node_list(&mut self, mut span: Span, scope: &Scope, nodes: &mut Vec<NodeId>) -> Parsed<()> {
+        loop {
+            while self.eat(Token::Colon) {
+                self.name("a port")?;
+            }
+            let (name, attributes) = (text(self.source, span), scope.defaults.nodes);
+            nodes.push(self.ids.get(&*name).copied().unwrap_or_else(|| {
+                let id = self.graph.nodes.push(Node { name: name.clone(), attributes, span });
+                *self.ids.entry(name).or_insert(id)
+            }));
+            if !(self.eat(Token::Comma) && self.at_name()) {
+                return Ok(());
+            }
+            span = self.name("a node")?;
+        }
+    }
+
+    fn attributes(&mut self) -> Parsed<Attributes> {
+        let mut attributes = Attributes::default();
         while self.eat(Token::OpenBracket) {
             while !self.eat(Token::CloseBracket) {
                 let key = self.name("an attribute or `]`")?;
                 self.expect(Token::Equals, "`=`")?;
-                let value = Some(self.name("a value")?);
-                match &*text(self.source, key) {
-                    "label" => attributes.label = value,
-                    "resets" => attributes.resets = value,
-                    "timers" => attributes.timers = value,
-                    _ => {}
-                }
-                self.eat(Token::Separator);
+                attributes.set(&text(self.source, key), self.name("a value")?);
+                let _ = self.eat(Token::Comma) || self.eat(Token::Semicolon);
             }
         }
-        Ok(())
+        Ok(attributes)
     }
 }

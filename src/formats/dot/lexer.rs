@@ -5,12 +5,13 @@ use logos::{Lexer, Logos};
 /// Matches bytes rather than characters, which is faster and is how DOT defines its names.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false)]
-#[logos(skip br"[ \t\r\n\x0b\x0c]+")]
+// Text that was copied from a web page has no-break spaces, which are the bytes C2 A0.
+#[logos(skip br"([ \t\r\n\x0b\x0c]|\xc2\xa0)+")]
 #[logos(skip(br"(//|#)[^\n\r]*", allow_greedy = true))]
 #[logos(skip br"/\*([^*]|\*+[^*/])*\*+/")]
 pub(super) enum Token {
     /// A name or a numeral.
-    #[regex(br"[a-zA-Z0-9_.\x80-\xff]+|-[0-9.]+")]
+    #[regex(br"([a-zA-Z0-9_.\x80-\xc1\xc3-\xff]|\xc2[\x80-\x9f\xa1-\xbf])+|-[0-9.]+")]
     Bare,
     #[regex(br#""([^"\\]|\\[\x00-\xff])*""#)]
     Quoted,
@@ -34,8 +35,10 @@ pub(super) enum Token {
     Colon,
     #[token(b"+")]
     Plus,
-    #[regex(b"[;,]")]
-    Separator,
+    #[token(b";")]
+    Semicolon,
+    #[token(b",")]
+    Comma,
     /// Text that is no token.
     Stray,
     End,

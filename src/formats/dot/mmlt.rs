@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use distinguo_solvers::Number;
 use rustc_hash::FxHashMap;
 
-use super::graph::{Edge, Graph, Parsed, text};
-use super::{Builder, emit, label};
-use crate::ids::IdVec;
+use super::attributes::{Key, text};
+use super::graph::{Edge, Graph, NodeId, Parsed};
+use super::label::{Arrow, Labels};
+use super::states::States;
+use crate::ids::{Id, IdVec};
 use crate::model::{
-    BinaryOp, Expr, ExprKind, StateId, Stmt, StmtKind, TimerId, Transition, Trigger, Type,
+    BinaryOp, Expr, ExprKind, InputId, Machine, OutputId, Signature, StateId, Stmt, StmtKind,
+    TimerId, Transition, Trigger, Type,
 };
-use crate::source::Span;
+use crate::source::{Source, Span};
 
 const SILENCE: &str = "void";
 /// Timers that can expire together look at each other, so the code grows with the square of this.
@@ -32,25 +35,62 @@ struct Timeout {
     span: Span,
 }
 
-struct Reader<'b, 's> {
-    builder: &'b mut Builder<'s>,
+struct Reader<'r> {
+    source: &'r Source,
+    machine: &'r mut Machine,
+    inputs: FxHashMap<String, InputId>,
+    outputs: FxHashMap<String, OutputId>,
     ids: FxHashMap<String, TimerId>,
     timers: IdVec<StateId, Vec<Timer>>,
 }
 
-pub(super) fn add_transitions(builder: &mut Builder, graph: &Graph) -> Parsed<()> {
-    let timers = builder.machine.states.iter().map(|_| Vec::new()).collect();
-    let mut reader = Reader { builder, ids: FxHashMap::default(), timers };
+pub(super) fn add_transitions(
+    machine: &mut Machine,
+    (graph, states): (&Graph, &States),
+    ids: &IdVec<NodeId, Option<StateId>>,
+) -> Parsed<()> {
+    let (source, timers) =
+        (&machine.source.clone(), machine.states.iter().map(|_| vec![]).collect());
+    let (inputs, outputs) = Default::default();
+    let mut reader = Reader { source, machine, inputs, outputs, ids: FxHashMap::default(), timers };
     for (id, node) in graph.nodes.entries() {
-        if let Some((state, span)) = reader.builder.states[id].zip(node.timers) {
+        if let Some((state, span)) = ids[id].zip(node.attributes.get(Key::Timers)) {
             reader.declare(state, span)?;
         }
     }
-    graph.edges.iter().try_for_each(|edge| reader.edge(edge))?;
+    if states.outputs(true)?.is_some() {
+        return reader
+            .refuse(Span::default(), "the states of an MMLT neither have outputs nor accept");
+    }
+    let edges = states.transitions()?;
+    let labels = Labels::of(source, &edges)?;
+    let arrows = labels.arrows(source, true)?;
+    for (edge, label) in edges.iter().zip(&labels.of_edges) {
+        let Some(ends) = ids[edge.source].zip(ids[edge.target]) else { continue };
+        arrows[*label].1.iter().try_for_each(|arrow| reader.edge(edge, ends, arrow))?;
+    }
     reader.timers.ids().try_for_each(|state| reader.finish(state))?;
-    let initial = reader.builder.machine.initial;
-    reader.builder.machine.init.statements = reader.enter(initial, initial);
+    let initial = reader.machine.initial;
+    reader.machine.init.statements = reader.enter(initial, initial);
     Ok(())
+}
+
+fn declare<I: Id>(
+    ids: &mut FxHashMap<String, I>,
+    signatures: &mut IdVec<I, Signature>,
+    name: &str,
+    span: Span,
+) -> I {
+    *ids.entry(name.to_owned()).or_insert_with(|| signatures.push(Signature::plain(name, span)))
+}
+
+fn emit(
+    ids: &mut FxHashMap<String, OutputId>,
+    machine: &mut Machine,
+    name: &str,
+    span: Span,
+) -> Stmt {
+    Stmt::new(StmtKind::Emit(declare(ids, &mut machine.outputs, name, span), Vec::new()), span)
 }
 
 fn items(list: &str, separator: char) -> impl Iterator<Item = &str> {
@@ -75,20 +115,20 @@ impl Timer {
     }
 }
 
-impl Reader<'_, '_> {
+impl Reader<'_> {
     fn refuse<T>(&self, span: Span, message: impl Into<String>) -> Parsed<T> {
-        Err(self.builder.source.error(span, message))
+        Err(self.source.error(span, message))
     }
 
     fn declare(&mut self, state: StateId, span: Span) -> Parsed<()> {
-        for item in items(&text(self.builder.source, span), ',') {
+        for item in items(&text(self.source, span), ',') {
             let (name, duration) = item.split_once('=').unwrap_or_default();
             let (name, duration) = (name.trim(), duration.trim().parse().unwrap_or(0));
             if name.is_empty() || duration < 1 {
                 let message = format!("`{item}` must be a name, `=` and a whole number above 0");
                 return self.refuse(span, message);
             }
-            let names = &mut self.builder.machine.timers;
+            let names = &mut self.machine.timers;
             let id = *self.ids.entry(name.into()).or_insert_with(|| names.push(name.into()));
             if self.timers[state].iter().any(|timer| timer.id == id) {
                 return self.refuse(span, format!("the timer `{name}` is listed twice"));
@@ -102,27 +142,22 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn edge(&mut self, edge: &Edge) -> Parsed<()> {
-        let Some((from, to)) = self.builder.ends(edge) else { return Ok(()) };
-        let span = label::span(self.builder.source, edge)?;
-        let label = label::read(self.builder.source, span)?;
-        for input in &label.inputs {
-            if let Some(name) = input.strip_prefix("to[").and_then(|rest| rest.strip_suffix(']')) {
-                self.timeout(edge, (from, to), name.trim(), &label.output)?;
-                continue;
-            }
-            let trigger = Trigger::Input(self.builder.input(input, span));
-            let mut transition = Transition::new(from, trigger, edge.span);
-            let statements = &mut transition.body.statements;
-            if ![SILENCE, ""].contains(&&*label.output) {
-                statements.push(emit(self.builder.output(&label.output, span), span));
-            }
-            if from != to || self.restarts_all(edge, from, None)? {
-                statements.extend(self.enter(from, to));
-                transition.target = Some(to);
-            }
-            self.builder.machine.add_transition(transition);
+    fn edge(&mut self, edge: &Edge, (from, to): (StateId, StateId), arrow: &Arrow) -> Parsed<()> {
+        let (Arrow { input, output }, span) = (arrow, edge.span);
+        if let Some(name) = input.strip_prefix("to[").and_then(|rest| rest.strip_suffix(']')) {
+            return self.timeout(edge, (from, to), name.trim(), output);
         }
+        let input = declare(&mut self.inputs, &mut self.machine.inputs, input, span);
+        let mut transition = Transition::new(from, Trigger::Input(input), span);
+        let statements = &mut transition.body.statements;
+        if ![SILENCE, ""].contains(&output.as_str()) {
+            statements.push(emit(&mut self.outputs, self.machine, output, span));
+        }
+        if from != to || self.restarts_all(edge, from, None)? {
+            statements.extend(self.enter(from, to));
+            transition.target = Some(to);
+        }
+        self.machine.add_transition(transition);
         Ok(())
     }
 
@@ -135,7 +170,7 @@ impl Reader<'_, '_> {
     ) -> Parsed<()> {
         let is_named = |timer: &Timer| Some(&timer.id) == self.ids.get(name);
         let Some(at) = self.timers[from].iter().position(is_named) else {
-            let location = &self.builder.machine.states[from].name;
+            let location = &self.machine.states[from].name;
             return self.refuse(edge.span, format!("`{location}` has no timer `{name}`"));
         };
         let mut outputs: Vec<String> = items(outputs, '|').map(String::from).collect();
@@ -152,10 +187,10 @@ impl Reader<'_, '_> {
 
     /// Whether a loop restarts all timers. That of a timeout may also name just its own.
     fn restarts_all(&self, edge: &Edge, state: StateId, own: Option<&str>) -> Parsed<bool> {
-        let Some(span) = edge.attributes.resets else { return Ok(false) };
-        let resets = text(self.builder.source, span);
+        let Some(span) = edge.attributes.get(Key::Resets) else { return Ok(false) };
+        let resets = text(self.source, span);
         let named: BTreeSet<&str> = items(&resets, ',').collect();
-        let all = self.timers[state].iter().map(|timer| &*self.builder.machine.timers[timer.id]);
+        let all = self.timers[state].iter().map(|timer| &*self.machine.timers[timer.id]);
         if named.is_empty() || named.iter().copied().eq(own) {
             Ok(false)
         } else if named == all.collect() {
@@ -180,7 +215,7 @@ impl Reader<'_, '_> {
         for at in 0..self.timers[state].len() {
             let timer = &self.timers[state][at];
             let Some(timeout) = &timer.timeout else {
-                let name = &self.builder.machine.timers[timer.id];
+                let name = &self.machine.timers[timer.id];
                 return self.refuse(timer.span, format!("no edge is labelled `to[{name}]` here"));
             };
             let mut transition = Transition::new(state, Trigger::Expiry(timer.id), timeout.span);
@@ -190,21 +225,21 @@ impl Reader<'_, '_> {
                 Some(target) => {
                     self.check_one_shot(state, timer, timeout.span)?;
                     let span = timeout.span;
-                    let sent = |name: &String| emit(self.builder.output(name, span), span);
+                    let sent = |name: &String| emit(&mut self.outputs, self.machine, name, span);
                     let sent: Vec<Stmt> = timeout.outputs.iter().map(sent).collect();
                     [sent, self.enter(state, target)].concat()
                 }
             };
-            self.builder.machine.add_transition(transition);
+            self.machine.add_transition(transition);
         }
-        let span = self.builder.machine.states[state].span;
-        self.builder.machine.add_transition(Transition::new(state, Trigger::Otherwise, span));
+        let span = self.machine.states[state].span;
+        self.machine.add_transition(Transition::new(state, Trigger::Otherwise, span));
         Ok(())
     }
 
     fn check_one_shot(&self, state: StateId, timer: &Timer, span: Span) -> Parsed<()> {
         for other in self.timers[state].iter().filter(|other| other.id != timer.id) {
-            let name = &self.builder.machine.timers[other.id];
+            let name = &self.machine.timers[other.id];
             if other.timeout.as_ref().is_some_and(|timeout| timeout.enters.is_some()) {
                 let message = format!("a location has one one-shot timer, and `{name}` is one too");
                 return self.refuse(span, message);
@@ -232,7 +267,7 @@ impl Reader<'_, '_> {
         }
         sent.sort_by_key(|(output, _)| *output);
         let emits = sent.into_iter().map(|(output, timer)| {
-            (timer, emit(self.builder.output(output, timer.span), timer.span))
+            (timer, emit(&mut self.outputs, self.machine, output, timer.span))
         });
         let starts = served.iter().map(|(timer, _)| (*timer, timer.start()));
         let guarded = |(timer, statement): (&Timer, Stmt)| {

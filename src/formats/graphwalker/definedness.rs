@@ -49,14 +49,17 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn explore(&mut self, graph: &Graph, moves: &Moves) {
-        let mut pending: std::collections::VecDeque<VertexId> = match graph.start {
-            _ if !self.passes(&graph.actions) => return,
-            Start::Vertex(vertex) => [vertex].into(),
-            Start::Edge(edge) if self.passes(&graph.edges[edge].element.actions) => {
-                [graph.edges[edge].target].into()
+        if !self.passes(&graph.actions) {
+            return;
+        }
+        let entered = |start: &Start| match *start {
+            Start::Vertex(vertex) => Some(vertex),
+            Start::Edge(edge) => {
+                self.passes(&graph.edges[edge].element.actions).then_some(graph.edges[edge].target)
             }
-            Start::Edge(_) => return,
         };
+        let mut pending: std::collections::VecDeque<VertexId> =
+            graph.starts.iter().filter_map(entered).collect();
         let mut seen = FxHashSet::default();
         while let Some(vertex) = pending.pop_front() {
             if !seen.insert(vertex) || !self.passes(&graph.vertices[vertex].element.actions) {

@@ -15,7 +15,6 @@ use crate::model::{
 
 /// More transitions of one name in one state are taken to compete.
 const MOST_COMPARED: usize = 32;
-const JUMP: &str = "jump";
 
 pub(super) fn assign(mut machine: Machine, mut drafts: Vec<Draft>, graph: &Graph) -> Lowered {
     let mut by_name: FxHashMap<&str, InputId> = FxHashMap::default();
@@ -23,7 +22,8 @@ pub(super) fn assign(mut machine: Machine, mut drafts: Vec<Draft>, graph: &Graph
     for draft in &mut drafts {
         let name = match draft.stands_for {
             Move::Edge(edge) => graph.edges[edge].element.label(),
-            Move::Jump(_) => JUMP,
+            Move::Jump(_) => "jump",
+            Move::Start(_) => "start",
         };
         let input = *by_name.entry(name).or_insert_with(|| {
             machine.inputs.push(Signature::plain(name, draft.transition.span));
@@ -33,7 +33,7 @@ pub(super) fn assign(mut machine: Machine, mut drafts: Vec<Draft>, graph: &Graph
         groups[input].push(draft);
     }
     for (signature, group) in machine.inputs.iter_mut().zip(groups.iter_mut()) {
-        let jumps = group.iter().any(|draft| matches!(draft.stands_for, Move::Jump(_)));
+        let jumps = group.iter().any(|draft| !matches!(draft.stands_for, Move::Edge(_)));
         if jumps || compete(group) {
             signature.fields.push(choose_by_id(&signature.name, group, graph));
         }
@@ -69,7 +69,7 @@ fn choose_by_id(input: &str, group: &mut [&mut Draft], graph: &Graph) -> Field {
         positions.entry(draft.stands_for).or_insert_with(|| {
             let Element { model, id, .. } = match draft.stands_for {
                 Move::Edge(edge) => &graph.edges[edge].element,
-                Move::Jump(vertex) => &graph.vertices[vertex].element,
+                Move::Jump(vertex) | Move::Start(vertex) => &graph.vertices[vertex].element,
             };
             values.push(match graph.models.len() {
                 1 => names.unique(id),

@@ -7,7 +7,8 @@ use serde_json::value::RawValue;
 use super::script::{Assignment, Script};
 use super::{Edge, Element, Graph, ModelId, Start, Vertex, VertexId};
 use crate::error::{Diagnostic, Result};
-use crate::ids::{Id, IdVec};
+use crate::formats::Starts;
+use crate::ids::Id;
 use crate::source::{Source, Span};
 
 type Parsed<T> = Result<T, Diagnostic>;
@@ -67,22 +68,65 @@ impl From<serde_json::Value> for Key {
     }
 }
 
-pub(super) fn read(source: &Source) -> Result<Graph> {
-    let start = Start::Vertex(VertexId::default());
-    let (models, vertices, edges) = (IdVec::default(), IdVec::default(), IdVec::default());
-    let graph = Graph { models, actions: Vec::new(), vertices, edges, start };
-    let (mut reader, mut start) = (Reader { source, graph }, None);
+pub(super) fn read(source: &Source, given: &mut Starts) -> Result<Graph> {
+    let mut reader = Reader { source, graph: Graph::default() };
     for part in source.parts() {
-        for model in reader.parse::<File>(source.excerpt(part))?.models {
-            start = start.or(reader.model(model)?);
+        for model in reader.parse::<File>(after_comments(source.excerpt(part)))?.models {
+            let start = reader.model(model)?;
+            reader.graph.starts.extend(start);
         }
     }
-    let no_start = || {
-        let message = "no `startElementId` names a vertex or an edge that is not blocked";
-        let help = "if the walk starts in another file, name all files together";
-        source.error(Span::default(), message).help(help)
+    let mut graph = reader.graph;
+    let found = |name: &str| Some(named(&graph, name)).filter(|all| !all.is_empty());
+    let chosen = given.among(!graph.starts.is_empty(), found);
+    if let Some([(_, first), (_, second), ..]) =
+        chosen.iter().map(Vec::as_slice).find(|it| it.len() > 1)
+    {
+        let (model, id) = (&graph.models[first.model], &first.id);
+        let error = source.error(second.span, "--start names this element and an earlier one");
+        return Err(error.help(format!("give its model and its id, as in `{model}.{id}`")).into());
+    }
+    let mut starts: Vec<Start> = chosen.iter().map(|only| only[0].0).collect();
+    starts.sort_unstable();
+    starts.dedup();
+    if !starts.is_empty() {
+        graph.starts = starts;
+    }
+    if graph.starts.is_empty() {
+        let wish = given.names.first().map(|wish| format!(", and none is named `{wish}`"));
+        let message = format!(
+            "no `startElementId` names a vertex or an edge that is not blocked{}",
+            wish.unwrap_or_default()
+        );
+        let help = "name the start with --start, or if it is in another file, all files together";
+        return Err(source.error(Span::default(), message).help(help).into());
+    }
+    Ok(graph)
+}
+
+/// The elements with this name or id, which may follow the name of their model and a dot.
+fn named<'g>(graph: &'g Graph, name: &str) -> Vec<(Start, &'g Element)> {
+    let vertices =
+        graph.vertices.entries().map(|(id, vertex)| (Start::Vertex(id), &vertex.element));
+    let edges = graph.edges.entries().map(|(id, edge)| (Start::Edge(id), &edge.element));
+    let fits = |(_, element): &(Start, &Element)| {
+        let within =
+            name.strip_prefix(&graph.models[element.model]).and_then(|it| it.strip_prefix('.'));
+        [name].into_iter().chain(within).any(|name| element.id == name || element.label() == name)
     };
-    Ok(Graph { start: start.ok_or_else(no_start)?, ..reader.graph })
+    vertices.chain(edges).filter(fits).collect()
+}
+
+/// GraphWalker's reader allows comments, and many files begin with a licence.
+fn after_comments(text: &str) -> &str {
+    let mut rest = text.trim_start();
+    while let Some((_, after)) = [("/*", "*/"), ("//", "\n")]
+        .into_iter()
+        .find_map(|(open, close)| rest.strip_prefix(open)?.split_once(close))
+    {
+        rest = after.trim_start();
+    }
+    rest
 }
 
 struct Reader<'a> {

@@ -23,6 +23,8 @@ const MOST_PEERS: usize = 500;
 pub(super) enum Move {
     Edge(EdgeId),
     Jump(VertexId),
+    /// Begins at one of several start elements.
+    Start(VertexId),
 }
 
 pub(super) struct Lowered {
@@ -62,6 +64,7 @@ pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Lowere
         jumped_from: None,
         outputs: FxHashMap::default(),
     };
+    builder.machine.failed_assertion = "this reads a variable that has no value yet, or computes a number that is not exact in JavaScript";
     builder.declare_variables(&doubtful);
     let drafts = builder.drafts()?;
     Ok(super::inputs::assign(builder.machine, drafts, graph))
@@ -96,6 +99,10 @@ impl<'g> Builder<'g> {
     fn declare_variables(&mut self, doubtful: &[VarId]) {
         for (id, (name, span)) in self.variables.names.entries() {
             self.declare(&name.text, self.variables.ty(id), *span);
+        }
+        for (id, part) in self.variables.quotient_parts() {
+            let (name, span) = self.variables.names[id];
+            self.declare(&format!("{}_{part}", name.text), self.variables.ty(id), span);
         }
         for id in doubtful {
             let (name, span) = self.variables.names[*id];
@@ -136,15 +143,24 @@ impl<'g> Builder<'g> {
         let mut extra_state = |machine: &mut Machine, name, span| {
             machine.states.push(State::new(names.unique(name), span))
         };
-        match graph.start {
-            Start::Vertex(vertex) => {
-                init.extend(self.statements(&graph.vertices[vertex].element.actions)?);
-                self.machine.initial = states[vertex];
-            }
-            Start::Edge(edge) => {
-                let start = extra_state(&mut self.machine, "Start", graph.edges[edge].element.span);
-                self.machine.initial = start;
-                drafts.push(self.edge(edge, start, None, &states)?);
+        if let [Start::Vertex(vertex)] = graph.starts[..] {
+            init.extend(self.statements(&graph.vertices[vertex].element.actions)?);
+            self.machine.initial = states[vertex];
+        } else {
+            let span = graph.element(graph.starts[0]).span;
+            let initial = extra_state(&mut self.machine, "Start", span);
+            self.machine.initial = initial;
+            for start in &graph.starts {
+                drafts.push(match *start {
+                    Start::Edge(edge) => self.edge(edge, initial, None, &states)?,
+                    Start::Vertex(vertex) => {
+                        let span = graph.element(*start).span;
+                        let mut transition = Transition::new(initial, Trigger::Otherwise, span);
+                        (transition.body.statements, transition.target) =
+                            (self.enter(vertex)?, Some(states[vertex]));
+                        Draft { transition, stands_for: Move::Start(vertex) }
+                    }
+                });
             }
         }
         self.machine.init.statements = init;
@@ -153,7 +169,7 @@ impl<'g> Builder<'g> {
             let span = edge.element.span;
             let source = match edge.source {
                 Some(vertex) => states[vertex],
-                None if graph.start == Start::Edge(id) => continue,
+                None if graph.starts.contains(&Start::Edge(id)) => continue,
                 // The edge is still a goal, which no test can reach.
                 None => {
                     *nowhere.get_or_insert_with(|| extra_state(&mut self.machine, "Nowhere", span))
@@ -177,7 +193,7 @@ impl<'g> Builder<'g> {
             transition.guard = Some(self.variables.condition(guard)?.into());
             // GraphWalker evaluates the guards of a vertex whichever edge it then takes.
             if let Some(condition) = self.is_defined(guard)? {
-                let name = "guard_reads_defined_variables".into();
+                let name = "guard_is_defined_and_exact".into();
                 let invariant = Invariant { name, condition, span: guard.span };
                 self.machine.states[source].invariants.push(invariant);
             }
@@ -239,14 +255,16 @@ impl<'g> Builder<'g> {
             let (variable, span) = (self.variables.id(&action.target), action.span);
             let defined = self.is_defined(&action.value)?;
             statements.extend(defined.map(|holds| Stmt::new(StmtKind::Assert(holds), span)));
-            statements.push(store(variable, self.variables.value(action)?, span));
+            let stores = self.variables.stores(action)?.into_iter();
+            statements.extend(stores.map(|(variable, value)| store(variable, value, span)));
             let flag = self.flags.get(&variable);
             statements.extend(flag.map(|flag| store(*flag, Expr::bool(true, span), span)));
         }
         Ok(statements)
     }
 
-    /// When every variable that the term evaluates has been assigned; `None` for always.
+    /// When every variable that the term evaluates has been assigned, and JavaScript computes every
+    /// number in it exactly; `None` for always.
     fn is_defined(&self, term: &Term) -> Result<Option<Expr>> {
         let mut conditions = Vec::new();
         let mut operand = |operand: &Term, skipped_if: Option<(&Term, bool)>| -> Result<()> {
@@ -277,6 +295,7 @@ impl<'g> Builder<'g> {
             }
             TermKind::Bool(_) | TermKind::Number(_) | TermKind::Text(_) => {}
         }
+        conditions.extend(self.variables.exactness(term)?);
         Ok(Expr::joined(BinaryOp::And, conditions))
     }
 }

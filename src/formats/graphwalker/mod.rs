@@ -1,15 +1,18 @@
 //! GraphWalker models in JSON. An edge is an input, and the vertex that it reaches is the output.
 
+mod bounds;
 mod definedness;
 mod exclusive;
 mod inputs;
 mod json;
 mod lower;
 mod moves;
+mod numbers;
 mod script;
 mod variables;
 mod walk;
 
+use super::Starts;
 use crate::error::Result;
 use crate::ids::{IdVec, ids};
 use crate::model::Machine;
@@ -17,24 +20,27 @@ use crate::source::{Source, Span};
 use script::{Assignment, Term};
 pub(crate) use walk::{Origin, WalkFormat};
 
-pub(crate) fn read(sources: &[Source], name: &str) -> Result<Machine> {
+pub(super) fn read(sources: &[Source], name: &str, starts: &mut Starts) -> Result<Machine> {
     let source = Source::joined(sources);
-    Ok(lower::lower(&json::read(&source)?, &source, name)?.machine)
+    let machine = lower::lower(&json::read(&source, starts)?, &source, name)?.machine;
+    Ok(Machine { starts: starts.taken.clone(), ..machine })
 }
 
 ids! { ModelId, VertexId, EdgeId }
 
 /// The models of all files, without their blocked elements.
+#[derive(Default)]
 struct Graph {
     models: IdVec<ModelId, String>,
     /// The actions of all models, in order.
     actions: Vec<Assignment>,
     vertices: IdVec<VertexId, Vertex>,
     edges: IdVec<EdgeId, Edge>,
-    start: Start,
+    /// A walk may begin at any of them. There is at least one.
+    starts: Vec<Start>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Start {
     Vertex(VertexId),
     Edge(EdgeId),
@@ -47,6 +53,15 @@ struct Element {
     name: Option<String>,
     actions: Vec<Assignment>,
     span: Span,
+}
+
+impl Graph {
+    fn element(&self, start: Start) -> &Element {
+        match start {
+            Start::Vertex(vertex) => &self.vertices[vertex].element,
+            Start::Edge(edge) => &self.edges[edge].element,
+        }
+    }
 }
 
 impl Element {

@@ -1,6 +1,6 @@
 //! Edges and jumps between shared states.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{EdgeId, Graph, VertexId};
 use crate::ids::IdVec;
@@ -37,6 +37,18 @@ impl<'g> Moves<'g> {
             element(*to).model != element(from).model
                 && (element(*to).name.is_some() || !self.edges[*to].is_empty())
         })
+    }
+
+    /// The vertices that walks from these reach, whatever the guards.
+    pub fn reachable(&self, mut pending: Vec<VertexId>) -> FxHashSet<VertexId> {
+        let mut seen = FxHashSet::default();
+        while let Some(vertex) = pending.pop() {
+            if seen.insert(vertex) {
+                let targets = self.edges[vertex].iter().map(|edge| self.graph.edges[*edge].target);
+                pending.extend(targets.chain(self.jumps(vertex)));
+            }
+        }
+        seen
     }
 
     /// Whether jumps lead from each of the vertex's peers to all the others, and change nothing.

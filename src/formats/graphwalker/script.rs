@@ -11,6 +11,27 @@ use crate::source::{Source, Span};
 const MOST_TOKENS_IN_A_STATEMENT: usize = 1000;
 const SUBSET: &str = "scripts may hold assignments, numbers, strings, Booleans and operators";
 
+/// Names that a script cannot take for a variable of its own.
+const RESERVED: [&str; 17] = [
+    "true",
+    "false",
+    "null",
+    "undefined",
+    "NaN",
+    "Infinity",
+    "new",
+    "this",
+    "typeof",
+    "void",
+    "delete",
+    "in",
+    "if",
+    "else",
+    "var",
+    "const",
+    "function",
+];
+
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"\s+|global\.|/\*([^*]|\*+[^*/])*\*+/")]
 #[logos(skip(r"//[^\n]*", allow_greedy = true))]
@@ -59,9 +80,19 @@ impl Term {
             (BinaryOp::Mul, TermKind::Number(a), TermKind::Number(b)) => TermKind::Number(a * b),
             (BinaryOp::Div, TermKind::Number(a), TermKind::Number(b)) => TermKind::Number(a / b),
             (BinaryOp::Rem, TermKind::Number(a), TermKind::Number(b)) => TermKind::Number(a % b),
+            (BinaryOp::Div, _, &TermKind::Number(b))
+                if is_power_of_two(b) && (1.0 / b).is_normal() =>
+            {
+                let inverse = Term { kind: TermKind::Number(1.0 / b), span: right.span };
+                TermKind::Binary(BinaryOp::Mul, left.into(), inverse.into())
+            }
             _ => TermKind::Binary(op, left.into(), right.into()),
         };
         Self { kind, span }
+    }
+
+    pub fn literal(&self) -> Option<f64> {
+        if let TermKind::Number(value) = self.kind { Some(value) } else { None }
     }
 
     /// This term and all that are inside it.
@@ -88,6 +119,11 @@ impl Term {
             _ => None,
         })
     }
+}
+
+/// Whether to multiply by this changes only the sign and the exponent of a float.
+pub(super) fn is_power_of_two(value: f64) -> bool {
+    value.is_normal() && value.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1
 }
 
 #[derive(Clone, Debug)]
@@ -161,6 +197,9 @@ impl<'a> Script<'a> {
         let (span, (Some(Token::Name), text)) = (self.span(), self.peek(0)) else {
             return Err(self.unexpected("an assignment"));
         };
+        if RESERVED.contains(&text) {
+            return Err(self.unexpected("an assignment"));
+        }
         self.position += 1;
         let target = Name { model: self.scope, text: text.into() };
         let symbols = ["=", "++", "--", "+=", "-=", "*=", "/=", "%="];
@@ -217,14 +256,17 @@ impl<'a> Script<'a> {
                 });
             }
             (_, sign @ ("-" | "+")) => {
-                let op = if sign == "-" { BinaryOp::Sub } else { BinaryOp::Add };
-                let zero = Term { kind: TermKind::Number(0.0), span };
-                return Ok(Term::binary(op, zero, self.operand()?));
+                // Unlike a difference, a product gives zero its sign.
+                let one =
+                    Term { kind: TermKind::Number(if sign == "-" { -1.0 } else { 1.0 }), span };
+                return Ok(Term::binary(BinaryOp::Mul, one, self.operand()?));
             }
             (_, truth @ ("true" | "false")) => TermKind::Bool(truth == "true"),
             (Some(Token::Number), digits) => TermKind::Number(digits.parse().unwrap_or(f64::NAN)),
-            (Some(Token::Text), quoted) => TermKind::Text(quoted[1..quoted.len() - 1].into()),
-            (Some(Token::Name), text) if !matches!(text, "null" | "undefined" | "new") => {
+            (Some(Token::Text), quoted) => {
+                TermKind::Text(quoted[1..quoted.len() - 1].replace("global.", ""))
+            }
+            (Some(Token::Name), text) if !RESERVED.contains(&text) => {
                 TermKind::Variable(Name { model: self.scope, text: text.into() })
             }
             _ => {

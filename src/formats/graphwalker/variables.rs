@@ -7,32 +7,34 @@ use distinguo_solvers::Number;
 use rustc_hash::FxHashMap;
 
 use super::Graph;
+use super::bounds::Bounds;
+use super::numbers::{Ratio, exact, remainder};
 use super::script::{Assignment, Name, Term, TermKind};
 use crate::error::Diagnostic;
-use crate::ids::IdVec;
+use crate::ids::{Id, IdVec};
 use crate::model::{BinaryOp, Enum, Expr, ExprKind, Type, VarId};
 use crate::source::{Source, Span};
 
-/// Each `%` doubles its operands.
-const MOST_REMAINDERS_IN_A_TERM: usize = 8;
+/// Each `%` and each comparison of a quotient repeats its operands.
+const LARGEST_EXPRESSION: usize = 20_000;
 
-type Checked<T> = Result<T, Diagnostic>;
+pub(super) type Checked<T> = Result<T, Diagnostic>;
 
 /// What a value may be. Each kind of number includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+pub(super) enum Kind {
     Integer,
-    /// A binary fraction, which floating point holds exactly.
+    /// Any finite float, with its exact value.
     Fraction,
-    /// A number such as 0.1. Rounding keeps its order, but arithmetic on it would drift.
-    Rounded,
+    /// The result of a division, which is kept as a [`Ratio`].
+    Quotient,
     Bool,
     Text,
 }
 
 impl Kind {
     fn is_number(self) -> bool {
-        self <= Self::Rounded
+        self <= Self::Quotient
     }
 
     fn noun(self) -> &'static str {
@@ -42,20 +44,6 @@ impl Kind {
             _ => "a number",
         }
     }
-
-    fn of(number: &Number) -> Self {
-        let denominator = number.denominator().to_i64();
-        match denominator.filter(|denominator| denominator.count_ones() == 1) {
-            Some(1) => Self::Integer,
-            Some(_) => Self::Fraction,
-            None => Self::Rounded,
-        }
-    }
-}
-
-/// The shortest decimal that rounds to the value, which keeps the order of different values.
-fn exact(value: f64) -> Option<Number> {
-    value.to_string().parse().ok()
 }
 
 pub(super) struct Variables<'g> {
@@ -63,6 +51,9 @@ pub(super) struct Variables<'g> {
     pub names: IdVec<VarId, (&'g Name, Span)>,
     ids: FxHashMap<&'g Name, VarId>,
     kinds: IdVec<VarId, Option<Kind>>,
+    pub bounds: IdVec<VarId, Bounds>,
+    /// The variables that hold quotients, in order.
+    quotients: Vec<VarId>,
     /// Every string of the scripts.
     texts: Arc<Enum>,
 }
@@ -85,36 +76,39 @@ impl<'g> Variables<'g> {
         let terms = graph.assignments().map(|assignment| &assignment.value).chain(guards);
         let (kinds, mut texts) = (names.iter().map(|_| None).collect(), BTreeSet::new());
         for term in terms {
-            let (parts, mut remainders) = (term.parts(), 0);
-            for part in parts {
+            for part in term.parts() {
                 match &part.kind {
                     TermKind::Text(text) => drop(texts.insert(text.clone())),
-                    TermKind::Binary(BinaryOp::Rem, ..) => remainders += 1,
                     TermKind::Variable(name) if !ids.contains_key(name) => {
                         return Err(undefined(source, name, part.span, &names));
                     }
                     _ => {}
                 }
             }
-            if remainders > MOST_REMAINDERS_IN_A_TERM {
-                let message = format!("this uses `%` more than {MOST_REMAINDERS_IN_A_TERM} times");
-                return Err(source.error(term.span, message));
-            }
         }
         let texts = Arc::new(Enum { name: "String".into(), values: texts.into_iter().collect() });
-        let mut variables = Self { source, names, ids, kinds, texts };
-        variables.spread_kinds(graph);
+        let bounds = names.iter().map(|_| Bounds::default()).collect();
+        let mut variables =
+            Self { source, names, ids, kinds, bounds, quotients: Vec::new(), texts };
+        let mut readers: IdVec<VarId, Vec<&Assignment>> =
+            variables.names.iter().map(|_| vec![]).collect();
+        let all: Vec<&Assignment> = graph.assignments().collect();
+        for assignment in &all {
+            assignment
+                .value
+                .reads()
+                .for_each(|(name, _)| readers[variables.id(name)].push(assignment));
+        }
+        variables.spread_kinds(&readers, &all);
+        variables.spread_bounds(&readers, &all);
+        let is_quotient = |id: &VarId| variables.kinds[*id] == Some(Kind::Quotient);
+        variables.quotients = variables.names.ids().filter(is_quotient).collect();
         Ok(variables)
     }
 
     /// Widens each variable to what is assigned to it. Clashes show when terms are checked.
-    fn spread_kinds(&mut self, graph: &'g Graph) {
-        let mut readers: IdVec<VarId, Vec<&Assignment>> =
-            self.names.iter().map(|_| vec![]).collect();
-        for assignment in graph.assignments() {
-            assignment.value.reads().for_each(|(name, _)| readers[self.id(name)].push(assignment));
-        }
-        let mut pending: std::collections::VecDeque<_> = graph.assignments().collect();
+    fn spread_kinds(&mut self, readers: &IdVec<VarId, Vec<&Assignment>>, all: &[&Assignment]) {
+        let mut pending: std::collections::VecDeque<_> = all.iter().collect();
         while let Some(Assignment { target, value, .. }) = pending.pop_front() {
             let (id, found) = (self.id(target), self.kind(value));
             let widens = |new: Kind| self.kinds[id].is_none_or(|old| old < new && new.is_number());
@@ -130,26 +124,25 @@ impl<'g> Variables<'g> {
         Some(match &term.kind {
             TermKind::Bool(_) | TermKind::Not(_) => Kind::Bool,
             TermKind::Text(_) => Kind::Text,
-            TermKind::Number(value) => Kind::of(&exact(*value)?),
+            TermKind::Number(value) => {
+                if value.fract() == 0.0 {
+                    Kind::Integer
+                } else {
+                    Kind::Fraction
+                }
+            }
             TermKind::Variable(name) => self.kinds[self.id(name)]?,
             TermKind::If(_, then, otherwise) => self.kind(then).max(self.kind(otherwise))?,
             TermKind::Binary(op, ..) if op.precedence() <= BinaryOp::Eq.precedence() => Kind::Bool,
             TermKind::Binary(op, left, right) => {
-                let factor = match (op, &right.kind) {
-                    (BinaryOp::Div, TermKind::Number(divisor)) => {
-                        let inverse = exact(*divisor).and_then(|d| Number::ONE.checked_div(&d));
-                        inverse.map_or(Kind::Rounded, |n| Kind::of(&n).max(Kind::Fraction))
-                    }
-                    (BinaryOp::Div, _) => Kind::Rounded,
-                    _ => Kind::Integer,
-                };
+                let least = if *op == BinaryOp::Div { Kind::Quotient } else { Kind::Integer };
                 let operands = [left, right].into_iter().filter_map(|operand| self.kind(operand));
-                operands.filter(|kind| kind.is_number()).fold(factor, Kind::max)
+                operands.filter(|kind| kind.is_number()).fold(least, Kind::max)
             }
         })
     }
 
-    fn settled(&self, term: &Term) -> Kind {
+    pub fn settled(&self, term: &Term) -> Kind {
         self.kind(term).unwrap_or(Kind::Integer)
     }
 
@@ -164,15 +157,44 @@ impl<'g> Variables<'g> {
     fn type_of(&self, kind: Kind) -> Type {
         match kind {
             Kind::Integer => Type::Int,
-            Kind::Fraction | Kind::Rounded => Type::Real,
+            Kind::Fraction | Kind::Quotient => Type::Real,
             Kind::Bool => Type::Bool,
             Kind::Text => Type::Enum(Arc::clone(&self.texts)),
         }
     }
 
-    pub fn value(&self, assignment: &Assignment) -> Checked<Expr> {
-        let kind = self.kinds[self.id(&assignment.target)];
-        self.expect(&assignment.value, kind.unwrap_or(Kind::Integer))
+    /// The further variables that each quotient needs, in the order of their ids: its divisor, and
+    /// a place for its next dividend while the old one may still be read.
+    pub fn quotient_parts(&self) -> impl Iterator<Item = (VarId, &'static str)> {
+        self.quotients.iter().flat_map(|id| [(*id, "divisor"), (*id, "next")])
+    }
+
+    fn parts_of(&self, id: VarId) -> Option<[VarId; 2]> {
+        let first = self.names.len() + 2 * self.quotients.binary_search(&id).ok()?;
+        Some([first, first + 1].map(VarId::new))
+    }
+
+    fn read(id: VarId, span: Span) -> Expr {
+        Expr::new(ExprKind::Var(id, Vec::new()), Type::Real, span)
+    }
+
+    /// `None` unless the variable holds quotients.
+    pub fn stored_ratio(&self, name: &Name, span: Span) -> Option<Ratio> {
+        let [divisor, _] = self.parts_of(self.id(name))?;
+        Some(Ratio(Self::read(self.id(name), span), Self::read(divisor, span)))
+    }
+
+    /// The variables that an assignment writes, in order, with their values.
+    pub fn stores(
+        &self,
+        Assignment { target, value, span }: &Assignment,
+    ) -> Checked<Vec<(VarId, Expr)>> {
+        let id = self.id(target);
+        let Some([divisor, next]) = self.parts_of(id) else {
+            return Ok(vec![(id, self.expect(value, self.kinds[id].unwrap_or(Kind::Integer))?)]);
+        };
+        let Ratio(top, bottom) = self.ratio(value)?;
+        Ok(vec![(next, top), (divisor, bottom), (id, Self::read(next, *span))])
     }
 
     pub fn condition(&self, term: &Term) -> Checked<Expr> {
@@ -184,15 +206,31 @@ impl<'g> Variables<'g> {
         if !self.settled(term).is_number() {
             return self.condition(term);
         }
-        Ok(Expr::binary(BinaryOp::Ne, self.check(term)?, Expr::number(Number::ZERO, term.span)))
+        let Ratio(top, _) = self.ratio(term)?;
+        Ok(Expr::binary(BinaryOp::Ne, top, Expr::number(Number::ZERO, term.span)))
+    }
+
+    /// A number that is no quotient.
+    pub fn number(&self, term: &Term) -> Checked<Expr> {
+        self.expect(term, Kind::Integer)
+    }
+
+    pub fn rounded(&self, span: Span) -> Diagnostic {
+        let error = self
+            .source
+            .error(span, "this calculates with a number that floating point has rounded");
+        error.help("count in whole units, such as cents: in JavaScript 0.1 + 0.2 is not 0.3")
     }
 
     fn expect(&self, term: &Term, wanted: Kind) -> Checked<Expr> {
-        let (expr, found) = (self.check(term)?, self.settled(term).noun());
-        if found == wanted.noun() {
-            return Ok(expr);
+        match self.settled(term) {
+            found if found.noun() != wanted.noun() => {
+                let message = format!("expected {}, found {}", wanted.noun(), found.noun());
+                Err(self.source.error(term.span, message))
+            }
+            Kind::Quotient => Err(self.rounded(term.span)),
+            _ => self.check(term),
         }
-        Err(self.source.error(term.span, format!("expected {}, found {found}", wanted.noun())))
     }
 
     fn check(&self, term: &Term) -> Checked<Expr> {
@@ -224,25 +262,23 @@ impl<'g> Variables<'g> {
             BinaryOp::Eq | BinaryOp::Ne => self.settled(left),
             _ => Kind::Integer,
         };
-        let widest = self.settled(left).max(self.settled(right));
-        let (left, right) = (self.expect(left, wanted)?, self.expect(right, wanted)?);
-        match (op, widest) {
-            (BinaryOp::Rem, Kind::Integer) => {
-                // JavaScript's remainder takes the sign of the dividend.
-                let negated = |e: Expr| Expr::new(ExprKind::Neg(e.into()), Type::Int, span);
-                let zero = Expr::number(Number::ZERO, span);
-                let plain = Expr::binary(op, left.clone(), right.clone());
-                let mirrored = negated(Expr::binary(op, negated(left.clone()), right));
-                let negative = Expr::binary(BinaryOp::Lt, left, zero);
-                Ok(ExprKind::If(negative.into(), mirrored.into(), plain.into()))
+        let repeating = match op {
+            _ if op.is_comparison() && (self.is_ratio(left) || self.is_ratio(right)) => {
+                self.compare(op, left, right, span)?
             }
-            (BinaryOp::Rem, _) => Err(self.source.error(span, "`%` needs integers")),
-            (_, Kind::Rounded) if !op.is_comparison() => Err(self
-                .source
-                .error(span, "this calculates with a number that floating point has rounded")
-                .help("count in whole units, such as cents: in JavaScript 0.1 + 0.2 is not 0.3")),
-            _ => Ok(ExprKind::Binary(op, left.into(), right.into())),
+            BinaryOp::Rem if self.settled(left).max(self.settled(right)) == Kind::Fraction => {
+                return Err(self.source.error(span, "`%` needs integers"));
+            }
+            BinaryOp::Rem => remainder(self.number(left)?, self.number(right)?),
+            _ => {
+                let (left, right) = (self.expect(left, wanted)?, self.expect(right, wanted)?);
+                return Ok(ExprKind::Binary(op, left.into(), right.into()));
+            }
+        };
+        if repeating.subexpressions().len() > LARGEST_EXPRESSION {
+            return Err(self.source.error(span, "this nests `%` and `/` too deeply"));
         }
+        Ok(repeating.kind)
     }
 }
 

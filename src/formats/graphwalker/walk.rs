@@ -1,11 +1,13 @@
 //! Back from a machine's transitions to the elements of its files.
 
+use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::lower::{self, Move};
 use super::moves::Moves;
 use super::{Element, Graph, Start, VertexId, json};
 use crate::error::{Error, Result};
+use crate::formats::Starts;
 use crate::ids::IdVec;
 use crate::interpreter::Interpreter;
 use crate::model::{Model, TransitionId};
@@ -31,16 +33,42 @@ impl Origin {
     pub fn of(model: &Model) -> Option<Self> {
         let source = &model.first().source;
         source.parts().next()?;
-        let graph = json::read(source).ok()?;
+        let graph = json::read(source, &mut Starts::named(&model.first().starts, true)).ok()?;
         Some(Self { moves: lower::lower(&graph, source, "").ok()?.moves, graph })
     }
 
-    /// False for a jump between shared states.
+    /// The transitions that a walk could take from what looks like a start and is not named as one:
+    /// an edge without a source, or a model that no walk enters. Test code may well start there.
+    pub fn beyond_missing_starts(&self) -> Vec<TransitionId> {
+        let (graph, moves) = (&self.graph, Moves::new(&self.graph));
+        let entry = |start: &Start| match *start {
+            Start::Vertex(vertex) => vertex,
+            Start::Edge(edge) => graph.edges[edge].target,
+        };
+        let reached = moves.reachable(graph.starts.iter().map(entry).collect());
+        let entered: FxHashSet<_> =
+            reached.iter().map(|id| graph.vertices[*id].element.model).collect();
+        let is_loose =
+            |id| graph.edges[id].source.is_none() && !graph.starts.contains(&Start::Edge(id));
+        let loose = graph.edges.ids().filter(|id| is_loose(*id)).map(|id| graph.edges[id].target);
+        let apart =
+            graph.vertices.ids().filter(|id| !entered.contains(&graph.vertices[*id].element.model));
+        let beyond = moves.reachable(loose.chain(apart).collect());
+        let is_beyond = |id: &TransitionId| match self.moves[*id] {
+            Move::Edge(edge) => {
+                graph.edges[edge].source.map_or(is_loose(edge), |it| beyond.contains(&it))
+            }
+            Move::Jump(vertex) | Move::Start(vertex) => beyond.contains(&vertex),
+        };
+        self.moves.ids().filter(is_beyond).collect()
+    }
+
+    /// False for a jump between shared states, and for the choice of a start.
     pub fn is_edge(&self, transition: TransitionId) -> bool {
         matches!(self.moves[transition], Move::Edge(_))
     }
 
-    /// The edges and vertices that the tests visit, each test from the start element.
+    /// The edges and vertices that the tests visit, each test from its start element.
     pub fn walk(&self, model: &Model, tests: &[Test], format: WalkFormat) -> Result<String> {
         let (interpreter, moves) =
             (Interpreter::new(model, &Params::new())?, Moves::new(&self.graph));
@@ -70,9 +98,9 @@ impl Origin {
         test: &Test,
     ) -> Result<Vec<&Element>> {
         let vertex = |id: VertexId| &self.graph.vertices[id].element;
-        let mut here = match self.graph.start {
-            Start::Vertex(start) => Some(start),
-            Start::Edge(_) => None,
+        let mut here = match self.graph.starts[..] {
+            [Start::Vertex(start)] => Some(start),
+            _ => None,
         };
         let mut visits = Vec::from_iter(here.map(vertex));
         let mut configuration = interpreter.start()?;
@@ -82,7 +110,7 @@ impl Origin {
                 return Err(Error::Usage(format!("`{}` is no step of a walk here", step.stimulus)));
             };
             let target = match self.moves[transition] {
-                Move::Jump(target) => target,
+                Move::Jump(target) | Move::Start(target) => target,
                 Move::Edge(edge) => {
                     let edge = &self.graph.edges[edge];
                     if let Some((from, to)) = here.zip(edge.source).filter(|(from, to)| from != to)

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::guard::{Comparison, Guard};
+use super::reals::{Place, Reals};
 use super::{Automaton, Edge, Operand, Symbol};
 use crate::error::{Error, Result};
 use crate::ids::Id;
@@ -16,7 +17,7 @@ use crate::source::{Source, Span};
 const MOST_RIVALS: usize = 256;
 
 pub(super) fn machine(automaton: &Automaton, source: &Source, name: &str) -> Result<Machine> {
-    let reals = reals(automaton);
+    let reals = Reals::of(automaton, source)?;
     let mut machine = Machine::new(name, source.clone());
     machine.inputs = signatures(&automaton.inputs, |s, at| reals.ty(Place::Input(s, at))).collect();
     machine.outputs =
@@ -63,68 +64,6 @@ fn signatures(
         let fields = symbol.params.iter().enumerate().map(field).collect();
         Signature { fields, ..Signature::plain(&symbol.name, symbol.span) }
     })
-}
-
-/// Where a value can be: a register, or an argument of a symbol.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place {
-    Register(usize),
-    Input(usize, usize),
-    Output(usize, usize),
-}
-
-impl Place {
-    fn of(operand: &Operand, input: usize) -> Option<Self> {
-        match operand {
-            Operand::Constant(_) => None,
-            Operand::Register(register) => Some(Self::Register(*register)),
-            Operand::Parameter(at) => Some(Self::Input(input, *at)),
-        }
-    }
-}
-
-struct Reals(FxHashSet<Place>);
-
-impl Reals {
-    fn ty(&self, place: Place) -> Type {
-        if self.0.contains(&place) { Type::Real } else { Type::Int }
-    }
-}
-
-/// The places that are compared by order or meet a fraction, and all that exchange values with
-/// them. Type labels are free text, so they decide nothing.
-fn reals(automaton: &Automaton) -> Reals {
-    let registers = automaton.registers.iter().enumerate();
-    let fractional = registers.filter(|(_, register)| !register.initial.is_integer());
-    let mut pending: Vec<Place> = fractional.map(|(at, _)| Place::Register(at)).collect();
-    let mut linked: FxHashMap<Place, Vec<Place>> = FxHashMap::default();
-    for edge in automaton.locations.iter().flat_map(|location| &location.edges) {
-        let place = |operand| Place::of(operand, edge.symbol);
-        let compared =
-            edge.guard.comparisons().flat_map(|Comparison { left, op, right, .. }| {
-                let ordered = !matches!(op, BinaryOp::Eq | BinaryOp::Ne);
-                [(place(left), right, ordered), (place(right), left, ordered)]
-            });
-        let stored = edge.assignments.iter().map(|(to, value)| (Place::Register(*to), value));
-        let sent = edge.sent.iter().enumerate().map(|(at, v)| (Place::Output(edge.symbol, at), v));
-        let copied = stored.chain(sent).map(|(to, value)| (Some(to), value, false));
-        for (own, other, ordered) in compared.chain(copied) {
-            let Some(own) = own else { continue };
-            if ordered || matches!(other, Operand::Constant(value) if !value.is_integer()) {
-                pending.push(own);
-            }
-            if let Some(other) = place(other) {
-                linked.entry(own).or_default().push(other);
-                linked.entry(other).or_default().push(own);
-            }
-        }
-    }
-    let mut reals = FxHashSet::default();
-    while let Some(place) = pending.pop() {
-        reals.insert(place);
-        pending.extend(linked.remove(&place).into_iter().flatten());
-    }
-    Reals(reals)
 }
 
 /// An input transition in its state. Its expressions read the registers before the step.

@@ -2,6 +2,7 @@
 
 mod guard;
 mod lower;
+mod reals;
 mod xml;
 
 use distinguo_solvers::Number;
@@ -24,15 +25,38 @@ struct Automaton {
     initial: usize,
 }
 
+/// What a type's label says of its values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Domain {
+    Integers,
+    Reals,
+    /// A label of the file's own, such as `uid`.
+    Unsaid,
+}
+
+impl Domain {
+    fn of(label: Option<&str>) -> Self {
+        let name = label.unwrap_or_default().trim().trim_start_matches("java.lang.");
+        match &*name.to_lowercase() {
+            "int" | "integer" | "long" | "short" | "byte" => Self::Integers,
+            "double" | "float" | "real" | "rational" | "decimal" | "bigdecimal" => Self::Reals,
+            _ => Self::Unsaid,
+        }
+    }
+}
+
 struct Symbol {
     name: String,
     params: Vec<String>,
+    /// One for each parameter.
+    domains: Vec<Domain>,
     span: Span,
 }
 
 struct Register {
     name: String,
     initial: Number,
+    domain: Domain,
     span: Span,
 }
 

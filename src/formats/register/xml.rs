@@ -5,7 +5,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 use rustc_hash::FxHashMap;
 
 use super::guard::{Comparison, Guard};
-use super::{Automaton, Edge, Location, Operand, Register, Symbol};
+use super::{Automaton, Domain, Edge, Location, Operand, Register, Symbol};
 use crate::error::{Diagnostic, Error, Result};
 use crate::model::BinaryOp;
 use crate::source::{Source, Span};
@@ -96,10 +96,13 @@ impl<'a> Reader<'a> {
         let symbol = |(name, element): (String, Element)| {
             let param = |param| attribute(source, param, "name").map(String::from);
             let params = elements(element, &["param"]).into_iter().map(param);
-            Ok(Symbol { name, params: params.collect::<Parsed<_>>()?, span: tag(element) })
+            let labels = elements(element, &["param"]).into_iter().map(|it| it.attribute("type"));
+            let domains = labels.map(Domain::of).collect();
+            Ok(Symbol { name, params: params.collect::<Parsed<_>>()?, domains, span: tag(element) })
         };
         let register = |(name, element): (String, Element)| {
-            Ok(Register { name, initial: value(element)?, span: element.range().into() })
+            let domain = Domain::of(element.attribute("type"));
+            Ok(Register { name, initial: value(element)?, domain, span: element.range().into() })
         };
         let location = |(name, element): (String, Element)| Location {
             name,

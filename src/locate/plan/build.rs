@@ -28,7 +28,14 @@ impl Plan {
         let (mut strategy, budget) =
             (Strategy::new(&hypotheses, options)?, options.search.budget());
         let mut tree = Growth::default();
-        tree.bud(strategy.start()?);
+        let (root, start) = (strategy.start()?, strategy.unfolding.start_outputs()?);
+        let mut running = root.block.0.iter().filter(|member| member.at.is_some());
+        if running.any(|it| strategy.unfolding.initialise(it.hypothesis).1.as_ref() != Some(&start))
+        {
+            let cause = "some faults show in the answer to a reset, on which a plan cannot branch";
+            return Err(Error::Usage(format!("{cause}; locate live, with an adapter")));
+        }
+        tree.bud(root);
         // Hard questions wait at the front, so that they cannot use up the time of the easy ones.
         while let Some((id, mut position)) = tree.buds.pop_back() {
             let next = strategy.next(&mut position, options.precision.into(), &budget)?;
@@ -66,7 +73,8 @@ impl Plan {
                 )));
             }
         }
-        let mut header = Header::new(system.name(), GUARANTEE, params.clone());
+        let header = Header::new(system.name(), GUARANTEE, params.clone());
+        let mut header = header.with_start_outputs(&start).with_tolerance(&options.tolerance);
         header.requires.push("plan".into());
         for node in tree.nodes.iter() {
             let Node::Step { stimulus, branches, .. } = node else { continue };

@@ -6,18 +6,29 @@ use super::{Leaf, Node, NodeId, Plan};
 use crate::error::Result;
 use crate::locate::bench::{Bench, outputs_of};
 use crate::locate::{Ambiguity, Cost, Diagnosis};
-use crate::run::{Answer, Implementation};
+use crate::run::{Clock, Implementation};
+use crate::units::TimeUnit;
 
 impl Plan {
-    pub fn execute(&self, implementation: impl Implementation) -> Result<Diagnosis> {
-        let mut bench = Bench::new(implementation);
+    /// With a unit, the implementation has a real clock.
+    pub fn execute(
+        &self,
+        implementation: impl Implementation,
+        unit: Option<TimeUnit>,
+    ) -> Result<Diagnosis> {
+        let waits = self.header.requires.iter().any(|feature| feature == "wait");
+        let unit = unit.filter(|_| waits || self.header.tolerance.is_some());
+        let clock = Clock::of(&self.header, unit);
+        let mut bench = Bench::new(implementation, self.header.start_outputs(), clock);
         let leaf = self.descend(&mut bench)?;
+        bench.finish()?;
         let explanations = self.explanations(&leaf).into_iter().cloned().collect();
         let (system, failure) = (&self.header.model, bench.failure);
         Ok(Diagnosis {
             hypotheses: self.hypotheses.len(),
             params: self.header.params.clone(),
             cost: Cost::of(&bench.log),
+            fell_behind: bench.fell_behind,
             ..Diagnosis::new(system, failure, explanations, leaf.ambiguity, &self.components)
         })
     }
@@ -28,9 +39,9 @@ impl Plan {
         loop {
             let next = match node {
                 Node::Leaf(leaf) => return Ok(leaf.clone()),
-                Node::Reset(next) => bench
-                    .reset()?
-                    .map(|answer| matches!(answer, Answer::Outputs(_)).then_some(*next)),
+                Node::Reset(next) => bench.reset()?.map(|answer| {
+                    answer.satisfies(Some(&self.header.start_outputs())).then_some(*next)
+                }),
                 Node::Step { stimulus, branches, otherwise } => {
                     let expected = branches.iter().find(|branch| branch.expected);
                     let answer =

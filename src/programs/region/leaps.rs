@@ -3,12 +3,14 @@
 use distinguo_solvers::Budget;
 
 use crate::model::program::{AtomId, PhaseId};
+use crate::programs::relations::{Obligation, Relations};
 use crate::programs::run::{Run, ThreadId};
-use crate::programs::saturation::{FactId, Mode, Order, Point, Saturation};
+use crate::programs::saturation::{FactId, Invariant, Mode, Order, Point, Saturation};
 use crate::programs::view::View;
 
 pub(in crate::programs) struct Leaps<'s> {
     saturation: Saturation<'s>,
+    blind: &'s View<'s>,
     budget: Budget,
 }
 
@@ -17,6 +19,7 @@ impl<'s> Leaps<'s> {
     pub fn new(blind: &'s View<'s>, budget: &Budget) -> Self {
         Self {
             saturation: Saturation::new(blind, Mode::Serial, Order::Cheapest),
+            blind,
             budget: budget.clone(),
         }
     }
@@ -31,6 +34,11 @@ impl<'s> Leaps<'s> {
             _ => None,
         });
         finished.then(|| ends.collect())
+    }
+
+    /// That the leaps so far miss no end of their atoms.
+    pub fn obligations(&self) -> Vec<Obligation> {
+        Invariant::new(&self.saturation, &Relations::of(self.blind)).closure()
     }
 
     pub(super) fn firings(&self, leap: FactId) -> u32 {

@@ -4,6 +4,7 @@
 //! Abstraction gives the first set. Claims that a violation needs are then attacked from both
 //! sides with growing effort, until a run confirms them or a proof refutes them.
 
+mod certificate;
 mod flat;
 mod leaps;
 mod refinement;
@@ -77,7 +78,7 @@ pub(super) struct Regions<'s> {
     serial: Saturation<'s>,
     /// The methods that have refuted something.
     pub methods: BTreeSet<Method>,
-    /// The formulas that were refuted on the way, if they are wanted.
+    /// The formulas that were refuted on the way, if they are wanted and every refutation has some.
     pub obligations: Option<Vec<(String, Vec<Term>)>>,
 }
 
@@ -133,9 +134,26 @@ impl<'s> Regions<'s> {
     /// Where any threads may join, all of them must be taken to run at the same time: the result
     /// of each join that may occur, in each phase that the operations may lead to.
     fn conceivable_ends(&self, fork: RuleId, phase: PhaseId) -> Vec<Point> {
-        let (view, rules) = (self.view, self.view.rules);
-        let Shape::Fork { from, left, right } = rules.shape(fork) else { return Vec::new() };
-        let (mut pending, mut seen) = (vec![left, right], BTreeSet::new());
+        let (view, joined) = (self.view, self.threads_of(fork).1);
+        let Shape::Fork { from, .. } = view.rules.shape(fork) else { return Vec::new() };
+        let phases = self.phases_of(fork, phase);
+        let forbids = |&phase: &PhaseId| {
+            let mut used = view.future(from).iter_ones().map(OperationId::new);
+            used.any(|operation| view.protocol.next(phase, operation).is_none())
+        };
+        let ends = joined.iter().flat_map(|&atom| phases.iter().map(move |&p| Point::At(atom, p)));
+        ends.chain(phases.iter().any(forbids).then_some(Point::Forbidden)).collect()
+    }
+
+    fn phases_of(&self, fork: RuleId, phase: PhaseId) -> Vec<PhaseId> {
+        let Shape::Fork { from, .. } = self.view.rules.shape(fork) else { return Vec::new() };
+        self.view.phases(from, phase)
+    }
+
+    /// The atoms that the outermost threads of a region may be, and those of them that joins give.
+    fn threads_of(&self, fork: RuleId) -> (BTreeSet<AtomId>, BTreeSet<AtomId>) {
+        let rules = self.view.rules;
+        let (mut pending, mut seen) = (rules.shape(fork).sides().to_vec(), BTreeSet::new());
         let (mut joinable, mut joined) = (Vec::new(), BTreeSet::<AtomId>::new());
         while let Some(atom) = pending.pop() {
             if !seen.insert(atom) {
@@ -154,13 +172,7 @@ impl<'s> Regions<'s> {
                 pending.extend(joins.map(|join| join.1).filter(|&to| joined.insert(to)));
             }
         }
-        let phases = view.phases(from, phase);
-        let forbids = |&phase: &PhaseId| {
-            let mut used = view.future(from).iter_ones().map(OperationId::new);
-            used.any(|operation| view.protocol.next(phase, operation).is_none())
-        };
-        let ends = joined.iter().flat_map(|&atom| phases.iter().map(move |&p| Point::At(atom, p)));
-        ends.chain(phases.iter().any(forbids).then_some(Point::Forbidden)).collect()
+        (seen, joined)
     }
 
     /// The claims of a region that are not refuted, with their ends.

@@ -5,6 +5,7 @@ use distinguo_solvers::coverability::{
     self, Counting, Coverability, Marking, StateEquation, Strategy,
 };
 
+use super::certificate::Unfolded;
 use super::flat::Flat;
 use super::schedule::Schedule;
 use super::terms::Terms;
@@ -90,8 +91,16 @@ impl<'s> Regions<'s> {
         for (end, schedule) in unfolding.reached {
             self.settle(region, end, Standing::Scheduled(schedule));
         }
+        let missing = unfolding.missing;
+        if exhausted && !missing.is_empty() && self.obligations.is_some() {
+            let terms = &mut Terms::new(self.view, leaps);
+            match Unfolded::of(terms, self.regions[region].start, &self.budget) {
+                Some(net) => self.oblige(|| net.obligations(terms, &missing)),
+                None => self.obligations = None,
+            }
+        }
         if exhausted {
-            self.refute(region, unfolding.missing, Method::Unfolding);
+            self.refute(region, missing, Method::Unfolding);
         }
         !exhausted
     }

@@ -26,7 +26,7 @@ pub(super) enum Term {
 
 /// `head . stack`. A head that is a group has a stack that is not empty.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Thread {
+pub(super) struct Thread {
     head: Term,
     stack: StackId,
     /// The default everywhere during a search, which makes threads interchangeable.
@@ -99,6 +99,20 @@ impl<'t, 's> Terms<'t, 's> {
             let threads: Rc<[Thread]> = threads.into();
             *self.group_ids.entry(threads.clone()).or_insert(self.groups.push(threads))
         }))
+    }
+
+    /// The outermost threads of a term.
+    pub fn threads(&self, term: Term) -> Vec<Thread> {
+        match term {
+            Term::Atom(atom) => vec![Thread::new(atom, ThreadId::default())],
+            Term::Group(group) => self.groups[group].to_vec(),
+        }
+    }
+
+    /// Those of them that act at a site.
+    pub fn actors(&self, group: GroupId, site: &Site) -> Vec<Thread> {
+        let partner = site.partner.filter(|_| site.path.len() == 1);
+        [site.path[0]].into_iter().chain(partner).map(|at| self.groups[group][at]).collect()
     }
 
     /// The term without the names of its threads.
@@ -215,7 +229,7 @@ impl Thread {
     }
 
     /// Its atom, if that is all of it.
-    fn bare(&self) -> Option<AtomId> {
+    pub fn bare(&self) -> Option<AtomId> {
         match self.head {
             Term::Atom(atom) if self.stack == StackId::default() => Some(atom),
             _ => None,

@@ -1,115 +1,246 @@
 //! The invariant of a finished saturation as formulas, for another solver to recheck.
-//!
-//! Atoms and phases become numbers, and rules become relations. What each fork may lead to is one
-//! more relation, which the formulas take as given.
 
-use distinguo_solvers::{Sort, Term};
+use distinguo_solvers::Term;
 
-use super::{ContextId, Point, Saturation};
-use crate::ids::Id;
-use crate::model::program::{AtomId, PhaseId, RuleId, Shape};
+use super::{Mode, Point, Saturation};
+use crate::model::program::Shape;
+use crate::programs::relations::{
+    FORBIDDEN, Obligation, Relation, Relations, number, pair, variables,
+};
 
-/// The atom that stands for a forbidden operation. Its phase is 0.
-const FORBIDDEN: i64 = -1;
-
-fn number(id: impl Id) -> i64 {
-    id.index() as i64
-}
-
-fn pair(point: Point) -> [i64; 2] {
-    match point {
-        Point::At(atom, phase) => [number(atom), number(phase)],
-        _ => [FORBIDDEN, 0],
-    }
-}
-
-fn among<const N: usize>(rows: &[[i64; N]], terms: [&Term; N]) -> Term {
-    let is = |row: &[i64; N]| Term::all((0..N).map(|at| terms[at].equals(&Term::int(row[at]))));
-    Term::any(rows.iter().map(is))
-}
-
+/// How the regions of a program may end. Each starts at a fork in a phase.
 #[derive(Default)]
-struct Relations {
-    /// An entry with its phase, and a point that it leads to.
-    facts: Vec<[i64; 4]>,
-    /// From point to point, by a step or by a fork up to its join.
-    moves: Vec<[i64; 4]>,
-    calls: Vec<[i64; 3]>,
-    returns: Vec<[i64; 3]>,
-    bad: Vec<[i64; 2]>,
+pub(in crate::programs) struct Summaries {
+    pub starts: Relation<2>,
+    /// A start and a point. The region's abstraction has to show that there is no other.
+    pub ends: Relation<4>,
+    /// Those of the ends that obligations of their own exclude.
+    pub refuted: Relation<4>,
 }
 
-impl Saturation<'_> {
-    /// Formulas that must be unsatisfiable, each with what it shows.
-    pub fn obligations(
-        &self,
-        region: impl Fn(RuleId, PhaseId) -> Option<Vec<Point>>,
-    ) -> Vec<(&'static str, Vec<Term>)> {
-        let Relations { facts, moves, calls, returns, bad } = self.relations(region);
-        let names = ["entry", "entered", "atom", "phase", "to", "after", "top", "below", "outcome"];
-        let [entry, entered, atom, phase, to, after, top, below, outcome] =
-            &names.map(|name| Term::var(name, Sort::Int));
-        let start = Point::At(self.view.rules.system.start, self.view.protocol.initial);
-        let [main, initial] = &pair(start).map(Term::int);
-        let [forbidden, zero] = &pair(Point::Forbidden).map(Term::int);
-        let fact = |terms| among(&facts, terms);
-        let (here, call) = (fact([entry, entered, atom, phase]), among(&calls, [atom, top, below]));
-        let missed = fact([entry, entered, to, after]).not();
-        let called = |rest: &[Term]| [&[here.clone(), call.clone()], rest].concat();
-        let back = [fact([top, phase, outcome, after]), among(&returns, [outcome, below, to])];
-        let failed =
-            [fact([top, phase, forbidden, zero]), fact([entry, entered, forbidden, zero]).not()];
-        vec![
-            ("the start is a fact", vec![fact([main, initial, main, initial]).not()]),
+/// The facts of a saturation beside the rules.
+pub(in crate::programs) struct Invariant<'i> {
+    of: &'i Saturation<'i>,
+    rules: &'i Relations,
+    /// A context, as its entry, phase and set of foreign operations; and a point that it leads to.
+    facts: Relation<5>,
+    /// A set, and an operation in it.
+    foreign: Relation<2>,
+}
+
+/// A fork that some thread has come to.
+struct Site<'t> {
+    /// That the fork `rule` happens in `phase`, beside the operations of `set`.
+    happens: Term,
+    set: &'t Term,
+    /// That a point is not among its outcomes.
+    missed: &'t dyn Fn(&Term, &Term) -> Term,
+}
+
+impl<'i> Invariant<'i> {
+    pub fn new(of: &'i Saturation<'i>, rules: &'i Relations) -> Self {
+        let facts = of.context_ids.iter().flat_map(|(&(entry, phase, set), &id)| {
+            let points = of.contexts[id].facts.keys().filter(|it| !matches!(it, Point::Paused(_)));
+            points.map(move |&point| {
+                let [atom, after] = pair(point);
+                [number(entry), number(phase), number(set), atom, after]
+            })
+        });
+        let sets = of.interference.sets.entries();
+        let foreign =
+            sets.flat_map(|(id, set)| set.iter_ones().map(move |it| [number(id), it as i64]));
+        Self { of, rules, facts: facts.collect(), foreign: foreign.collect() }
+    }
+
+    /// That the facts take in the whole program, given its regions, and hold no violation.
+    pub fn of_program(&self, regions: &Summaries) -> Vec<Obligation> {
+        let (view, system) = (self.of.view, self.of.view.rules.system);
+        let [entry, entered, set, atom, phase, rule, to, after, left, right] = &variables([
+            "entry", "entered", "set", "atom", "phase", "rule", "to", "after", "left", "right",
+        ]);
+        let [main, initial] = &pair(Point::At(system.start, view.protocol.initial)).map(Term::int);
+        let none = &Term::int(0);
+        let endings = system.endings.keys().flat_map(|&atom| {
+            let bad = view.protocol.states.ids().filter(move |&it| view.is_bad_ending(atom, it));
+            bad.map(move |phase| Point::At(atom, phase))
+        });
+        let bad: Relation<2> = endings.chain([Point::Forbidden]).map(pair).collect();
+        let forked = Term::all([
+            self.facts.has([entry, entered, set, atom, phase]),
+            self.rules.forks.has([rule, atom, left, right]),
+            self.region_forks().has([rule]),
+        ]);
+        let end = [rule, phase, to, after];
+        let mut all = vec![
+            ("the start is a fact", vec![self.facts.lacks([main, initial, none, main, initial])]),
             (
-                "steps and summaries of forks lead to facts",
-                vec![here.clone(), among(&moves, [atom, phase, to, after]), missed.clone()],
+                "each region has a summary",
+                vec![forked.clone(), regions.starts.lacks([rule, phase])],
             ),
-            ("each callee's start is a fact", called(&[fact([top, phase, top, phase]).not()])),
-            ("returns lead to facts", called(&[Term::all(back), missed])),
-            ("a callee's forbidden operation is its caller's too", called(&failed)),
+            (
+                "each end of a region that is not refuted is a fact",
+                vec![
+                    forked,
+                    regions.ends.has(end),
+                    regions.refuted.lacks(end),
+                    self.facts.lacks([entry, entered, set, to, after]),
+                ],
+            ),
             (
                 "no fact about the start is a violation",
-                vec![fact([main, initial, atom, phase]), among(&bad, [atom, phase])],
+                vec![self.facts.has([main, initial, none, atom, phase]), bad.has([atom, phase])],
             ),
-        ]
+        ];
+        all.extend(self.closure());
+        all
     }
 
-    fn relations(&self, region: impl Fn(RuleId, PhaseId) -> Option<Vec<Point>>) -> Relations {
-        let (view, system) = (self.view, self.view.rules.system);
-        let mut all = Relations { bad: vec![pair(Point::Forbidden)], ..Relations::default() };
-        let row = |[a, b]: [i64; 2], [c, d]: [i64; 2]| [a, b, c, d];
-        let mut entries: Vec<(ContextId, AtomId, PhaseId)> =
-            self.context_ids.iter().map(|(key, &id)| (id, key.0, key.1)).collect();
-        entries.sort_unstable();
-        for fact in self.facts.iter() {
-            let (_, entry, phase) = entries[fact.context.index()];
-            all.facts.push(row(pair(Point::At(entry, phase)), pair(fact.point)));
-        }
-        let closure = self.closure();
-        for (id, rule) in system.rules.entries() {
-            let mut add =
-                |from, phase, to| all.moves.push(row(pair(Point::At(from, phase)), pair(to)));
-            match rule.shape {
-                Shape::Step { from, to, .. } => view.protocol.states.ids().for_each(|phase| {
-                    add(from, phase, Point::after(to, view.after(phase, id)));
-                }),
-                Shape::Fork { from, .. } => view.protocol.states.ids().for_each(|phase| {
-                    let ends = closure.fork_ends(id, phase, Default::default(), &region);
-                    // A fork without a summary must be out of reach.
-                    let ends = ends.unwrap_or(vec![Point::Forbidden]);
-                    ends.into_iter().for_each(|end| add(from, phase, end));
-                }),
-                Shape::Call { from, top, below } => all.calls.push([from, top, below].map(number)),
-                Shape::Return { top, below, to } => all.returns.push([top, below, to].map(number)),
-                Shape::Join { .. } => {}
-            }
-        }
-        for atom in system.atoms.ids().filter(|atom| system.endings.contains_key(atom)) {
-            let phases =
-                view.protocol.states.ids().filter(|&phase| view.is_bad_ending(atom, phase));
-            all.bad.extend(phases.map(|phase| pair(Point::At(atom, phase))));
+    /// That the summaries miss no end that this abstraction has.
+    pub fn of_regions(&self, regions: &Summaries) -> Vec<Obligation> {
+        let [rule, phase] = &variables(["rule", "phase"]);
+        let missed = &|to: &Term, after: &Term| regions.ends.lacks([rule, phase, to, after]);
+        let site = Site { happens: regions.starts.has([rule, phase]), set: &Term::int(0), missed };
+        [self.closure(), self.fork(&site)].concat()
+    }
+
+    fn region_forks(&self) -> Relation<1> {
+        let rules = self.of.view.rules.system.rules.entries();
+        let forks = rules.filter(|(_, rule)| matches!(rule.shape, Shape::Fork { .. }));
+        forks.filter(|(id, _)| self.of.starts_region(*id)).map(|(id, _)| [number(id)]).collect()
+    }
+
+    /// That no rule leads out of the facts, other than a fork that starts a region.
+    pub fn closure(&self) -> Vec<Obligation> {
+        let (Self { facts, rules, .. }, view) = (self, self.of.view);
+        let [entry, entered, set, atom, phase, to, after] =
+            &variables(["entry", "entered", "set", "atom", "phase", "to", "after"]);
+        let [top, below, outcome, operation, rule, left, right] =
+            &variables(["top", "below", "outcome", "operation", "rule", "left", "right"]);
+        let (forbidden, zero) = (&Term::int(FORBIDDEN), &Term::int(0));
+        let here = facts.has([entry, entered, set, atom, phase]);
+        let missed = &|to: &Term, after: &Term| facts.lacks([entry, entered, set, to, after]);
+        let called = here.and(&rules.calls.has([atom, top, below]));
+        let returned = facts
+            .has([top, phase, set, outcome, after])
+            .and(&rules.returns.has([outcome, below, to]));
+        let atoms = view.rules.system.atoms.ids();
+        let awaited: Relation<1> =
+            atoms.filter(|it| view.rules.awaited[*it]).map(|it| [number(it)]).collect();
+        let observes = awaited.has([atom]).or(&rules.operations.has([atom, outcome]));
+        let foreign =
+            self.foreign.has([set, operation]).and(&rules.moves.has([phase, operation, after]));
+        let mut all = vec![
+            (
+                "steps lead to facts",
+                vec![here.clone(), rules.steps.has([atom, phase, to, after]), missed(to, after)],
+            ),
+            (
+                "each callee's start is a fact",
+                vec![called.clone(), facts.lacks([top, phase, set, top, phase])],
+            ),
+            ("returns lead to facts", vec![called.clone(), returned, missed(to, after)]),
+            (
+                "a callee's forbidden operation is its caller's too",
+                vec![
+                    called,
+                    facts.has([top, phase, set, forbidden, zero]),
+                    missed(forbidden, zero),
+                ],
+            ),
+            (
+                "where the phase matters, the operations of other threads lead to facts",
+                vec![here.clone(), observes, foreign, missed(atom, after)],
+            ),
+        ];
+        let forks =
+            rules.forks.has([rule, atom, left, right]).and(&self.region_forks().lacks([rule]));
+        all.extend(self.fork(&Site { happens: here.and(&forks), set, missed }));
+        all
+    }
+
+    /// That the outcomes of a fork follow from the facts about its sides. In the abstraction each
+    /// side runs beside all that the other may do. Elsewhere one is silent, so they can run in turn.
+    fn fork(&self, Site { happens, set, missed }: &Site) -> Vec<Obligation> {
+        let Self { facts, rules, foreign, .. } = self;
+        let [rule, phase, from, left, right, one, other, between, to, after, operation, second] =
+            &variables([
+                "rule",
+                "phase",
+                "from",
+                "left",
+                "right",
+                "one",
+                "other",
+                "between",
+                "to",
+                "after",
+                "operation",
+                "second",
+            ]);
+        let (forbidden, zero) = (&Term::int(FORBIDDEN), &Term::int(0));
+        let happens = happens.and(&rules.forks.has([rule, from, left, right]));
+        let given = |what, rest: &[Term]| (what, [std::slice::from_ref(&happens), rest].concat());
+        let interleaves = self.of.mode == Mode::Abstract;
+        let beside = |sibling| if interleaves { self.beside(set, sibling) } else { (*set).clone() };
+        let sides = [(left, &beside(right), right), (right, &beside(left), left)];
+        let either = |holds: &dyn Fn(&Term, &Term, &Term) -> Term| {
+            Term::any(sides.map(|(own, set, sibling)| holds(own, set, sibling)))
+        };
+        let first_ends = facts
+            .has([left, phase, sides[0].1, one, between])
+            .and(&rules.joins.has([one, other, to]));
+        let mut all = vec![
+            given(
+                "the start of each side of a fork is a fact",
+                &[either(&|own, set, _| facts.lacks([own, phase, set, own, phase]))],
+            ),
+            given(
+                "a side's forbidden operation is its fork's too",
+                &[
+                    either(&|own, set, _| facts.has([own, phase, set, forbidden, zero])),
+                    missed(forbidden, zero),
+                ],
+            ),
+        ];
+        if interleaves {
+            let changes =
+                rules.moves.has([between, operation, after]).and(&between.equals(after).not());
+            let unheard = either(&|_, wide, sibling| {
+                let possible = rules.futures.has([sibling, operation]).and(&changes);
+                possible.or(&foreign.has([set, operation])).and(&foreign.lacks([wide, operation]))
+            });
+            let meets = facts.has([right, phase, sides[1].1, other, between]);
+            all.push(given("each side runs beside all that can change the phase", &[unheard]));
+            all.push(given(
+                "sides that end in one phase join",
+                &[first_ends, meets, missed(to, between)],
+            ));
+        } else {
+            let both = [rules.futures.has([left, operation]), rules.futures.has([right, second])];
+            let unstarted = facts.lacks([right, between, set, right, between]);
+            let then = facts.has([right, between, set, other, after]);
+            all.push(given("a fork outside the regions has a silent side", &both));
+            all.push(given(
+                "the second side starts where the first ends",
+                &[first_ends.clone(), unstarted],
+            ));
+            all.push(given("sides that run in turn join", &[first_ends, then, missed(to, after)]));
         }
         all
+    }
+
+    /// The set that a thread with this sibling runs beside, or -1, about which there are no facts.
+    fn beside(&self, set: &Term, sibling: &Term) -> Term {
+        let known: Relation<3> = self
+            .of
+            .interference
+            .unions()
+            .map(|(a, b, c)| [number(a), number(b), number(c)])
+            .collect();
+        let none = Term::int(-1);
+        let by_sibling = |rows: &[[i64; 3]]| {
+            (rows[0][0], sibling.case(rows.iter().map(|row| (row[1], Term::int(row[2]))), &none))
+        };
+        set.case(known.0.chunk_by(|a, b| a[0] == b[0]).map(by_sibling), &none)
     }
 }

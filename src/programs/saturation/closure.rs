@@ -8,7 +8,7 @@ use super::{Context, ContextId, Mode, Point, Saturation};
 use crate::ids::{Id, IdVec};
 use crate::model::program::{AtomId, PhaseId, RuleId, Shape};
 
-pub(super) struct Closure<'c, 's> {
+struct Closure<'c, 's> {
     of: &'c Saturation<'s>,
     /// Sorted by phase.
     ends: IdVec<ContextId, Vec<Point>>,
@@ -35,7 +35,7 @@ impl<'s> Saturation<'s> {
             })
     }
 
-    pub(super) fn closure(&self) -> Closure<'_, 's> {
+    fn closure(&self) -> Closure<'_, 's> {
         let is_end = |point: &Point| match *point {
             Point::At(atom, _) => self.view.rules.awaited[atom],
             point => point == Point::Forbidden,
@@ -87,7 +87,7 @@ impl Closure<'_, '_> {
     }
 
     /// What a fork may lead to. `None` if the facts do not say.
-    pub fn fork_ends(
+    fn fork_ends(
         &self,
         fork: RuleId,
         start: PhaseId,

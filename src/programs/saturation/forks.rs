@@ -52,6 +52,11 @@ impl Interference {
         self.unions.get(&(set, sibling)).copied()
     }
 
+    /// All that [`Self::beside`] has been asked, with its answers.
+    pub fn unions(&self) -> impl Iterator<Item = (SetId, AtomId, SetId)> {
+        self.unions.iter().map(|(&(set, sibling), &union)| (set, sibling, union))
+    }
+
     /// At least `set` and the future of the sibling.
     fn beside(&mut self, set: SetId, sibling: AtomId, future: &BitSlice) -> SetId {
         *self.unions.entry((set, sibling)).or_insert_with(|| {

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::ops::Add;
 
+pub(super) use certificate::{Invariant, Summaries};
 use distinguo_solvers::Budget;
 use forks::{Interference, SetId};
 use rustc_hash::FxHashMap;
@@ -324,7 +325,7 @@ impl<'s> Saturation<'s> {
 
 impl Point {
     /// The point after a step, which has no phase if it was forbidden.
-    fn after(to: AtomId, phase: Option<PhaseId>) -> Self {
+    pub fn after(to: AtomId, phase: Option<PhaseId>) -> Self {
         phase.map_or(Self::Forbidden, |phase| Self::At(to, phase))
     }
 

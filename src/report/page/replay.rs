@@ -39,14 +39,17 @@ pub(super) struct Replay<'m> {
     now: Configuration,
     /// After a halt the model takes no more steps.
     halt: Option<Halt>,
+    /// What happened at the start, until a step is skipped.
+    start: Option<Reaction>,
     values: Vec<String>,
 }
 
 impl<'m> Replay<'m> {
     pub fn new(model: &'m Model, params: &Params) -> Result<Self> {
         let interpreter = Interpreter::new(model, params)?;
-        let (now, halt) = interpreter.initialise();
-        Ok(Self { interpreter, now, halt, values: Vec::new() })
+        let (now, start) = interpreter.initialise();
+        let halt = start.halt.clone();
+        Ok(Self { interpreter, now, halt, start: Some(start), values: Vec::new() })
     }
 
     /// The names of all variables and clocks.
@@ -66,6 +69,7 @@ impl<'m> Replay<'m> {
 
     /// Takes a step that the page does not show.
     pub fn skip(&mut self, stimulus: &Stimulus) {
+        self.start = None;
         if self.halt.is_none() {
             self.halt = self.interpreter.step(&mut self.now, stimulus).halt;
         }
@@ -73,7 +77,8 @@ impl<'m> Replay<'m> {
 
     /// The frame before the first step that is shown.
     pub fn start(&mut self) -> Frame {
-        self.frame(&[])
+        let start = self.start.take().unwrap_or_default();
+        Frame { outputs: self.interpreter.outputs(&start), ..self.frame(&start.fired) }
     }
 
     pub fn step(&mut self, stimulus: &Stimulus) -> Frame {

@@ -95,7 +95,8 @@ fn row(number: usize, time: Option<&Number>, step: Option<&Step>, frames: &[&Fra
     let mut cells = vec![number.to_string()];
     cells.extend(time.map(Number::to_string));
     cells.push(step.map_or("(start)".into(), |step| step.stimulus.to_string()));
-    let outputs = |frame: &&Frame| step.map(|_| describe_outputs(frame.outputs.as_deref()));
+    let speaks = step.is_some() || frames.iter().any(|frame| frame.outputs != Some(Vec::new()));
+    let outputs = |frame: &&Frame| speaks.then(|| describe_outputs(frame.outputs.as_deref()));
     cells.extend(frames.iter().map(outputs).map(Option::unwrap_or_default));
     let wrong = |frame: &&Frame| frame.halt.is_some() || frame.outputs != frames[0].outputs;
     Row::new(cells, frames.iter().any(wrong))

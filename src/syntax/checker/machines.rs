@@ -3,8 +3,8 @@
 use super::operands::Operand;
 use super::scope::{Binding, Checked, Checker, Draft};
 use crate::model::{
-    Block, Expr, ExprKind, Field, Invariant, Machine, Param, Signature, State, StateId, Stmt,
-    StmtKind, Type, Variable,
+    Block, Expr, ExprKind, Field, Invariant, Machine, Param, Signature, State, StateId, Type,
+    Variable,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Member};
@@ -165,18 +165,8 @@ impl<'f> Checker<'f> {
     }
 
     fn init(&mut self, span: Span, body: &'f [ast::Stmt]) -> Checked<()> {
-        fn emission(statements: &[Stmt]) -> Option<Span> {
-            statements.iter().find_map(|statement| match &statement.kind {
-                StmtKind::Emit(..) => Some(statement.span),
-                StmtKind::If(_, then, otherwise) => emission(then).or_else(|| emission(otherwise)),
-                _ => None,
-            })
-        }
         let statements = self.statements(body);
         let locals = std::mem::take(&mut self.draft.locals);
-        if let Some(span) = emission(&statements) {
-            return self.fail(span, "`init` cannot emit, since it is no step");
-        }
         if !self.draft.machine.init.statements.is_empty() {
             return self.fail(span, "a machine has one `init` block");
         }

@@ -116,7 +116,8 @@ fn the_encoding_takes_each_step_as_the_interpreter_does() {
             events.push(event);
             Some(TargetId(events.len() - 1))
         };
-        let system = with_deep_stack(|| question.encode(watch).system);
+        let system =
+            with_deep_stack(|| question.encode(&crate::Budget::unlimited(), watch).unwrap().system);
         let interpreters = [&a, &b].map(|model| Interpreter::new(model, &Params::new()).unwrap());
         let mut rng = fastrand::Rng::with_seed(seed);
         for _ in 0..6 {

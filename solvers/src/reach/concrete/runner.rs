@@ -71,19 +71,24 @@ impl<'p> Runner<'p> {
     }
 
     /// Like [`Runner::step`] for each value of one input in turn, whose range must be bounded.
+    /// Says whether it got to the end.
     pub fn sweep(
         &mut self,
         action: usize,
         inputs: &mut [i64],
         which: usize,
         mut visit: impl FnMut(&Self, &[i64], Stepped),
-    ) {
+        mut goes_on: impl FnMut(&Self) -> bool,
+    ) -> bool {
         let (program, slot) = (self.program, self.program.inputs[action][which]);
         let code = &program.actions[action];
         let is_worth_it =
             program.variants[action].is_empty() && slot.high.abs_diff(slot.low) >= 2 * WIDE_PRICE;
         let mut wide = is_worth_it.then(|| self.widened(code, inputs));
         for first in (slot.low..=slot.high).step_by(LANES) {
+            if !goes_on(self) {
+                return false;
+            }
             let last = first.saturating_add(LANES as i64 - 1).min(slot.high);
             if let Some(wide) = &mut wide {
                 wide.registers[code.inputs[which] as usize] =
@@ -103,6 +108,7 @@ impl<'p> Runner<'p> {
             }
         }
         self.wide = wide.or(self.wide.take());
+        true
     }
 
     /// A processor with the state and the inputs in every lane.

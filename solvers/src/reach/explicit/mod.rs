@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use bitvec::vec::BitVec;
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use store::{Store, same};
 use successors::{Choices, Expander};
 use symmetry::Symmetry;
@@ -131,7 +132,7 @@ impl<'p> Unfolding<'p> {
             };
             idle.resize_with(idle.len().max(slices.len()), || Runner::new(self.program));
             let harvest = |(states, runner): (&Range<usize>, &mut Runner<'p>)| {
-                self.harvest(states.clone(), runner, open)
+                self.harvest(states.clone(), runner, open, budget)
             };
             let harvests: Vec<Harvest> = match slices.len() {
                 ..=2 => slices.iter().zip(&mut idle).map(harvest).collect(),
@@ -149,14 +150,19 @@ impl<'p> Unfolding<'p> {
         }
         crate::Statistics::count_states(self.store.len() - stored);
         let mut found = Vec::new();
-        let mut expander = Runner::new(self.program);
-        for (target, parent) in hits {
-            if open[target.0] {
-                let witness = self.witness(&mut expander, parent, target);
-                self.exact &= witness.is_some();
-                open.set(target.0, witness.is_none());
-                found.extend(witness.map(|witness| (target, witness)));
+        let mut runner = Runner::new(self.program);
+        for of_one_state in hits.chunk_by(|a, b| a.1 == b.1) {
+            let targets = of_one_state.iter().map(|hit| hit.0).filter(|target| open[target.0]);
+            let targets: Vec<TargetId> = targets.collect();
+            if targets.is_empty() {
+                continue;
             }
+            let expander = Expander::new(&mut runner, &self.choices, budget);
+            let witnesses =
+                self.witnesses(expander, of_one_state[0].1, &targets).unwrap_or_default();
+            self.exact &= witnesses.len() == targets.len();
+            witnesses.iter().for_each(|(target, _)| open.set(target.0, false));
+            found.extend(witnesses);
         }
         found
     }
@@ -169,12 +175,17 @@ impl<'p> Unfolding<'p> {
         self.credit -= harvest.work as i64;
     }
 
-    fn harvest(&self, states: Range<usize>, runner: &mut Runner<'p>, open: &BitVec) -> Harvest {
+    fn harvest(
+        &self,
+        states: Range<usize>,
+        runner: &mut Runner<'p>,
+        open: &BitVec,
+        budget: &Budget,
+    ) -> Harvest {
         let (mut harvest, blank) = (Harvest::default(), vec![0; self.store.width]);
-        let (mut packed, mut scratch, mut seen) =
-            (blank.clone(), Vec::new(), rustc_hash::FxHashSet::default());
+        let (mut packed, mut scratch, mut seen) = (blank.clone(), Vec::new(), FxHashSet::default());
         let before = runner.work;
-        let mut expander = Expander::new(runner, &self.choices);
+        let mut expander = Expander::new(runner, &self.choices, budget);
         for id in states {
             let starting = id == ROOT as usize;
             let own = if starting { &blank } else { self.store.get(id) };
@@ -225,35 +236,49 @@ impl<'p> Unfolding<'p> {
 
     /// Finds the steps along the parents again. Under a symmetry the run goes through other members
     /// of the stored states' families.
-    fn witness(&self, runner: &mut Runner<'p>, last: u32, target: TargetId) -> Option<Witness> {
+    fn witnesses(
+        &self,
+        mut expander: Expander,
+        last: u32,
+        targets: &[TargetId],
+    ) -> Option<Vec<(TargetId, Witness)>> {
         let ancestors =
             std::iter::successors(Some(last), |id| self.store.parents.get(*id as usize).copied());
         let path: Vec<u32> = ancestors.take_while(|id| *id != ROOT).collect();
         let (mut moves, mut scratch) = (Vec::<Move>::new(), Vec::new());
         let (mut own, mut packed) = (vec![0; self.store.width], Vec::new());
-        let mut expander = Expander::new(runner, &self.choices);
-        for next in path.into_iter().rev().map(|id| Some(self.store.get(id as usize))).chain([None])
-        {
+        for next in path.into_iter().rev().map(|id| self.store.get(id as usize)) {
             let mut taken = None;
             expander.expand(moves.is_empty(), &mut |runner, action, inputs, proceeds| {
                 packed.clone_from(&own);
-                let leads_to = |next: &[u64]| {
-                    proceeds
-                        && self.pack_successor(runner, &mut packed, &mut scratch).is_some()
-                        && same(&packed, next)
-                };
-                if taken.is_none() && next.map_or(runner.hits.contains(&target), leads_to) {
+                if taken.is_none()
+                    && proceeds
+                    && self.pack_successor(runner, &mut packed, &mut scratch).is_some()
+                    && same(&packed, next)
+                {
                     taken = Some((action, inputs.to_vec()));
                 }
             });
             let (action, inputs) = taken?;
             expander.runner.step(action, &inputs);
             expander.runner.commit();
-            own = next.unwrap_or_default().to_vec();
+            own = next.to_vec();
             moves.push(self.program.to_move(action, &inputs));
         }
+        let mut ends: FxHashMap<_, Option<Move>> = targets.iter().map(|it| (*it, None)).collect();
+        expander.expand(moves.is_empty(), &mut |runner, action, inputs, _| {
+            for target in &runner.hits {
+                if let Some(end) = ends.get_mut(target) {
+                    end.get_or_insert_with(|| self.program.to_move(action, inputs));
+                }
+            }
+        });
         let shortest = self.exact && self.system.counts_every_step();
-        Some(Witness::new(moves, shortest))
+        let witness = |target: &TargetId| {
+            let moves = moves.iter().cloned().chain([ends.remove(target)??]).collect();
+            Some((*target, Witness::new(moves, shortest)))
+        };
+        Some(targets.iter().filter_map(witness).collect())
     }
 
     /// A formula for the states seen, which is inductive once they are exhausted.

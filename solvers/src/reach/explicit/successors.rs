@@ -1,6 +1,7 @@
 //! The steps that leave one state.
 
 use super::symmetry::Symmetry;
+use crate::Budget;
 use crate::reach::concrete::{Program, Runner, Slot, Stepped, samples};
 
 /// An action with more combinations of input values than this is sampled.
@@ -68,11 +69,33 @@ pub(super) struct Expander<'a, 'p> {
     tried: u64,
     /// Some step was left out.
     pub missed: bool,
+    patience: Patience<'a>,
+}
+
+/// One state may have a million steps, each of much code, so the budget is looked at among them.
+struct Patience<'a> {
+    budget: &'a Budget,
+    /// In the runner's work.
+    next_look: u64,
+}
+
+impl Patience<'_> {
+    fn lasts(&mut self, runner: &Runner) -> bool {
+        const WORK_BETWEEN_LOOKS: u64 = 1_000_000;
+        if runner.work >= self.next_look {
+            if self.budget.is_spent() {
+                return false;
+            }
+            self.next_look = runner.work + WORK_BETWEEN_LOOKS;
+        }
+        true
+    }
 }
 
 impl<'a, 'p> Expander<'a, 'p> {
-    pub fn new(runner: &'a mut Runner<'p>, choices: &'a Choices) -> Self {
-        Self { runner, choices, inputs: Vec::new(), tried: 0, missed: false }
+    pub fn new(runner: &'a mut Runner<'p>, choices: &'a Choices, budget: &'a Budget) -> Self {
+        let patience = Patience { budget, next_look: 0 };
+        Self { runner, choices, inputs: Vec::new(), tried: 0, missed: false, patience }
     }
 
     /// Shows `visit` each step from the runner's state, or each start: the runner after the step,
@@ -101,6 +124,10 @@ impl<'a, 'p> Expander<'a, 'p> {
         which: usize,
         visit: &mut impl FnMut(&Runner, usize, &[i64], bool),
     ) {
+        if !self.patience.lasts(self.runner) {
+            self.missed = true;
+            return;
+        }
         let choices = &self.choices.by_action[action];
         let mut show = |runner: &Runner, inputs: &[i64], stepped| {
             self.tried += 1;
@@ -116,7 +143,10 @@ impl<'a, 'p> Expander<'a, 'p> {
                 return show(self.runner, &self.inputs, stepped);
             }
             Some(Choice::Every) if choices[which + 1..].iter().all(|it| *it == Choice::Any) => {
-                return self.runner.sweep(action, &mut self.inputs, which, show);
+                let goes_on = |runner: &Runner| self.patience.lasts(runner);
+                let is_whole = self.runner.sweep(action, &mut self.inputs, which, show, goes_on);
+                self.missed |= !is_whole;
+                return;
             }
             Some(Choice::Any) => return self.choose(action, which + 1, visit),
             Some(Choice::Every) => {

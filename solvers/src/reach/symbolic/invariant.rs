@@ -38,6 +38,15 @@ impl Conjunction {
         Self::new(self.facts, self.definitions)
     }
 
+    /// That the facts hold and some definition does not. A view substitutes the definitions, which
+    /// is sound only if this has no solution.
+    pub fn breaks_definitions(&self) -> Term {
+        let stated: FxHashSet<&Term> = self.facts.iter().collect();
+        let claims = self.definitions.iter().map(|(variable, value)| variable.equals(value));
+        let broken = Term::all(claims.filter(|claim| !stated.contains(claim))).not();
+        if broken.is_false() { broken } else { Term::all(self.facts.iter().cloned()).and(&broken) }
+    }
+
     fn mentioning(&self, variable: &Term) -> &[usize] {
         let index = self.mentions.get_or_init(|| {
             let mut index: FxHashMap<Term, Vec<usize>> = FxHashMap::default();

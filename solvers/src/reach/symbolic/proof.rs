@@ -28,7 +28,9 @@ impl Proof<'_> {
             smt.check_with(&Term::all(claim.iter().cloned())).is_unsat()
         };
         let hits = Hits::new(system, &self.invariant.keys, &self.targets);
-        self.start(system, judge)
+        let mut conjunctions = self.invariant.locations.values().chain([&self.invariant.common]);
+        conjunctions.all(|conjunction| judge("", &[conjunction.breaks_definitions()]))
+            && self.start(system, judge)
             && self.invariant.locations.keys().all(|location| {
                 let mut view = self.invariant.view(system, location);
                 let mut failures: Vec<Term> = system
@@ -97,5 +99,43 @@ impl Proof<'_> {
             ),
             &[Term::all(stretch), step.not_earlier(&self.targets), step.hit(&self.targets)],
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::invariant::Conjunction;
+    use super::*;
+    use crate::Sort;
+    use crate::reach::{Action, Role, Variable};
+
+    /// A counter that goes up from 0, and reaches the target at 3.
+    #[test]
+    fn a_definition_that_the_facts_do_not_give_proves_nothing() {
+        let x = Term::var("x", Sort::Int);
+        let action = |value: Term, hits| Action {
+            inputs: Vec::new(),
+            allowed: Term::bool(true),
+            proceeds: Term::bool(true),
+            updates: vec![(0, value)],
+            hits,
+            counts: true,
+        };
+        let system = |limit: Term| System {
+            variables: vec![Variable { term: x.clone(), range: None, role: Role::Scalar }],
+            start: action(Term::int(0), Vec::new()),
+            actions: vec![action(&x + &Term::int(1), vec![(TargetId(0), x.equals(&limit))])],
+            targets: 1,
+            hints: Vec::new(),
+        };
+        let proves = |system: &System, definitions| {
+            let own = Conjunction::new(vec![x.ge(&Term::int(0))], definitions);
+            let locations = [(Vec::new(), own)].into();
+            let invariant = Invariant { keys: vec![], common: Conjunction::default(), locations };
+            let targets = [TargetId(0)].into_iter().collect();
+            Proof { invariant: &invariant, depth: 0, targets }.recheck(system, &Budget::unlimited())
+        };
+        assert!(proves(&system(Term::int(-1)), Vec::new()));
+        assert!(!proves(&system(Term::int(3)), vec![(x.clone(), Term::int(0))]));
     }
 }

@@ -1,0 +1,138 @@
+//! How large and how fine the numbers of the scripts can get, which says where floats are exact.
+
+use std::collections::BTreeSet;
+
+use super::script::{Assignment, Term, TermKind};
+use super::variables::Variables;
+use crate::ids::IdVec;
+use crate::model::{BinaryOp, VarId};
+
+/// The bounds hold for walks of this many steps, which is more than any witness has.
+const LONGEST_WALK: f64 = (1 << 21) as f64;
+/// After this many changes, whatever still grows is taken to have no bound.
+const MOST_CHANGES: usize = 30;
+
+/// Of a quotient, they cover both its dividend and its divisor.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Bounds {
+    pub size: f64,
+    /// The binary digits after the point.
+    pub digits: f64,
+    pub negative: bool,
+    /// It may be -0, which only a division tells from 0.
+    pub minus_zero: bool,
+}
+
+impl Bounds {
+    pub fn of(value: f64) -> Self {
+        let mut doubled = std::iter::successors(Some(value), |value| Some(value * 2.0));
+        let digits = doubled.position(|value| !value.is_finite() || value.fract() == 0.0);
+        Self {
+            size: value.abs(),
+            digits: digits.unwrap_or_default() as f64,
+            negative: value < 0.0,
+            minus_zero: value == 0.0 && value.is_sign_negative(),
+        }
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self {
+            size: self.size.max(other.size),
+            digits: self.digits.max(other.digits),
+            negative: self.negative | other.negative,
+            minus_zero: self.minus_zero | other.minus_zero,
+        }
+    }
+
+    pub fn times(self, other: Self) -> Self {
+        let signed = self.negative | other.negative | self.minus_zero | other.minus_zero;
+        // `max` turns the NaN of 0 times infinity into 0.
+        let size = (self.size * other.size).max(0.0);
+        Self { size, digits: self.digits + other.digits, minus_zero: signed, ..self.or(other) }
+    }
+
+    /// Whether every such number has fewer significant bits than this.
+    pub fn fits(self, bits: u32) -> bool {
+        self.size * self.digits.exp2() < f64::from(bits).exp2()
+    }
+}
+
+impl Variables<'_> {
+    pub fn bounds(&self, term: &Term) -> Bounds {
+        match &term.kind {
+            TermKind::Number(value) => Bounds::of(*value),
+            TermKind::Variable(name) => self.bounds[self.id(name)],
+            TermKind::If(_, then, otherwise) => self.bounds(then).or(self.bounds(otherwise)),
+            TermKind::Binary(op, left, right) => {
+                let (left, right) = (self.bounds(left), self.bounds(right));
+                let both = left.or(right);
+                let (size, minus_zero) = (left.size + right.size, left.minus_zero);
+                match op {
+                    BinaryOp::Add => {
+                        Bounds { size, minus_zero: minus_zero & right.minus_zero, ..both }
+                    }
+                    BinaryOp::Sub => Bounds { size, minus_zero, negative: true, ..both },
+                    BinaryOp::Mul => left.times(right),
+                    BinaryOp::Div => both,
+                    BinaryOp::Rem => {
+                        let size = left.size.min(right.size);
+                        Bounds { size, minus_zero: minus_zero | left.negative, ..left }
+                    }
+                    _ => Bounds::default(),
+                }
+            }
+            TermKind::Bool(_) | TermKind::Text(_) | TermKind::Not(_) => Bounds::default(),
+        }
+    }
+
+    /// Widens the bounds of each variable until they hold for all that is assigned to it.
+    pub fn spread_bounds(&mut self, readers: &IdVec<VarId, Vec<&Assignment>>, all: &[&Assignment]) {
+        let mut values: IdVec<VarId, Vec<&Term>> = self.names.iter().map(|_| vec![]).collect();
+        all.iter().for_each(|action| values[self.id(&action.target)].push(&action.value));
+        let mut changes: IdVec<VarId, usize> = self.names.iter().map(|_| 0).collect();
+        let mut pending: BTreeSet<VarId> = self.names.ids().collect();
+        while let Some(id) = pending.pop_first() {
+            let (old, mut base, mut step) = (self.bounds[id], 0.0_f64, 0.0);
+            let mut new = old;
+            for value in &values[id] {
+                let (own, added) = self.growth(value, id);
+                (base, step) = (base.max(own), step + added.unwrap_or(0.0));
+                new = new.or(self.bounds(value));
+            }
+            // Each assignment runs at most once in a step.
+            new.size = old.size.max(base + step * LONGEST_WALK);
+            if new != old {
+                changes[id] += 1;
+                let widened = |new: f64, old| if new > old { f64::INFINITY } else { new };
+                if changes[id] > MOST_CHANGES {
+                    (new.size, new.digits) =
+                        (widened(new.size, old.size), widened(new.digits, old.digits));
+                }
+                self.bounds[id] = new;
+                pending.extend(readers[id].iter().map(|reader| self.id(&reader.target)));
+            }
+        }
+    }
+
+    /// The term is no larger than the first number or the variable, plus the second. That is `None`
+    /// if the term does not build on the variable.
+    fn growth(&self, term: &Term, variable: VarId) -> (f64, Option<f64>) {
+        let whole = || (self.bounds(term).size, None);
+        match &term.kind {
+            TermKind::Variable(name) if self.id(name) == variable => (0.0, Some(0.0)),
+            TermKind::If(_, then, otherwise) => {
+                let [(a, x), (b, y)] = [then, otherwise].map(|arm| self.growth(arm, variable));
+                (a.max(b), x.into_iter().chain(y).reduce(f64::max))
+            }
+            TermKind::Binary(BinaryOp::Add | BinaryOp::Sub, left, right) => {
+                match [left, right].map(|side| self.growth(side, variable)) {
+                    [(base, Some(step)), (more, None)] | [(more, None), (base, Some(step))] => {
+                        (base, Some(step + more))
+                    }
+                    _ => whole(),
+                }
+            }
+            _ => whole(),
+        }
+    }
+}
