@@ -87,11 +87,7 @@ impl Labels {
         let all: Vec<_> = self.distinct.iter().map(arrows).collect::<Parsed<_>>()?;
         let each = || all.iter().flat_map(|(span, arrows)| arrows.iter().map(move |it| (span, it)));
         let inputs: FxHashSet<&str> = each().map(|(_, arrow)| arrow.input.as_str()).collect();
-        let is_list = |Arrow { input, output }: &Arrow| {
-            let mut later = listed(output).skip(1).filter_map(|piece| piece.split_once('/'));
-            input.contains(',') && listed(input).all(|it| it != input && inputs.contains(it))
-                || later.any(|(input, _)| inputs.contains(input.trim()))
-        };
+        let is_list = |arrow: &Arrow| may_be_list(&arrow.input, &arrow.output, &inputs);
         let is_table = |at: &Span| source.excerpt(*at).starts_with('<');
         match each().find(|(span, arrow)| outputs && is_list(arrow) && !is_table(span)) {
             Some((span, _)) => Err(source
@@ -102,8 +98,15 @@ impl Labels {
     }
 }
 
+/// Whether the label of one transition could as well list several, of the machine's inputs.
+pub(super) fn may_be_list(input: &str, output: &str, inputs: &FxHashSet<&str>) -> bool {
+    let mut later = listed(output).skip(1).filter_map(|piece| piece.split_once('/'));
+    input.contains(',') && listed(input).all(|piece| piece != input && inputs.contains(piece))
+        || later.any(|(input, _)| inputs.contains(input.trim()))
+}
+
 /// The pieces between the commas that no bracket encloses, trimmed.
-pub(super) fn listed(text: &str) -> impl Iterator<Item = &str> {
+fn listed(text: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let divides = move |c| {
         depth += i64::from("([{".contains(c)) - i64::from(")]}".contains(c));

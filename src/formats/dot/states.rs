@@ -57,7 +57,10 @@ impl<'g> States<'g> {
                 return Err(refuse("no edge may lead to the start marker"));
             }
             if self.is_marker[edge.source]
-                && text(Key::Label).split_once('/').is_some_and(|it| !it.1.trim().is_empty())
+                && text(Key::Label)
+                    .trim()
+                    .strip_prefix('/')
+                    .is_some_and(|output| !output.is_empty())
             {
                 return Err(refuse("the start marker's edge has an output")
                     .help("give the outputs to the states, as in `s0 / x`"));
@@ -134,8 +137,10 @@ impl<'g> States<'g> {
     pub fn outputs(&self, slashes: bool) -> Parsed<Option<IdVec<NodeId, Option<String>>>> {
         let mut outputs: IdVec<NodeId, _> = self.graph.nodes.iter().map(|_| None).collect();
         let (mut example, mut is_record) = (None, false);
+        let shape = |node: &Node| node.attributes.text(Key::Shape, self.source).to_lowercase();
+        let has_records = self.all().any(|(_, node)| shape(node).ends_with("record"));
         for (id, node) in self.all() {
-            if let Some((output, record)) = self.output(node)? {
+            if let Some((output, record)) = self.output(node, has_records)? {
                 (outputs[id], example, is_record) = (Some(output), Some(node), is_record | record);
             }
         }
@@ -148,14 +153,11 @@ impl<'g> States<'g> {
                 let word = |node| if self.is_accepting(node) { "accept" } else { "reject" };
                 Ok(Some(self.graph.nodes.iter().map(|node| Some(word(node).into())).collect()))
             }
-            (Some(_), None, None) => Ok(Some(outputs)),
+            (Some(_), None, _) => Ok(Some(outputs)),
             (Some(Node { name, .. }), Some(silent), _) => {
                 let message = format!("this state has no output, though `{name}` has one");
                 Err(self.source.error(self.graph.nodes[silent].span, message))
             }
-            (Some(_), _, Some((_, node))) => Err(self
-                .source
-                .error(node.span, "this state is accepting, but the states have outputs")),
         }
     }
 
@@ -166,8 +168,8 @@ impl<'g> States<'g> {
         rings.map_or(shape.starts_with("double") || shape.starts_with("triple"), |rings| rings > 1)
     }
 
-    /// The output in `name|output` on a record or in `name / output`, and whether it is the former.
-    fn output(&self, node: &Node) -> Parsed<Option<(String, bool)>> {
+    /// The output in `name|output` among records or in `name / output`, and whether it is the former.
+    fn output(&self, node: &Node, has_records: bool) -> Parsed<Option<(String, bool)>> {
         let label = node.attributes.get(Key::Label);
         let shown = label.map(|label| Shown::of(self.source, label)).transpose()?;
         // `\N` stands for the node's name, unless its backslash is escaped.
@@ -175,8 +177,7 @@ impl<'g> States<'g> {
         let name = if is_escaped { r"\N" } else { &node.name };
         let text = shown.as_ref().map(|shown| shown.text().replace(r"\N", name));
         let text = text.as_deref().unwrap_or(&node.name);
-        let shape = node.attributes.text(Key::Shape, self.source).to_lowercase();
-        if (shape.ends_with("record") || matches!(shown, Some(Shown::Cells(_))))
+        if (has_records || matches!(shown, Some(Shown::Cells(_))))
             && let Some((name, output)) = text.split_once('|')
         {
             let braced = output.strip_suffix('}').filter(|_| name.starts_with('{'));

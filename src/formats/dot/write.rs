@@ -6,7 +6,7 @@ use html_escape::{decode_html_entities, encode_text};
 use indexmap::IndexSet;
 use serde_json::json;
 
-use super::label::{is_divided, spaced};
+use super::label::{is_divided, may_be_list, spaced};
 use super::states::START;
 use crate::error::{Error, Result};
 use crate::step::{Message, Step, Stimulus, WireOutput, listed};
@@ -42,9 +42,9 @@ fn mealy(table: &Table) -> String {
     let is_text = |(input, outputs): &(&Message, &Vec<Message>)| {
         is_symbol(std::slice::from_ref(input)) && is_symbol(outputs)
     };
+    let names = table.inputs.iter().map(|input| input.name.as_str()).collect();
     let needs_table = |(input, outputs): &(&Message, &Vec<Message>)| {
-        let output = listed(*outputs);
-        input.name.contains(['/', ',']) || output.contains(',') && output.contains('/')
+        input.name.contains('/') || may_be_list(&input.name, &listed(*outputs), &names)
     };
     // The reader would then divide each label at a slash within its output.
     let all_spaced = (steps().filter(is_text).filter(|step| !needs_table(step)))
