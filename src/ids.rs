@@ -38,6 +38,10 @@ impl<I: Id, T> IdVec<I, T> {
         I::new(self.0.len() - 1)
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
+    }
+
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = I> + ExactSizeIterator + use<I, T> {
         (0..self.0.len()).map(I::new)
     }

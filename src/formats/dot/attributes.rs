@@ -28,29 +28,42 @@ pub(super) enum Key {
 const KEYS: [&str; 10] =
     ["label", "resets", "timers", "shape", "style", "peripheries", "dir", "xlabel", "key", "json"];
 
-/// Where each value is written, with its quotes.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Attributes([Span; KEYS.len()]);
+/// Where each value is written, with its quotes. A large machine has a million edges with a label
+/// alone, so the rest is kept aside.
+#[derive(Clone, Default)]
+pub(super) struct Attributes {
+    label: Span,
+    others: Option<Box<[Span; KEYS.len()]>>,
+}
 
 impl Attributes {
     pub fn get(&self, key: Key) -> Option<Span> {
-        Some(self.0[key as usize]).filter(|span| *span != Span::default())
+        let span = match key {
+            Key::Label => self.label,
+            _ => self.others.as_ref()?[key as usize],
+        };
+        Some(span).filter(|span| *span != Span::default())
     }
 
     /// The text of a value; empty if there is none.
     pub fn text<'s>(&self, key: Key, source: &'s Source) -> Cow<'s, str> {
-        text(source, self.0[key as usize])
+        self.get(key).map_or(Cow::Borrowed(""), |span| text(source, span))
     }
 
     pub fn set(&mut self, key: &str, value: Span) {
-        if let Some(at) = KEYS.iter().position(|known| *known == key) {
-            self.0[at] = value;
+        match KEYS.iter().position(|known| *known == key) {
+            Some(at) if at == Key::Label as usize => self.label = value,
+            Some(at) => self.others.get_or_insert_default()[at] = value,
+            None => {}
         }
     }
 
     pub fn update(&mut self, given: &Self) {
-        let pairs = self.0.iter_mut().zip(given.0).filter(|pair| pair.1 != Span::default());
-        pairs.for_each(|(own, given)| *own = given);
+        self.label = given.get(Key::Label).unwrap_or(self.label);
+        if let Some(given) = &given.others {
+            let pairs = self.others.get_or_insert_default().iter_mut().zip(**given);
+            pairs.filter(|pair| pair.1 != Span::default()).for_each(|(own, given)| *own = given);
+        }
     }
 }
 

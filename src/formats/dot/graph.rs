@@ -39,7 +39,7 @@ pub(super) struct Edge {
 }
 
 /// What new nodes and edges start with.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Defaults {
     nodes: Attributes,
     edges: Attributes,
@@ -54,7 +54,7 @@ struct Subgraph {
 }
 
 /// A subgraph that is open, with the defaults of those around it.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Scope {
     id: SubgraphId,
     defaults: Defaults,
@@ -224,7 +224,10 @@ impl Parser<'_> {
             for (&source, &target) in
                 sources.iter().flat_map(|s| targets.iter().map(move |t| (s, t)))
             {
-                self.edge(Edge { source, target, attributes: scope.defaults.edges, span }, &given);
+                self.edge(
+                    Edge { source, target, attributes: scope.defaults.edges.clone(), span },
+                    &given,
+                );
             }
             first = pair[0];
         }
@@ -259,7 +262,7 @@ impl Parser<'_> {
             Some(key) => *self.subgraph_ids.entry(key).or_insert_with(fresh),
             None => fresh(),
         };
-        let (own, mut defaults) = (self.subgraphs[id].defaults, outer.defaults);
+        let (own, mut defaults) = (&self.subgraphs[id].defaults, outer.defaults.clone());
         defaults.nodes.update(&own.nodes);
         defaults.edges.update(&own.edges);
         self.body(Scope { id, defaults, depth: outer.depth + 1 })?;
@@ -276,8 +279,9 @@ impl Parser<'_> {
             while self.eat(Token::Colon) {
                 self.name("a port")?;
             }
-            let (name, attributes) = (text(self.source, span), scope.defaults.nodes);
+            let name = text(self.source, span);
             nodes.push(self.ids.get(&*name).copied().unwrap_or_else(|| {
+                let attributes = scope.defaults.nodes.clone();
                 let id = self.graph.nodes.push(Node { name: name.clone(), attributes, span });
                 *self.ids.entry(name).or_insert(id)
             }));

@@ -80,6 +80,7 @@ pub(super) fn add_transitions(
         let own = lowered.get(first_node + node.index()).into_iter().flatten();
         own.flat_map(|own| own.body.statements.clone())
     };
+    machine.transitions.reserve(edges.len());
     let positions = labels.of_edges.iter().copied().chain(first_exact..);
     for (edge, at) in labelled.iter().chain(&exact).zip(positions) {
         let Some((from, to)) = ids[edge.source].zip(ids[edge.target]) else { continue };

@@ -47,30 +47,25 @@ impl<'g> States<'g> {
 
     /// The edges that are transitions.
     pub fn transitions(&self) -> Parsed<Vec<&'g Edge>> {
-        let drawn = || self.graph.edges.iter().filter(|edge| !is_layout(edge, self.source));
-        for edge in drawn() {
-            let (text, refuse) = (
-                |key| edge.attributes.text(key, self.source),
-                |message| self.source.error(edge.span, message),
-            );
+        let mut transitions = Vec::new();
+        for edge in self.graph.edges.iter().filter(|edge| !is_layout(edge, self.source)) {
+            let text = |key| edge.attributes.text(key, self.source);
+            let refuse = |message| self.source.error(edge.span, message);
             if self.is_marker[edge.target] {
                 return Err(refuse("no edge may lead to the start marker"));
             }
-            if self.is_marker[edge.source]
-                && text(Key::Label)
-                    .trim()
-                    .strip_prefix('/')
-                    .is_some_and(|output| !output.is_empty())
-            {
-                return Err(refuse("the start marker's edge has an output")
-                    .help("give the outputs to the states, as in `s0 / x`"));
-            }
             if edge.source != edge.target && matches!(&*text(Key::Direction), "back" | "both") {
-                return Err(refuse("`dir` draws this arrow another way than it is written")
-                    .help("write each transition from its source to its target"));
+                let help = "write each transition from its source to its target";
+                return Err(refuse("`dir` draws this arrow another way").help(help));
+            }
+            if !self.is_marker[edge.source] {
+                transitions.push(edge);
+            } else if text(Key::Label).trim().strip_prefix('/').is_some_and(|it| !it.is_empty()) {
+                let help = "give the outputs to the states, as in `s0 / x`";
+                return Err(refuse("the start marker's edge has an output").help(help));
             }
         }
-        Ok(drawn().filter(|edge| !self.is_marker[edge.source]).collect())
+        Ok(transitions)
     }
 
     /// Where the edges may have no outputs, a second text at a state could be its output.
