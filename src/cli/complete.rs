@@ -90,10 +90,7 @@ pub(super) fn derive(request: &Request, args: &Args, context: &Context) -> Resul
     }
     let mut outcome = summary(&suite, request);
     if context.report.is_some() {
-        let machines = request.model.components.entries();
-        let all =
-            machines.flat_map(|(of, machine)| machine.transitions.ids().map(move |id| (of, id)));
-        let untaken = all.map(|transition| (transition, Standing::Skipped));
+        let untaken = request.model.transitions().map(|it| (it, Standing::Skipped));
         outcome.exhibits.push(Exhibit::coverage(&request.model, suite.tests(), untaken)?);
     }
     Ok(outcome)

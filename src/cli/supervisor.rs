@@ -23,7 +23,7 @@ pub(super) fn supervise(
     work: impl FnOnce() -> Exit + Send,
     abandon: impl Fn(),
 ) -> Exit {
-    let (budget, (done, exits)) = (&context.options.interrupt, channel());
+    let (budget, (done, exits)) = (context.budget(), channel());
     std::thread::scope(|scope| {
         let worker = scope.spawn(move || done.send(with_deep_stack(work)));
         let (mut system, mut spent_at) = (None, None);

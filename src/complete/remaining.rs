@@ -175,15 +175,8 @@ impl<'m> Forms<'m> {
         }
     }
 
-    fn constant(&self, expr: &Expr) -> Option<Number> {
-        match &expr.kind {
-            ExprKind::Param(param) => self.machine.params[*param].fixed.clone(),
-            _ => expr.as_const().cloned(),
-        }
-    }
-
     fn of(&self, expr: &Expr) -> Form {
-        if let Some(value) = self.constant(expr) {
+        if let Some(value) = self.machine.constant(expr) {
             return Form::multiple_of(value);
         }
         let any = |arms: &[&Expr]| {
@@ -200,7 +193,7 @@ impl<'m> Forms<'m> {
             ExprKind::If(..) | ExprKind::Select(..) => any(&expr.operands()[1..]),
             ExprKind::Binary(op @ (BinaryOp::Mul | BinaryOp::Div), left, right) => {
                 let (a, b) = (self.of(left), self.of(right));
-                match (op, self.constant(left), self.constant(right)) {
+                match (op, self.machine.constant(left), self.machine.constant(right)) {
                     (BinaryOp::Div, _, Some(by)) => {
                         a.scaled(&Number::ONE.checked_div(&by).unwrap_or_default())
                     }

@@ -125,7 +125,8 @@ impl<'m> Unfolder<'m> {
             }
         }
         let mealy = Mealy::new(states.len(), stimuli.len(), moves);
-        Ok(Unfolding { mealy, stimuli, outputs, start_outputs: self.interpreter.start_outputs()? })
+        let start_outputs = self.interpreter.outputs(&start).unwrap_or_default();
+        Ok(Unfolding { mealy, stimuli, outputs, start_outputs })
     }
 
     /// `None` if the step is unspecified.

@@ -191,11 +191,7 @@ impl Pursuit for Killing<'_> {
     fn exclude(&self, goals: &[GoalId], engine: &Engine, budget: &Budget) -> Vec<GoalId> {
         let (herd, machines) = (&self.herd, &self.herd.model.components);
         let open: FxHashSet<_> = goals.iter().map(|goal| herd.scope(*goal)).collect();
-        let sites = || {
-            machines
-                .entries()
-                .flat_map(|(id, machine)| machine.transitions.ids().map(move |t| (id, t)))
-        };
+        let sites = || herd.model.transitions();
         let matters = |site: &_| herd.scopes([*site]).iter().any(|scope| open.contains(scope));
         let mut doubtful: Vec<_> =
             sites().filter(|site| !herd.fired.contains(site)).filter(matters).collect();

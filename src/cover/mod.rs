@@ -70,14 +70,6 @@ impl Default for CoverOptions {
     }
 }
 
-impl CoverOptions {
-    /// These options, with a time-out that starts now for all stages together.
-    pub(crate) fn with_one_budget(&self) -> Self {
-        let search = Options { interrupt: self.search.budget(), ..self.search.clone() };
-        Self { search, ..self.clone() }
-    }
-}
-
 /// Derives a small suite that reaches every goal of the criterion that any test can reach.
 ///
 /// A param without a value gets a small allowed one; see [`CoverSuite::params`].
@@ -99,7 +91,7 @@ pub fn cover_suite(
     if options.tolerance.is_negative() {
         return Err(Error::Usage("the tolerance is negative".into()));
     }
-    let options = &options.with_one_budget();
+    let options = &CoverOptions { search: options.search.with_one_budget(), ..options.clone() };
     let params = pick_params(model, &options.search)?;
     let model = &model.with_params(&params);
     let faults = Faults::of(model, &options.search)?;

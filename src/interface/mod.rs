@@ -93,7 +93,7 @@ pub fn interface_suite(model: &Model, options: &InterfaceOptions) -> Result<Inte
     if tolerance.is_negative() {
         return Err(Error::Usage("the tolerance is negative".into()));
     }
-    let search = &crate::Options { interrupt: search.budget(), ..search.clone() };
+    let search = &search.with_one_budget();
     let params = pick_params(model, search)?;
     let (model, budget) = (&model.with_params(&params), &search.budget());
     if !Interpreter::new(model, &params)?.reset()?.1.fired.is_empty() {

@@ -30,7 +30,7 @@ pub(crate) fn diagnose(
     let (interrupt, thinking) = (options.search.interrupt.clone(), options.search.timeout);
     let unit = unit.filter(|_| system.is_timed());
     let clock = Clock { unit, tolerance: options.tolerance.clone() };
-    let bench = Bench::new(implementation, inquiry.strategy.unfolding.start_outputs()?, clock);
+    let bench = Bench::new(implementation, inquiry.strategy.unfolding.start_outputs(), clock);
     let mut session = Session { bench, interrupt, thinking };
     session.follow(&mut inquiry, leads)?;
     let aim = Aim::from(options.precision);

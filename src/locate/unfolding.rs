@@ -98,8 +98,8 @@ impl<'h> Unfolding<'h> {
     }
 
     /// What the specification emits at the start.
-    pub fn start_outputs(&self) -> Result<Vec<Message>> {
-        self.specification.start_outputs()
+    pub fn start_outputs(&self) -> Vec<Message> {
+        self.start.outputs.clone().unwrap_or_default()
     }
 
     /// The initial configuration unless that is a fault of the model, and the answer to a reset.
@@ -153,11 +153,14 @@ impl<'h> Unfolding<'h> {
     ) -> Result<(Prediction, Scopes)> {
         let mut now = self.configurations[at.index()].clone();
         let stimulus = self.stimulus(letter).clone();
-        let (before, tolerance) = (now.clone(), &self.hypotheses.tolerance);
+        let tolerance = &self.hypotheses.tolerance;
+        let before = (!tolerance.is_zero()).then(|| now.clone());
         let interpreter = self.interpreter(hypothesis);
         let reaction = interpreter.step(&mut now, &stimulus);
         let is_clear = reaction.halt.is_some()
-            || interpreter.keeps_tolerance((&before, &stimulus), (&reaction, &now), tolerance);
+            || before.is_none_or(|before| {
+                interpreter.keeps_tolerance((&before, &stimulus), (&reaction, &now), tolerance)
+            });
         if let Some(limit @ Halt::Limit(_)) = &reaction.halt {
             return Err(self.specification.error(limit));
         }

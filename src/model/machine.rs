@@ -213,6 +213,14 @@ impl Machine {
         id
     }
 
+    /// The value of a constant, or of a param that is fixed.
+    pub fn constant(&self, expr: &Expr) -> Option<Number> {
+        match &expr.kind {
+            ExprKind::Param(param) => self.params[*param].fixed.clone(),
+            _ => expr.as_const().cloned(),
+        }
+    }
+
     pub fn transitions_on(&self, state: StateId, trigger: Trigger) -> &[TransitionId] {
         let listed = &self.states[state].transitions;
         let listed = &listed[listed.partition_point(|t| self.transitions[*t].trigger < trigger)..];

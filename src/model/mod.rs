@@ -81,6 +81,12 @@ impl Model {
         self.components.iter().any(Machine::is_timed)
     }
 
+    /// The transitions of all components, in order.
+    pub(crate) fn transitions(&self) -> impl Iterator<Item = (ComponentId, TransitionId)> {
+        let machines = self.components.entries();
+        machines.flat_map(|(of, machine)| machine.transitions.ids().map(move |id| (of, id)))
+    }
+
     /// The least deadline, timer's length or bound above 0, where one that is not constant counts as
     /// 1. `None` if the model is not timed.
     pub(crate) fn shortest_time(&self) -> Option<Number> {
@@ -94,10 +100,7 @@ impl Model {
             let bounds =
                 intervals.flat_map(|at| at.high.iter().chain([&at.low])).map(|it| &it.value);
             let deadlines = machine.states.iter().flat_map(|state| &state.deadline);
-            starts.chain(bounds).chain(deadlines).map(|time| match &time.kind {
-                ExprKind::Param(param) => machine.params[*param].fixed.clone(),
-                _ => time.as_const().cloned(),
-            })
+            starts.chain(bounds).chain(deadlines).map(|time| machine.constant(time))
         });
         let times = times.map(|time| time.unwrap_or(Number::ONE));
         times.filter(|time| *time > Number::ZERO).min()

@@ -74,6 +74,11 @@ impl Default for Options {
 }
 
 impl Options {
+    /// These options, with a time-out that starts now for all stages together.
+    pub(crate) fn with_one_budget(&self) -> Self {
+        Self { interrupt: self.budget(), ..self.clone() }
+    }
+
     /// A budget whose time starts now.
     pub(crate) fn budget(&self) -> Budget {
         self.interrupt.within(self.timeout)

@@ -21,11 +21,11 @@ pub(super) struct States<'g> {
 
 impl<'g> States<'g> {
     pub fn new(source: &'g Source, graph: &'g Graph<'g>) -> Self {
-        let shape = |node: &Node| node.attributes.text(Key::Shape, source).to_lowercase();
         let is_mute = |node: &Node| {
-            shape(node) == "point" || node.attributes.text(Key::Style, source).contains("invis")
+            shape(node, source) == "point"
+                || node.attributes.text(Key::Style, source).contains("invis")
         };
-        let is_bare = |node: &Node| matches!(&*shape(node), "none" | "plaintext" | "plain");
+        let is_bare = |node: &Node| matches!(&*shape(node, source), "none" | "plaintext" | "plain");
         let mut is_marker: IdVec<NodeId, bool> =
             graph.nodes.iter().map(|node| is_mute(node) || is_bare(node)).collect();
         // A node that is only drawn like a marker is a state if transitions enter or leave it.
@@ -108,14 +108,17 @@ impl<'g> States<'g> {
         if let Some(second) = marked.find(|edge| Some(edge.target) != first) {
             return Err(refuse(second.span, "this marks a second initial state"));
         }
+        if let Some(marked) = first {
+            return Ok(marked);
+        }
         let usual =
             USUAL_STARTS.map(|names| names.into_iter().filter_map(named).collect::<Vec<_>>());
         let usual = usual.into_iter().find(|found| !found.is_empty());
         let candidates = usual.unwrap_or_else(|| self.all().map(|(id, _)| id).take(2).collect());
-        match (first, &candidates[..]) {
-            (Some(initial), _) | (_, &[initial]) => Ok(initial),
-            (_, []) => Err(refuse(Span::default(), "this graph has no states")),
-            (_, [example, ..]) => {
+        match &candidates[..] {
+            &[initial] => Ok(initial),
+            [] => Err(refuse(Span::default(), "this graph has no states")),
+            [example, ..] => {
                 let Node { name, span, .. } = &self.graph.nodes[*example];
                 let wish = starts.names.first().map(|wish| format!(", and none is named `{wish}`"));
                 let message = format!("no state is marked as initial{}", wish.unwrap_or_default());
@@ -132,8 +135,7 @@ impl<'g> States<'g> {
     pub fn outputs(&self, slashes: bool) -> Parsed<Option<IdVec<NodeId, Option<String>>>> {
         let mut outputs: IdVec<NodeId, _> = self.graph.nodes.iter().map(|_| None).collect();
         let (mut example, mut is_record) = (None, false);
-        let shape = |node: &Node| node.attributes.text(Key::Shape, self.source).to_lowercase();
-        let has_records = self.all().any(|(_, node)| shape(node).ends_with("record"));
+        let has_records = self.all().any(|(_, node)| shape(node, self.source).ends_with("record"));
         for (id, node) in self.all() {
             if let Some((output, record)) = self.output(node, has_records)? {
                 (outputs[id], example, is_record) = (Some(output), Some(node), is_record | record);
@@ -157,9 +159,8 @@ impl<'g> States<'g> {
     }
 
     fn is_accepting(&self, node: &Node) -> bool {
-        let text = |key| node.attributes.text(key, self.source);
-        let shape = text(Key::Shape).to_lowercase();
-        let rings = text(Key::Peripheries).parse::<u32>();
+        let shape = shape(node, self.source);
+        let rings = node.attributes.text(Key::Peripheries, self.source).parse::<u32>();
         rings.map_or(shape.starts_with("double") || shape.starts_with("triple"), |rings| rings > 1)
     }
 
@@ -184,10 +185,12 @@ impl<'g> States<'g> {
     }
 }
 
+fn shape(node: &Node, source: &Source) -> String {
+    node.attributes.text(Key::Shape, source).to_lowercase()
+}
+
 /// An invisible edge without a label only places nodes.
 fn is_layout(edge: &Edge, source: &Source) -> bool {
     let text = |key| edge.attributes.text(key, source);
-    edge.attributes.get(Key::Style).is_some()
-        && text(Key::Style).contains("invis")
-        && text(Key::Label).trim().is_empty()
+    text(Key::Style).contains("invis") && text(Key::Label).trim().is_empty()
 }

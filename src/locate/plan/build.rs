@@ -28,7 +28,7 @@ impl Plan {
         let (mut strategy, budget) =
             (Strategy::new(&hypotheses, options)?, options.search.budget());
         let mut tree = Growth::default();
-        let (root, start) = (strategy.start()?, strategy.unfolding.start_outputs()?);
+        let (root, start) = (strategy.start()?, strategy.unfolding.start_outputs());
         let mut running = root.block.0.iter().filter(|member| member.at.is_some());
         if running.any(|it| strategy.unfolding.initialise(it.hypothesis).1.as_ref() != Some(&start))
         {
