@@ -3,6 +3,7 @@
 //! In order: `DISTINGUO_Z3_DIR`, a recent system library, the `z3-solver` wheel. The wheel goes to
 //! the user's data folder, because an installed binary must outlive `target/`.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -64,15 +65,23 @@ fn wheel() -> Outcome<PathBuf> {
     if installed.is_dir() {
         return Ok(installed);
     }
-    fs::create_dir_all(&data)?;
-    let staging = tempfile::tempdir_in(&data)?;
-    let requirements = staging.path().join("requirements.txt");
+    // Other builds may be at work here, even under the same process number in another container.
+    let staging = data.join(format!("staging-{:x}", RandomState::new().hash_one(())));
+    fs::create_dir_all(&staging)?;
+    let outcome = install(&staging, &installed);
+    // What is left behind only takes up space.
+    let _ = fs::remove_dir_all(&staging);
+    outcome.map(|()| installed)
+}
+
+fn install(staging: &Path, installed: &Path) -> Outcome<()> {
+    let requirements = staging.join("requirements.txt");
     let hashes = WHEEL_HASHES.map(|hash| format!("--hash=sha256:{hash}")).join(" ");
     fs::write(&requirements, format!("z3-solver=={WHEEL_VERSION} {hashes}\n"))?;
     let pip = Command::new("python3")
         .args(["-m", "pip", "install", "--no-deps", "--only-binary=:all:", "--require-hashes"])
         .arg("--target")
-        .arg(staging.path().join("wheel"))
+        .arg(staging.join("wheel"))
         .arg("--requirement")
         .arg(&requirements)
         .output()
@@ -81,9 +90,9 @@ fn wheel() -> Outcome<PathBuf> {
         return Err(format!("pip failed: {}", String::from_utf8_lossy(&pip.stderr).trim()).into());
     }
     // A build running beside this one may win the rename, which serves just as well.
-    match fs::rename(staging.path().join("wheel/z3/lib"), &installed) {
+    match fs::rename(staging.join("wheel/z3/lib"), installed) {
         Err(cause) if !installed.is_dir() => Err(cause.into()),
-        _ => Ok(installed),
+        _ => Ok(()),
     }
 }
 

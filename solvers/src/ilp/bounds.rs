@@ -4,9 +4,8 @@
 //! cover pays each price at least once, so their sum is a lower bound. The LP solver only suggests
 //! prices, and whatever it says is cut down to what the sets can afford.
 
-use good_lp::{Expression, ProblemVariables, Solution, SolverModel, WithTimeLimit, variable};
-
-use super::{Set, seconds};
+use super::floating;
+use super::set::{Set, cost};
 use crate::Budget;
 
 /// Prices count in this fraction of a cost's unit.
@@ -32,12 +31,8 @@ impl<'s> Search<'s> {
         Self { sets, rows, best, bound }
     }
 
-    fn cost(&self, chosen: &[usize]) -> u64 {
-        chosen.iter().map(|set| self.sets[*set].cost).sum()
-    }
-
     pub fn is_done(&self) -> bool {
-        self.bound >= self.cost(&self.best)
+        self.bound >= cost(self.sets, &self.best)
     }
 
     /// Raises the bound to that of the linear relaxation.
@@ -50,7 +45,7 @@ impl<'s> Search<'s> {
     /// Looks through all covers that could be cheaper than the best, unless the budget ends first.
     pub fn exhaust(&mut self, budget: &Budget) {
         if self.is_done() || self.branch(&mut Vec::new(), self.rows.to_vec(), budget).is_some() {
-            self.bound = self.cost(&self.best);
+            self.bound = cost(self.sets, &self.best);
         }
     }
 
@@ -62,11 +57,11 @@ impl<'s> Search<'s> {
         budget: &Budget,
     ) -> Option<()> {
         (!budget.is_spent()).then_some(())?;
-        let paid = self.cost(chosen);
-        if rows.is_empty() && paid < self.cost(&self.best) {
+        let paid = cost(self.sets, chosen);
+        if rows.is_empty() && paid < cost(self.sets, &self.best) {
             self.best = chosen.clone();
         }
-        let room = self.cost(&self.best).saturating_sub(paid);
+        let room = cost(self.sets, &self.best).saturating_sub(paid);
         if rows.iter().any(Vec::is_empty) || whole(afford(self.sets, &rows, &[]).total) >= room {
             return Some(());
         }
@@ -77,11 +72,8 @@ impl<'s> Search<'s> {
         options.sort_by_key(|set| slack[*set]);
         for set in options {
             chosen.push(set);
-            self.branch(
-                chosen,
-                rows.iter().filter(|row| !row.contains(&set)).cloned().collect(),
-                budget,
-            )?;
+            let open = rows.iter().filter(|row| !row.contains(&set));
+            self.branch(chosen, open.cloned().collect(), budget)?;
             chosen.pop();
             rows.iter_mut().for_each(|row| row.retain(|other| *other != set));
         }
@@ -109,18 +101,5 @@ fn afford(sets: &[Set], rows: &[Vec<usize>], suggested: &[f64]) -> Prices {
 
 /// The prices that the dual of the linear relaxation suggests.
 fn prices(sets: &[Set], rows: &[Vec<usize>], budget: &Budget) -> Prices {
-    let mut problem = ProblemVariables::new();
-    let prices = problem.add_vector(variable().min(0), rows.len());
-    let mut charges: Vec<Option<Expression>> = vec![None; sets.len()];
-    for (row, price) in rows.iter().zip(&prices) {
-        row.iter().for_each(|set| *charges[*set].get_or_insert_default() += *price);
-    }
-    let limits =
-        charges.into_iter().zip(sets).filter_map(|(due, set)| Some(due?.leq(set.cost as f64)));
-    let model = problem.maximise(prices.iter().sum::<Expression>()).using(good_lp::microlp);
-    let solution =
-        seconds(budget).and_then(|time| model.with_time_limit(time).with_all(limits).solve().ok());
-    let suggested: Option<Vec<f64>> =
-        solution.map(|found| prices.iter().map(|price| found.value(*price)).collect());
-    afford(sets, rows, &suggested.unwrap_or_default())
+    afford(sets, rows, &floating::prices(sets, rows, budget).unwrap_or_default())
 }

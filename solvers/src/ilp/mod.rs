@@ -1,27 +1,16 @@
 //! Weighted set cover, as an integer program.
 
 mod bounds;
+mod floating;
+mod set;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
-use good_lp::{
-    Expression, ProblemVariables, Solution, SolverModel, WithInitialSolution, WithTimeLimit,
-    variable,
-};
-
 use bounds::Search;
+pub use set::Set;
 
 use crate::Budget;
-
-/// Something that can be chosen.
-#[derive(Clone, Debug)]
-pub struct Set {
-    /// The elements that it covers, each once.
-    pub elements: Vec<usize>,
-    /// What choosing it costs.
-    pub cost: u64,
-}
 
 /// A choice of sets that covers every element that any set covers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,7 +26,7 @@ pub struct Cover {
 /// The cheapest cover, or the best one found within the budget. `known` may hold a cover to beat.
 pub fn cheapest_cover(sets: &[Set], known: &[usize], budget: &Budget) -> Cover {
     let rows = rows(sets);
-    let price = |chosen: &Vec<usize>| chosen.iter().map(|set| sets[*set].cost).sum::<u64>();
+    let price = |chosen: &Vec<usize>| set::cost(sets, chosen);
     let covers = |chosen: &Vec<usize>| {
         rows.iter().all(|row| chosen.iter().any(|set| row.binary_search(set).is_ok()))
     };
@@ -48,7 +37,8 @@ pub fn cheapest_cover(sets: &[Set], known: &[usize], budget: &Budget) -> Cover {
     search.relax(&budget.within(budget.remaining() / 2));
     // The solver's floats only propose: each cover is checked here, and each bound is proved anew.
     if !search.is_done() {
-        let proposed = propose(sets, &rows, &search.best, &budget.within(budget.remaining() / 2));
+        let half = budget.within(budget.remaining() / 2);
+        let proposed = floating::cover(sets, &rows, &search.best, &half);
         if let Some(better) = proposed.filter(|it| covers(it) && price(it) < price(&search.best)) {
             search.best = better;
         }
@@ -102,28 +92,6 @@ fn rows(sets: &[Set]) -> Vec<Vec<usize>> {
         }
     }
     kept
-}
-
-/// The best cover that the solver finds, starting from a known one.
-fn propose(
-    sets: &[Set],
-    rows: &[Vec<usize>],
-    start: &[usize],
-    budget: &Budget,
-) -> Option<Vec<usize>> {
-    let mut problem = ProblemVariables::new();
-    let taken = problem.add_vector(variable().binary(), sets.len());
-    let cost: Expression = sets.iter().zip(&taken).map(|(set, x)| set.cost as f64 * *x).sum();
-    let rows = rows.iter().map(|row| row.iter().map(|set| taken[*set]).sum::<Expression>().geq(1));
-    let values = taken.iter().enumerate().map(|(at, x)| (*x, f64::from(start.contains(&at))));
-    let model = problem.minimise(cost).using(good_lp::microlp).with_time_limit(seconds(budget)?);
-    let solution = model.with_initial_solution(values).with_all(rows).solve().ok()?;
-    Some((0..sets.len()).filter(|at| solution.value(taken[*at]) > 0.5).collect())
-}
-
-/// The solver's time limit; `None` if the budget is spent.
-fn seconds(budget: &Budget) -> Option<f64> {
-    (!budget.is_spent()).then(|| budget.remaining().as_secs_f64().min(1e6))
 }
 
 #[cfg(test)]
