@@ -1,5 +1,6 @@
-//! Deadlines, cancellation, and why a search stopped.
+//! Deadlines, cancellation, why a search stopped, and the work that it did.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -19,11 +20,28 @@ pub enum StopReason {
     Interrupt,
 }
 
+/// The work done under a [`Budget`], its clones and all its parts.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// Queries put to Z3.
+    pub queries: u64,
+    /// States stored by explicit unfolding.
+    pub states: u64,
+}
+
+#[derive(Debug, Default)]
+struct Counters {
+    queries: AtomicU64,
+    states: AtomicU64,
+}
+
 #[derive(Debug, Default)]
 struct Limits {
     deadline: Option<Instant>,
     stopped: OnceLock<StopReason>,
     parent: Option<Budget>,
+    counters: Arc<Counters>,
 }
 
 impl Budget {
@@ -42,7 +60,8 @@ impl Budget {
     pub fn within(&self, time: Duration) -> Self {
         let own = Instant::now().checked_add(time);
         let deadline = own.into_iter().chain(self.0.deadline).min();
-        Self(Arc::new(Limits { deadline, stopped: OnceLock::new(), parent: Some(self.clone()) }))
+        let (parent, counters) = (Some(self.clone()), self.0.counters.clone());
+        Self(Arc::new(Limits { deadline, stopped: OnceLock::new(), parent, counters }))
     }
 
     /// A part of this budget that can be cancelled alone.
@@ -88,5 +107,21 @@ impl Budget {
             Some(end) => end.saturating_duration_since(Instant::now()),
             None => Duration::MAX,
         }
+    }
+
+    /// The work so far. A part reports the same as the whole.
+    pub fn statistics(&self) -> Statistics {
+        let Counters { queries, states } = &*self.0.counters;
+        let [queries, states] = [queries, states].map(|count| count.load(Ordering::Relaxed));
+        Statistics { queries, states }
+    }
+
+    /// Adds to the count of states.
+    pub fn count_states(&self, states: usize) {
+        self.0.counters.states.fetch_add(states as u64, Ordering::Relaxed);
+    }
+
+    pub(crate) fn count_query(&self) {
+        self.0.counters.queries.fetch_add(1, Ordering::Relaxed);
     }
 }

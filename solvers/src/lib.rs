@@ -9,13 +9,11 @@ pub mod ilp;
 mod number;
 pub mod reach;
 mod smt;
-mod statistics;
 mod term;
 mod threads;
 
-pub use budget::{Budget, StopReason};
+pub use budget::{Budget, Statistics, StopReason};
 pub use number::{Number, ParseNumberError};
 pub use smt::{Answer, Model, Script, Smt, z3_version};
-pub use statistics::Statistics;
 pub use term::{Sort, Substitution, Term};
 pub use threads::{side_by_side, with_deep_stack};

@@ -18,6 +18,8 @@ pub enum Role {
     Control,
     /// A single number.
     Scalar,
+    /// A real number that only waits advance or run down: a clock, a deadline or a timer.
+    Clock,
     /// One cell of an array.
     Cell,
     /// The number of steps taken, which bounds how far other numbers can have moved.

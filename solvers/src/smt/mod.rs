@@ -146,7 +146,7 @@ impl Smt {
             return Answer::Unknown;
         }
         let assumed: Vec<_> = assumptions.iter().map(|a| self.translator.formula(a)).collect();
-        crate::statistics::count_query();
+        self.budget.count_query();
         match watchdog::guard(&self.budget, || self.solver.check_assumptions(&assumed)) {
             Some(z3::SatResult::Unsat) => Answer::Unsat,
             Some(z3::SatResult::Sat) => {

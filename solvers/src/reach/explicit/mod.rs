@@ -148,7 +148,7 @@ impl<'p> Unfolding<'p> {
             }
             self.expanded = Some(last);
         }
-        crate::Statistics::count_states(self.store.len() - stored);
+        budget.count_states(self.store.len() - stored);
         let mut found = Vec::new();
         let mut runner = Runner::new(self.program);
         for of_one_state in hits.chunk_by(|a, b| a.1 == b.1) {

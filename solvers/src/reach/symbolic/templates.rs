@@ -88,7 +88,7 @@ impl Templates {
             predicates: equalities
                 .map(Term::not)
                 .take(MOST_FORMS)
-                .chain(survey.in_phase())
+                .chain(survey.whole_differences())
                 .collect(),
             positions,
         }
@@ -133,15 +133,13 @@ impl<'s> Survey<'s> {
         self.scalars.iter().copied().filter(|variable| variable.term.sort() == Sort::Int)
     }
 
-    /// That two reals are a whole number apart, as timers are that only restart each other.
-    fn in_phase(&self) -> Vec<Term> {
-        let reals = self.scalars.iter().map(|variable| &variable.term);
-        let reals: Vec<&Term> = reals.filter(|term| term.sort() == Sort::Real).collect();
-        if !self.shape.rich || reals.len() > FEW_VARIABLES {
+    /// That two clocks are a whole number apart, as timers are that only restart each other.
+    fn whole_differences(&self) -> Vec<Term> {
+        let clocks: Vec<_> = self.scalars.iter().filter(|v| v.role == Role::Clock).collect();
+        if !self.shape.rich || clocks.len() > FEW_VARIABLES {
             return Vec::new();
         }
-        let differences = (0..reals.len())
-            .flat_map(|at| reals[..at].iter().map(|other| reals[at] - other).collect::<Vec<_>>());
+        let differences = pairs(&clocks).map(|(first, second)| &first.term - &second.term);
         differences.map(|apart| apart.floor().equals(&apart)).collect()
     }
 
@@ -181,10 +179,8 @@ impl<'s> Survey<'s> {
         }
         forms.truncate(MOST_FORMS.max(self.scalars.len()));
         // What stays the same in a step that makes two of the increments.
-        for (at, (x, dx)) in increments.iter().enumerate() {
-            for (y, dy) in increments[..at].iter().filter(|other| other.0 != *x) {
-                forms.add(&Term::sum([(dy.clone(), (*x).clone()), (-dx, (*y).clone())]));
-            }
+        for ((x, dx), (y, dy)) in pairs(&increments).filter(|(a, b)| a.0 != b.0) {
+            forms.add(&Term::sum([(dy.clone(), (*x).clone()), (-dx, (*y).clone())]));
         }
         for steps in self.scalars.iter().filter(|variable| variable.role == Role::Steps) {
             for (form, _) in forms.list.clone().iter().take(MOST_FORMS / 4) {
@@ -193,11 +189,7 @@ impl<'s> Survey<'s> {
             }
         }
         if self.scalars.len() <= self.few {
-            for (at, first) in self.scalars.iter().enumerate() {
-                self.scalars[..at]
-                    .iter()
-                    .for_each(|second| forms.add(&(&first.term - &second.term)));
-            }
+            pairs(&self.scalars).for_each(|(a, b)| forms.add(&(&a.term - &b.term)));
         }
         if constants.len() > if self.shape.rich { 4 * FEW_CONSTANTS } else { FEW_CONSTANTS } {
             constants.clear();
@@ -253,6 +245,11 @@ impl<'s> Survey<'s> {
         };
         matches!(term.op(), Op::Sum(..)) && term.args().iter().filter(may_be_cell).count() > 2
     }
+}
+
+/// Each item with each earlier one.
+fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
+    (0..items.len()).flat_map(move |at| items[..at].iter().map(move |other| (&items[at], other)))
 }
 
 /// Shows `visit` each value that a term chooses among.
