@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
-use distinguo_solvers::Statistics;
+use distinguo_solvers::{Budget, Statistics};
 use serde_json::{Value, json};
 
 use super::{Context, Outcome};
@@ -29,9 +29,9 @@ pub(super) struct Args {
     other: Option<String>,
 }
 
-/// What this process has used so far.
-pub(super) fn statistics() -> Value {
-    let Statistics { queries, states, .. } = Statistics::so_far();
+/// What the command has used so far.
+pub(super) fn statistics(budget: &Budget) -> Value {
+    let Statistics { queries, states, .. } = budget.statistics();
     json!({ "queries": queries, "states": states, "megabytes": peak_bytes().map(|bytes| bytes >> 20) })
 }
 

@@ -174,7 +174,7 @@ fn conclude(
     if context.report.is_some() && outcome.exhibits.is_empty() {
         outcome.exhibits.extend(models.iter().map(|model| Exhibit::Model((*model).clone())));
     }
-    outcome.set("statistics", super::engines::statistics());
+    outcome.set("statistics", super::engines::statistics(context.budget()));
     Ok(outcome)
 }
 

@@ -124,7 +124,7 @@ pub(crate) fn constrain(encoding: &mut Encoding, tolerance: &Number) {
     // How long the last timeout still keeps inputs away.
     let (calm, at) = (Term::var("#calm", Sort::Real), system.variables.len());
     let no_time = zero.widen(Sort::Real);
-    system.variables.push(Variable { term: calm.clone(), range: None, role: Role::Scalar });
+    system.variables.push(Variable { term: calm.clone(), range: None, role: Role::Clock });
     system.start.updates.push((at, no_time.clone()));
     for action in &mut system.actions {
         if action.counts {

@@ -45,7 +45,7 @@ impl Layout {
                 (0..field.cells()).map(|cell| add(&field.cell_name(cell), &field.ty, role));
             cells.push(positions.min().unwrap_or_default());
         }
-        let mut time = |name: &str| add(name, &Type::Real, Role::Scalar);
+        let mut time = |name: &str| add(name, &Type::Real, Role::Clock);
         let mut deadlines = machine.states.iter().filter_map(|state| state.deadline.as_ref());
         Self {
             state,

@@ -39,12 +39,13 @@ pub(super) struct Game<'g> {
     pub start: Configuration,
 }
 
-/// Adds a variable that starts at 0: an integer up to `last`, or else a real.
+/// Adds a variable that starts at 0: an integer up to `last`, or else a clock.
 pub(super) fn add_variable(system: &mut System, name: &str, last: Option<usize>) -> (usize, Term) {
-    let sort = if last.is_some() { Sort::Int } else { Sort::Real };
+    let (sort, role) =
+        if last.is_some() { (Sort::Int, Role::Scalar) } else { (Sort::Real, Role::Clock) };
     let (term, at) = (Term::var(&format!("#{name}"), sort), system.variables.len());
     let range = last.map(|last| (Number::ZERO, (last as i64).into()));
-    system.variables.push(Variable { term: term.clone(), range, role: Role::Scalar });
+    system.variables.push(Variable { term: term.clone(), range, role });
     system.start.updates.push((at, Term::number(Number::ZERO, sort)));
     (at, term)
 }

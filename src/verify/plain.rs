@@ -1,6 +1,6 @@
 //! Mealy machines without data or time, which need no terms: a search of the graph decides them.
 
-use distinguo_solvers::{Budget, Statistics};
+use distinguo_solvers::Budget;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,6 +23,7 @@ pub(super) struct Plain<'m> {
     words: IndexSet<Vec<&'m str>>,
     /// The position among them of what the start emits.
     start: usize,
+    budget: Budget,
 }
 
 #[derive(Clone, Copy)]
@@ -53,6 +54,7 @@ impl<'m> Plain<'m> {
             table: Vec::new(),
             words: single.collect(),
             start: 0,
+            budget: options.interrupt.clone(),
         })?;
         plain.start = plain.word(&machine.init.statements)?;
         let width = machine.inputs.len();
@@ -112,7 +114,7 @@ impl<'m> Plain<'m> {
 
     /// The reachable states.
     pub fn tree(&self) -> Tree<'m, StateId> {
-        let (mut tree, mut next) = (Tree::new(self.machine.initial), 0);
+        let (mut tree, mut next) = (Tree::new(self.machine.initial, &self.budget), 0);
         while let Some(state) = tree.node(next) {
             for (input, signature) in self.machine.inputs.entries() {
                 if let Some(entry) = self.step(state, input) {
@@ -129,11 +131,13 @@ impl<'m> Plain<'m> {
 pub(super) struct Tree<'m, N> {
     nodes: Vec<(N, usize, &'m str)>,
     seen: FxHashSet<N>,
+    budget: Budget,
 }
 
 impl<'m, N: Copy + Eq + std::hash::Hash> Tree<'m, N> {
-    fn new(root: N) -> Self {
-        Self { nodes: vec![(root, 0, "")], seen: [root].into_iter().collect() }
+    fn new(root: N, budget: &Budget) -> Self {
+        let seen = [root].into_iter().collect();
+        Self { nodes: vec![(root, 0, "")], seen, budget: budget.clone() }
     }
 
     pub fn node(&self, position: usize) -> Option<N> {
@@ -161,7 +165,7 @@ impl<'m, N: Copy + Eq + std::hash::Hash> Tree<'m, N> {
 
 impl<N> Drop for Tree<'_, N> {
     fn drop(&mut self) {
-        Statistics::count_states(self.nodes.len());
+        self.budget.count_states(self.nodes.len());
     }
 }
 
@@ -191,7 +195,7 @@ pub(super) fn distinguish(
     if same_word[first.start] != Some(second.start) {
         return Ok(Some(Run { params: Params::new(), stimuli: Vec::new(), shortest: true }));
     }
-    let (mut tree, mut next) = (Tree::new((a.initial, b.initial)), 0);
+    let (mut tree, mut next) = (Tree::new((a.initial, b.initial), budget), 0);
     while let Some((p, q)) = tree.node(next) {
         if next % STATES_BETWEEN_LOOKS == STATES_BETWEEN_LOOKS - 1 && budget.is_spent() {
             return Err(tree.run(next, "").stimuli.len() - 1);
