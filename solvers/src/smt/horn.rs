@@ -1,7 +1,5 @@
 //! Spacer, Z3's solver for Horn clauses, and its answers as terms.
 
-use std::sync::Once;
-
 use rustc_hash::FxHashMap;
 use z3::ast::{Ast, Dynamic};
 use z3::{AstKind, DeclKind};
@@ -23,15 +21,12 @@ pub(crate) fn solve_horn(
     arguments: &[Term],
     budget: &Budget,
 ) -> Horn {
-    static SETTINGS: Once = Once::new();
-    // These rewritings leave quantifiers in the solution.
-    SETTINGS.call_once(|| {
-        for rewriting in ["slice", "inline_linear", "inline_eager"] {
-            z3::set_global_param(&format!("fp.xform.{rewriting}"), "false");
-        }
-    });
     let Some(solver) = z3::Solver::new_for_logic("HORN") else { return Horn::Unknown };
     let mut smt = Smt::wrapping(solver, budget);
+    // These rewritings leave quantifiers in the solution.
+    for rewriting in ["slice", "inline_linear", "inline_eager"] {
+        smt.configure(|params| params.set_bool(format!("xform.{rewriting}"), false));
+    }
     smt.solver.from_string(clauses);
     smt.note_errors();
     tracing::debug!("Spacer starts on {} bytes", clauses.len());
@@ -59,12 +54,9 @@ fn decode(tree: &Dynamic, known: &mut FxHashMap<Dynamic, Term>) -> Option<Term> 
     if let Some(term) = known.get(tree) {
         return Some(term.clone());
     }
-    match tree.kind() {
-        AstKind::App => {}
-        _ => {
-            let sort = if tree.as_real().is_some() { Sort::Real } else { Sort::Int };
-            return translate::number(tree).map(|number| Term::number(number, sort));
-        }
+    if tree.kind() != AstKind::App {
+        let sort = if tree.as_real().is_some() { Sort::Real } else { Sort::Int };
+        return translate::number(tree).map(|number| Term::number(number, sort));
     }
     let args: Vec<Term> =
         tree.children().iter().map(|arg| decode(arg, known)).collect::<Option<_>>()?;

@@ -57,28 +57,33 @@ impl Smt {
     }
 
     fn wrapping(solver: z3::Solver, budget: &Budget) -> Self {
-        let mut params = z3::Params::new();
+        let (translator, budget) = (Translator::default(), budget.clone());
+        let smt = Self { solver, translator, budget, broken: false };
         // Z3 would otherwise swap the process's SIGINT handler for its own during each query.
-        params.set_bool("ctrl_c", false);
-        solver.set_params(&params);
-        Self { solver, translator: Translator::default(), budget: budget.clone(), broken: false }
+        smt.configure(|params| params.set_bool("ctrl_c", false));
+        smt
+    }
+
+    fn configure(&self, set: impl FnOnce(&mut z3::Params)) {
+        let mut params = z3::Params::new();
+        set(&mut params);
+        self.solver.set_params(&params);
     }
 
     /// Gives each later query at most this many of Z3's resource units; 0 lifts the limit. Unlike
     /// a time-out, the limit cuts a query at the same point on every run.
     pub fn limit_effort(&mut self, units: u32) {
-        let mut params = z3::Params::new();
-        params.set_u32("rlimit", units);
-        self.solver.set_params(&params);
+        self.configure(|params| params.set_u32("rlimit", units));
     }
 
     /// An empty solver that is faster on linear arithmetic with many branches. It uses Z3's older
     /// simplex, which gives up on products of variables.
     pub(crate) fn for_linear_search(budget: &Budget) -> Self {
-        let (smt, mut params) = (Self::new(budget), z3::Params::new());
-        params.set_u32("smt.arith.solver", 2);
-        params.set_u32("smt.relevancy", 0);
-        smt.solver.set_params(&params);
+        let smt = Self::new(budget);
+        smt.configure(|params| {
+            params.set_u32("smt.arith.solver", 2);
+            params.set_u32("smt.relevancy", 0);
+        });
         smt
     }
 
