@@ -27,7 +27,7 @@ struct Prices {
 
 impl<'s> Search<'s> {
     pub fn new(sets: &'s [Set], rows: &'s [Vec<usize>], best: Vec<usize>) -> Self {
-        let bound = whole(afford(sets, rows, &[]).total);
+        let bound = whole(feasible(sets, rows, &[]).total);
         Self { sets, rows, best, bound }
     }
 
@@ -62,7 +62,7 @@ impl<'s> Search<'s> {
             self.best = chosen.clone();
         }
         let room = cost(self.sets, &self.best).saturating_sub(paid);
-        if rows.iter().any(Vec::is_empty) || whole(afford(self.sets, &rows, &[]).total) >= room {
+        if rows.iter().any(Vec::is_empty) || whole(feasible(self.sets, &rows, &[]).total) >= room {
             return Some(());
         }
         let Prices { total, slack } = prices(self.sets, &rows, budget);
@@ -87,7 +87,7 @@ fn whole(scaled: u128) -> u64 {
 }
 
 /// Each row pays its suggested price as far as its sets can afford it, and then all that they still can.
-fn afford(sets: &[Set], rows: &[Vec<usize>], suggested: &[f64]) -> Prices {
+fn feasible(sets: &[Set], rows: &[Vec<usize>], suggested: &[f64]) -> Prices {
     let mut slack: Vec<u128> = sets.iter().map(|set| u128::from(set.cost) * SCALE).collect();
     let first = rows.iter().zip(suggested.iter().map(|price| (price * SCALE as f64) as u128));
     let pay = |(row, wanted): (&Vec<usize>, u128)| {
@@ -101,5 +101,5 @@ fn afford(sets: &[Set], rows: &[Vec<usize>], suggested: &[f64]) -> Prices {
 
 /// The prices that the dual of the linear relaxation suggests.
 fn prices(sets: &[Set], rows: &[Vec<usize>], budget: &Budget) -> Prices {
-    afford(sets, rows, &floating::prices(sets, rows, budget).unwrap_or_default())
+    feasible(sets, rows, &floating::prices(sets, rows, budget).unwrap_or_default())
 }

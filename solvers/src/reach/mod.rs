@@ -5,9 +5,9 @@
 //! discovered invariants, k-induction and Spacer. A proof counts only after a fresh solver has
 //! rechecked it.
 
-mod board;
 mod concrete;
 mod explicit;
+mod findings;
 mod portfolio;
 mod refuter;
 mod shorten;

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::board::{Board, Findings};
 use super::concrete::Program;
+use super::findings::{Findings, Status};
 use super::refuter::Refuter;
 use super::symbolic::{induction, k_induction, spacer};
 use super::{Search, Side, Solution, System};
@@ -21,71 +21,69 @@ pub fn solve(system: &System, search: &Search) -> Solution {
     let (began, system) = (Instant::now(), &system.reduced());
     let program = Program::compile(system);
     let (program, budget) = (program.as_ref(), &search.budget.child());
-    let board = Board::new(system, search);
+    let findings = Findings::new(system, search);
     tracing::debug!(
         "searching {} variables for {} targets",
         system.variables.len(),
         system.targets
     );
     std::thread::scope(|scope| {
-        let (board, _cancel) = (&board, Finally(|| budget.cancel()));
-        let ended = |f: &Findings| f.open == 0 || f.refuter_ended && f.provers == 0;
-        board.update(|findings| {
-            findings.provers = if search.side == Side::Explicit { 0 } else { 2 }
-        });
+        let (findings, _cancel) = (&findings, Finally(|| budget.cancel()));
+        let ended = |s: &Status| s.open == 0 || s.refuter_ended && s.provers == 0;
+        findings
+            .update(|status| status.provers = if search.side == Side::Explicit { 0 } else { 2 });
         spawn(scope, move || {
-            let _end = Finally(|| board.update(|findings| findings.refuter_ended = true));
-            Refuter::new(system, program, search, board, budget).run();
+            let _end = Finally(|| findings.update(|status| status.refuter_ended = true));
+            Refuter::new(system, program, search, findings, budget).run();
         });
         if search.side != Side::Explicit {
-            board.wait(budget, |findings| {
-                findings.warmed_up || findings.refuter_ended || findings.open == 0
+            findings.wait(budget, |status| {
+                status.warmed_up || status.refuter_ended || status.open == 0
             });
             let after_unfolding = move || {
                 let longest = UNFOLDING_HEAD_START
                     .min(budget.remaining() / 4)
                     .saturating_sub(began.elapsed());
-                board.wait(&budget.within(longest), |findings| {
-                    !findings.unfolding || findings.refuter_ended
+                findings.wait(&budget.within(longest), |status| {
+                    !status.unfolding || status.refuter_ended
                 });
                 !budget.is_spent()
             };
-            let lane = move || Finally(move || board.update(|findings| findings.provers -= 1));
+            let lane = move || Finally(move || findings.update(|status| status.provers -= 1));
             spawn(scope, move || {
                 let _end = lane();
-                if board.open_targets().is_empty() {
+                if findings.open_targets().is_empty() {
                     return;
                 }
-                induction(system, program, board, budget);
+                induction(system, program, findings, budget);
                 if after_unfolding() {
-                    k_induction(system, search.horizon, board, budget);
+                    k_induction(system, search.horizon, findings, budget);
                 }
             });
             spawn(scope, move || {
                 let _end = lane();
                 let head_start = HEAD_START + HEAD_START_PER_TERM * system.size() as u32;
                 let discovered =
-                    board.wait(&budget.within(head_start), |findings| findings.invariant.is_some());
+                    findings.wait(&budget.within(head_start), |status| status.invariant.is_some());
                 if discovered && after_unfolding() {
                     let first_try =
                         if search.horizon < usize::MAX { 10 * HEAD_START } else { HEAD_START / 2 };
-                    k_induction(system, search.horizon, board, &budget.within(first_try));
+                    k_induction(system, search.horizon, findings, &budget.within(first_try));
                 }
                 if after_unfolding() {
-                    spacer(system, board, budget);
+                    spacer(system, findings, budget);
                 }
             });
         }
         let answered =
-            |f: &Findings| f.open_required == 0 || search.any && f.solution.first_reached.is_some();
-        let out_of_rounds = |f: &Findings| f.refuter_ended && search.rounds < u32::MAX;
-        board.wait(budget, |findings| {
-            ended(findings) || answered(findings) || out_of_rounds(findings)
-        });
-        board.wait(&budget.within(search.grace + began.elapsed().min(LONGEST_EXTRA_GRACE)), ended);
-        board.update(|_| budget.cancel());
+            |s: &Status| s.open_required == 0 || search.any && s.solution.first_reached.is_some();
+        let out_of_rounds = |s: &Status| s.refuter_ended && search.rounds < u32::MAX;
+        findings.wait(budget, |status| ended(status) || answered(status) || out_of_rounds(status));
+        findings
+            .wait(&budget.within(search.grace + began.elapsed().min(LONGEST_EXTRA_GRACE)), ended);
+        findings.update(|_| budget.cancel());
     });
-    board.into_solution()
+    findings.into_solution()
 }
 
 /// Runs when it is dropped, so that a thread that panics leaves no other waiting.

@@ -7,9 +7,9 @@
 use bitvec::bitvec;
 use bitvec::vec::BitVec;
 
-use super::board::Board;
 use super::concrete::{Acceleration, Program, Walk, climb, simulate};
 use super::explicit::Unfolding;
+use super::findings::Findings;
 use super::symbolic::{Bmc, Invariant, Proof};
 use super::{Method, Search, Side, System, TargetId};
 use crate::Budget;
@@ -31,7 +31,7 @@ const LAST_DOUBLING: u32 = 16;
 pub(super) struct Refuter<'a> {
     system: &'a System,
     search: &'a Search,
-    board: &'a Board,
+    findings: &'a Findings,
     budget: &'a Budget,
     open: BitVec,
     unfolding: Option<Unfolding<'a>>,
@@ -45,7 +45,7 @@ impl<'a> Refuter<'a> {
         system: &'a System,
         program: Option<&'a Program>,
         search: &'a Search,
-        board: &'a Board,
+        findings: &'a Findings,
         budget: &'a Budget,
     ) -> Self {
         let side = |excluded: Side| program.filter(|_| search.side != excluded);
@@ -58,7 +58,7 @@ impl<'a> Refuter<'a> {
             bmc: None,
             system,
             search,
-            board,
+            findings,
             budget,
         }
     }
@@ -81,9 +81,9 @@ impl<'a> Refuter<'a> {
                 _ => 1,
             };
             let (narrow, unfolds) = (narrow.is_some(), unfolding.is_some());
-            self.board.update(|findings| {
-                findings.warmed_up = round >= warm_up;
-                findings.unfolding = finite;
+            self.findings.update(|status| {
+                status.warmed_up = round >= warm_up;
+                status.unfolding = finite;
             });
             if self.open.not_any()
                 || self.budget.is_spent()
@@ -98,7 +98,7 @@ impl<'a> Refuter<'a> {
             } else {
                 work / 2
             });
-            self.wander(work);
+            self.walk_randomly(work);
             let effort = 3 * work / WORK_PER_UNIT;
             if self.search.side != Side::Explicit
                 && round >= if finite { 7 } else { 3 }
@@ -122,12 +122,12 @@ impl<'a> Refuter<'a> {
             if found.is_empty() {
                 break;
             }
-            self.board.reach("explicit unfolding", found);
+            self.findings.reach("explicit unfolding", found);
         }
         self.conclude();
     }
 
-    fn wander(&mut self, work: u64) {
+    fn walk_randomly(&mut self, work: u64) {
         type Turn = fn(&mut Acceleration, &mut Walk, u64);
         let searches: [(&str, u64, Turn); 3] = [
             ("simulation", work, |_, walk, _| simulate(walk, |_| true)),
@@ -142,7 +142,7 @@ impl<'a> Refuter<'a> {
                 walk.until = walk.runner.work + work;
                 search(&mut self.acceleration, walk, work);
                 self.open.clone_from(&walk.open);
-                self.board.reach(name, walk.take_witnesses());
+                self.findings.reach(name, walk.take_witnesses());
             }
         }
     }
@@ -154,7 +154,7 @@ impl<'a> Refuter<'a> {
             if found.is_empty() {
                 break;
             }
-            self.board.reach("bounded model checking", found);
+            self.findings.reach("bounded model checking", found);
         }
     }
 
@@ -162,10 +162,9 @@ impl<'a> Refuter<'a> {
     fn conclude(&mut self) {
         let unfolded = self.unfolding.as_ref().map_or(0, Unfolding::depth);
         let unrolled = self.bmc.as_ref().and_then(Bmc::depth);
-        self.board.update(|findings| {
-            findings.solution.depth =
-                findings.solution.depth.max(unfolded).max(unrolled.unwrap_or(0));
-            findings.solution.states = self.unfolding.as_ref().map_or(0, Unfolding::states);
+        self.findings.update(|status| {
+            status.solution.depth = status.solution.depth.max(unfolded).max(unrolled.unwrap_or(0));
+            status.solution.states = self.unfolding.as_ref().map_or(0, Unfolding::states);
         });
         let exhausted = self.unfolding.as_ref().filter(|u| u.is_exact() && u.is_exhausted());
         if self.open.not_any()
@@ -175,7 +174,7 @@ impl<'a> Refuter<'a> {
         }
         let targets = self.open.iter_ones().map(TargetId).collect();
         let method = if exhausted.is_some() { Method::Unfolding } else { Method::Unrolling };
-        self.board.exclude(&targets, method, |script| {
+        self.findings.exclude(&targets, method, |script| {
             let unfolding =
                 exhausted.filter(|unfolding| unfolding.states() <= MOST_CERTIFIED_STATES)?;
             let invariant = &Invariant::flat(self.system, unfolding.invariant());

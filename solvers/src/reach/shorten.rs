@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::concrete::{Program, shrink};
-use super::symbolic::polish;
+use super::symbolic::with_small_values;
 use super::{Outcome, Search, Side, System, TargetId, Witness, solve};
 use crate::with_deep_stack;
 
@@ -62,7 +62,7 @@ pub fn shorten(
         }
     }
     // A thread of its own gives Z3 a fresh context, and so the same answers on every run.
-    let polished = (search.side != Side::Explicit)
-        .then(|| with_deep_stack(|| polish(&system, &best, &search.budget)));
-    polished.flatten().map_or(best, |polished| tidied(&polished))
+    let lowered = (search.side != Side::Explicit)
+        .then(|| with_deep_stack(|| with_small_values(&system, &best, &search.budget)));
+    lowered.flatten().map_or(best, |lowered| tidied(&lowered))
 }

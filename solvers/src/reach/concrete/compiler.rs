@@ -13,7 +13,7 @@ use crate::{Number, Sort, Substitution, Term};
 
 /// Terms with at most this many operations are computed again wherever they are needed.
 const LARGEST_REPEATED: u32 = 12;
-const MOST_GAUGES: usize = 2_000;
+const MOST_DISTANCES: usize = 2_000;
 /// An action gets code for each input value only if its terms times those values stay below this.
 const MOST_VARIED_TERMS: u64 = 20_000;
 
@@ -45,13 +45,13 @@ impl Program {
                 variants.map(|variant| compiler.action(system, &variant)).collect::<Option<_>>()?;
             compiler.program.variants.push(variants);
         }
-        let mut gauges = Builder::default();
-        for gauge in gauge_terms(system) {
-            if let Some(register) = compiler.emit(&gauge, &mut gauges) {
-                gauges.part.writes.push((gauges.part.writes.len(), register));
+        let mut distances = Builder::default();
+        for distance in distance_terms(system) {
+            if let Some(register) = compiler.emit(&distance, &mut distances) {
+                distances.part.writes.push((distances.part.writes.len(), register));
             }
         }
-        Some(Self { gauges: gauges.part, ..compiler.program })
+        Some(Self { distances: distances.part, ..compiler.program })
     }
 }
 
@@ -83,7 +83,7 @@ fn beyond_reach(term: &Term) -> Option<bool> {
 }
 
 /// The two sides' difference in each comparison, with inputs set to the ends of their ranges.
-fn gauge_terms(system: &System) -> Vec<Term> {
+fn distance_terms(system: &System) -> Vec<Term> {
     let inputs = || system.actions.iter().flat_map(|action| &action.inputs);
     let mut ends = [false, true].map(|upper| {
         let end = |(low, high): &(Number, Number)| if upper { high.clone() } else { low.clone() };
@@ -92,19 +92,19 @@ fn gauge_terms(system: &System) -> Vec<Term> {
         };
         inputs().map(|input| (input.term.clone(), value(input))).collect::<Substitution>()
     });
-    let (mut gauges, mut seen) = (Vec::new(), FxHashSet::default());
+    let (mut distances, mut seen) = (Vec::new(), FxHashSet::default());
     let terms = Term::subterms(system.actions.iter().flat_map(Action::terms));
     for atom in terms.into_iter().filter(|term| matches!(term.op(), Op::Eq | Op::Le | Op::Lt)) {
         for end in &mut ends {
-            let gauge = end.apply(&(&atom.args()[0] - &atom.args()[1]));
-            if gauge.as_number().is_none() && seen.insert(gauge.clone()) {
-                gauges.push((atom.args()[1].as_number().map(Number::abs), gauge));
+            let distance = end.apply(&(&atom.args()[0] - &atom.args()[1]));
+            if distance.as_number().is_none() && seen.insert(distance.clone()) {
+                distances.push((atom.args()[1].as_number().map(Number::abs), distance));
             }
         }
     }
     // Where there are too many, those with the largest constants are the ones that chance misses.
-    gauges.sort_by(|a, b| b.0.cmp(&a.0));
-    gauges.into_iter().take(MOST_GAUGES).map(|gauge| gauge.1).collect()
+    distances.sort_by(|a, b| b.0.cmp(&a.0));
+    distances.into_iter().take(MOST_DISTANCES).map(|distance| distance.1).collect()
 }
 
 #[derive(Default)]

@@ -5,8 +5,8 @@
 
 mod acceleration;
 mod boundaries;
-mod climbing;
 mod compiler;
+mod hill_climbing;
 mod processor;
 mod program;
 mod runner;
@@ -16,7 +16,7 @@ mod walk;
 
 pub(super) use acceleration::Acceleration;
 pub(super) use boundaries::samples;
-pub(super) use climbing::climb;
+pub(super) use hill_climbing::climb;
 pub(super) use program::{Program, Slot};
 pub(super) use runner::{Runner, Stepped};
 pub(super) use shrink::shrink;

@@ -129,7 +129,7 @@ pub(crate) struct Program {
     /// For an action with few input values, code for each of them where that is much shorter.
     pub(super) variants: Vec<Vec<Code>>,
     /// Computes how far the state is from each comparison's turning point, as `writes`.
-    pub(super) gauges: Part,
+    pub(super) distances: Part,
     pub(super) blocks: Vec<Vec<Instruction>>,
     pub(super) switches: Vec<(Lookup<Lazy>, Lazy)>,
     /// The initial contents, which hold the constants.

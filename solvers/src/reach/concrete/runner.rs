@@ -134,12 +134,12 @@ impl<'p> Runner<'p> {
     }
 
     /// The state's signed distance from the turning point of each comparison.
-    pub(super) fn gauges(&mut self) -> Vec<i64> {
-        let gauges = &self.program.gauges;
+    pub(super) fn distances(&mut self) -> Vec<i64> {
+        let distances = &self.program.distances;
         self.narrow.begin_step();
-        self.narrow.run::<false>(&gauges.code);
+        self.narrow.run::<false>(&distances.code);
         self.work += self.narrow.work;
-        gauges.writes.iter().map(|write| self.narrow.registers[write.1 as usize][0]).collect()
+        distances.writes.iter().map(|write| self.narrow.registers[write.1 as usize][0]).collect()
     }
 
     fn run<const RECORD: bool>(&mut self, code: &Code, inputs: &[i64]) -> Stepped {

@@ -18,7 +18,7 @@ pub(crate) fn simulate(walk: &mut Walk, mut visit: impl FnMut(&[i64]) -> bool) {
             if moved && !visit(walk.runner.state()) {
                 return;
             }
-            moved = walk.wander();
+            moved = walk.random_step();
             stalled = if moved { 0 } else { stalled + 1 };
         }
     }
@@ -34,7 +34,7 @@ pub(crate) fn explore_from(walk: &mut Walk, state: &[i64], mut visit: impl FnMut
     let (mut tries, mut last) = (0, TRIES_WITHOUT_NEWS);
     while tries < last.min(MOST_TRIES) {
         tries += 1;
-        if walk.wander() && visit(walk.runner.state()) {
+        if walk.random_step() && visit(walk.runner.state()) {
             last = tries + TRIES_WITHOUT_NEWS;
         }
     }

@@ -142,7 +142,7 @@ impl<'p> Walk<'p> {
     }
 
     /// Tries a random step, and says whether the run grew. Steps that change nothing are dropped.
-    pub fn wander(&mut self) -> bool {
+    pub fn random_step(&mut self) -> bool {
         let Some(total) = self.odds.last() else { return false };
         let drawn = self.rng.u32(..*total);
         self.random_move(1 + self.odds.partition_point(|odds| *odds <= drawn))

@@ -46,7 +46,7 @@ pub(super) struct Unfolding<'p> {
 }
 
 #[derive(Default)]
-struct Harvest {
+struct Expansion {
     packed: Vec<u64>,
     parents: Vec<u32>,
     hits: Vec<(TargetId, u32)>,
@@ -131,16 +131,16 @@ impl<'p> Unfolding<'p> {
                 }
             };
             idle.resize_with(idle.len().max(slices.len()), || Runner::new(self.program));
-            let harvest = |(states, runner): (&Range<usize>, &mut Runner<'p>)| {
-                self.harvest(states.clone(), runner, open, budget)
+            let expand = |(states, runner): (&Range<usize>, &mut Runner<'p>)| {
+                self.expand(states.clone(), runner, open, budget)
             };
-            let harvests: Vec<Harvest> = match slices.len() {
-                ..=2 => slices.iter().zip(&mut idle).map(harvest).collect(),
-                _ => slices.par_iter().zip(&mut idle).map(harvest).collect(),
+            let expansions: Vec<Expansion> = match slices.len() {
+                ..=2 => slices.iter().zip(&mut idle).map(expand).collect(),
+                _ => slices.par_iter().zip(&mut idle).map(expand).collect(),
             };
-            for harvest in harvests {
-                self.absorb(&harvest);
-                hits.extend(harvest.hits);
+            for expansion in expansions {
+                self.absorb(&expansion);
+                hits.extend(expansion.hits);
             }
             if last == self.next_level {
                 self.depth += usize::from(self.expanded.is_some());
@@ -167,22 +167,22 @@ impl<'p> Unfolding<'p> {
         found
     }
 
-    fn absorb(&mut self, harvest: &Harvest) {
-        for (packed, parent) in harvest.packed.chunks(self.store.width).zip(&harvest.parents) {
+    fn absorb(&mut self, expansion: &Expansion) {
+        for (packed, parent) in expansion.packed.chunks(self.store.width).zip(&expansion.parents) {
             self.store.insert(packed, *parent);
         }
-        self.exact &= !harvest.missed;
-        self.credit -= harvest.work as i64;
+        self.exact &= !expansion.missed;
+        self.credit -= expansion.work as i64;
     }
 
-    fn harvest(
+    fn expand(
         &self,
         states: Range<usize>,
         runner: &mut Runner<'p>,
         open: &BitVec,
         budget: &Budget,
-    ) -> Harvest {
-        let (mut harvest, blank) = (Harvest::default(), vec![0; self.store.width]);
+    ) -> Expansion {
+        let (mut expansion, blank) = (Expansion::default(), vec![0; self.store.width]);
         let (mut packed, mut scratch, mut seen) = (blank.clone(), Vec::new(), FxHashSet::default());
         let before = runner.work;
         let mut expander = Expander::new(runner, &self.choices, budget);
@@ -195,24 +195,25 @@ impl<'p> Unfolding<'p> {
             expander.expand(starting, &mut |runner, _, _, proceeds| {
                 for target in runner.hits.iter().filter(|target| open[target.0]) {
                     if seen.insert(*target) {
-                        harvest.hits.push((*target, id as u32));
+                        expansion.hits.push((*target, id as u32));
                     }
                 }
                 if !proceeds {
                     return;
                 }
                 packed.copy_from_slice(own);
-                harvest.missed |= self.pack_successor(runner, &mut packed, &mut scratch).is_none();
-                harvest.work += LOOKUP_WORK + 4 * scratch.len() as u64;
+                expansion.missed |=
+                    self.pack_successor(runner, &mut packed, &mut scratch).is_none();
+                expansion.work += LOOKUP_WORK + 4 * scratch.len() as u64;
                 if (starting || !same(&packed, own)) && !self.store.contains(&packed) {
-                    harvest.packed.extend_from_slice(&packed);
-                    harvest.parents.push(id as u32);
+                    expansion.packed.extend_from_slice(&packed);
+                    expansion.parents.push(id as u32);
                 }
             });
         }
-        harvest.missed |= expander.missed;
-        harvest.work += runner.work - before;
-        harvest
+        expansion.missed |= expander.missed;
+        expansion.work += runner.work - before;
+        expansion
     }
 
     /// Turns `packed`, the runner's state, into the canonical form of its successor.
@@ -235,7 +236,7 @@ impl<'p> Unfolding<'p> {
     }
 
     /// Finds the steps along the parents again. Under a symmetry the run goes through other members
-    /// of the stored states' families.
+    /// of the stored states' orbits.
     fn witnesses(
         &self,
         mut expander: Expander,
@@ -286,7 +287,7 @@ impl<'p> Unfolding<'p> {
         let mut state = vec![0; self.program.state.len()];
         Term::any((0..self.store.len()).map(|id| {
             self.store.unpack(id, &mut state);
-            self.choices.symmetry.family(self.system, self.program, &state)
+            self.choices.symmetry.orbit(self.system, self.program, &state)
         }))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! If values of a class meet only in `==`, any renaming that fixes the class's constants maps runs
 //! to runs. If they also meet in `<` and are reals, so does any renaming that keeps their order.
-//! One state of each such family, and one input value for each way to relate to that state, then
+//! One state of each such orbit, and one input value for each way to relate to that state, then
 //! stand for all.
 
 use rustc_hash::FxHashMap;
@@ -169,7 +169,7 @@ impl Symmetry {
         symmetry
     }
 
-    /// Replaces the state by the one that stands for its family. `None` if the numbers ran out.
+    /// Replaces the state by the one that stands for its orbit. `None` if the numbers ran out.
     pub fn canonicalise(&self, state: &mut [i64]) -> Option<()> {
         self.classes.iter().try_for_each(|class| class.canonicalise(state))
     }
@@ -178,8 +178,8 @@ impl Symmetry {
         self.classes.iter().any(|class| class.variables.contains(&variable))
     }
 
-    /// A formula for the family of a state.
-    pub fn family(&self, system: &System, program: &Program, state: &[i64]) -> Term {
+    /// A formula for the orbit of a state.
+    pub fn orbit(&self, system: &System, program: &Program, state: &[i64]) -> Term {
         let variable = |at: &usize| (system.variables[*at].term.clone(), state[*at]);
         let constant =
             |slot: Slot, value: i64| (Term::number(slot.number(value), Sort::Int), value);

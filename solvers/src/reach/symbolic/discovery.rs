@@ -27,7 +27,7 @@ pub(super) struct Shape {
 }
 
 #[derive(Default)]
-struct Knowledge {
+struct Local {
     facts: Option<Facts>,
     hints: Vec<Term>,
 }
@@ -37,7 +37,7 @@ pub(super) struct Discovery<'s> {
     shape: &'s Shape,
     templates: Templates,
     shared: Option<Facts>,
-    local: BTreeMap<Location, Knowledge>,
+    local: BTreeMap<Location, Local>,
     /// What was weakened since it was last written into `invariant`; `None` is the shared facts.
     weakened: BTreeSet<Option<Location>>,
     /// The locations from which a step may still lead out.
@@ -81,7 +81,7 @@ impl<'s> Discovery<'s> {
                 .map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value)))
                 .collect();
             let hints = system.hints.iter().flat_map(|hint| here.apply(hint).conjuncts().to_vec());
-            Knowledge { facts: None, hints: hints.filter(|hint| !hint.is_true()).collect() }
+            Local { facts: None, hints: hints.filter(|hint| !hint.is_true()).collect() }
         });
         let hints = known.hints.len();
         known.hints.retain(|hint| !templates.value(hint, state).is_zero());
@@ -116,7 +116,7 @@ impl<'s> Discovery<'s> {
     }
 
     /// `None` if Z3 gave no answer, or there are too many locations.
-    pub fn settle(mut self, smt: &mut Smt, mut walk: Option<&mut Walk>) -> Option<Invariant> {
+    pub fn fixpoint(mut self, smt: &mut Smt, mut walk: Option<&mut Walk>) -> Option<Invariant> {
         let system = self.system;
         self.write_invariant();
         while self.follow(smt, View::default(), std::slice::from_ref(&system.start), &mut walk)? {}
@@ -192,7 +192,7 @@ pub(super) fn excluded(
 ) -> FxHashSet<TargetId> {
     let start = &system.start;
     let at_start = start.hits.iter().map(|(target, hit)| (*target, start.enabled().and(hit)));
-    strike_reached(&mut |goal| goal, at_start.collect(), &mut targets, smt);
+    remove_reached(&mut |goal| goal, at_start.collect(), &mut targets, smt);
     let hits = Hits::new(system, &invariant.keys, &targets);
     for location in invariant.locations.keys() {
         if targets.is_empty() {
@@ -200,7 +200,7 @@ pub(super) fn excluded(
         }
         let mut view = invariant.view(system, location);
         let hits = hits.at(location, &mut view);
-        strike_reached(
+        remove_reached(
             &mut |goal| invariant.query(&mut view, goal, false),
             hits,
             &mut targets,
@@ -211,7 +211,7 @@ pub(super) fn excluded(
 }
 
 /// Removes each target whose condition may hold. `query` adds what is known to a goal.
-fn strike_reached(
+fn remove_reached(
     query: &mut dyn FnMut(Term) -> Term,
     mut hits: Vec<(TargetId, Term)>,
     targets: &mut FxHashSet<TargetId>,

@@ -19,7 +19,7 @@ struct Class {
 pub(super) struct Facts {
     classes: Vec<Class>,
     hull: Hull,
-    /// A ladder, and the lowest rung that holds.
+    /// A form, and the lowest of its thresholds that holds.
     bounds: Vec<(usize, usize)>,
     /// A strided variable, its first value, and what divides all its distances from that.
     strides: Vec<(usize, Number, Number)>,
@@ -39,7 +39,7 @@ impl Facts {
                 .map(|sort| Class { members: members(sort), value: None })
                 .into(),
             hull: Hull::of(&templates.dimensions.iter().map(value).collect::<Vec<_>>()),
-            bounds: (0..templates.ladders.len()).map(|ladder| (ladder, 0)).collect(),
+            bounds: (0..templates.thresholds.len()).map(|form| (form, 0)).collect(),
             strides: templates
                 .strided
                 .iter()
@@ -79,12 +79,12 @@ impl Facts {
             &templates.dimensions.iter().map(value).collect::<Vec<_>>(),
             &templates.dimensions,
         );
-        self.bounds.retain_mut(|(ladder, rung)| {
-            let (ladder, old) = (&templates.ladders[*ladder], *rung);
-            let needed = (value(&ladder.form), true);
-            *rung += ladder.rungs[old..].iter().take_while(|rung| **rung < needed).count();
-            weakened |= *rung != old;
-            *rung < ladder.rungs.len()
+        self.bounds.retain_mut(|(form, lowest)| {
+            let (own, old) = (&templates.thresholds[*form], *lowest);
+            let needed = (value(&own.form), true);
+            *lowest += own.bounds[old..].iter().take_while(|bound| **bound < needed).count();
+            weakened |= *lowest != old;
+            *lowest < own.bounds.len()
         });
         self.strides.retain_mut(|(at, first, stride)| {
             let divisor = stride.gcd(&(&value(&templates.strided[*at]) - first));
@@ -115,9 +115,9 @@ impl Facts {
         let mut solved: Substitution = definitions.iter().cloned().collect();
 
         let number = |value: &Number| Term::number(value.clone(), Sort::Int);
-        let bounds = self.bounds.iter().map(|(ladder, rung)| {
-            let ladder = &templates.ladders[*ladder];
-            let (form, (end, included)) = (solved.apply(&ladder.form), &ladder.rungs[*rung]);
+        let bounds = self.bounds.iter().map(|(form, lowest)| {
+            let own = &templates.thresholds[*form];
+            let (form, (end, included)) = (solved.apply(&own.form), &own.bounds[*lowest]);
             if *included { form.le(&number(end)) } else { form.lt(&number(end)) }
         });
         let mut facts: Vec<Term> =

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rustc_hash::FxHashSet;
 
 use super::Proof;
-use crate::reach::board::Board;
+use crate::reach::findings::Findings;
 use crate::reach::{Action, Method, System, TargetId};
 use crate::smt::{Horn, solve_horn, sort_name, universal};
 use crate::{Budget, Term};
@@ -66,12 +66,12 @@ fn successor(system: &System, action: &Action) -> (Term, Vec<Term>) {
 }
 
 /// Tries the open targets together, and one by one if that fails, with ever more time.
-pub(crate) fn spacer(system: &System, board: &Board, budget: &Budget) {
+pub(crate) fn spacer(system: &System, findings: &Findings, budget: &Budget) {
     let mut reachable = FxHashSet::default();
     let mut tried_together = FxHashSet::default();
     let mut time = Duration::from_secs(2);
     while !budget.is_spent() {
-        let open = &board.pressing_targets() - &reachable;
+        let open = &findings.pressing_targets() - &reachable;
         let mut singles: Vec<TargetId> = open.iter().copied().collect();
         singles.sort_unstable();
         let together = (open.len() > 1 && open != tried_together).then(|| open.clone());
@@ -79,11 +79,11 @@ pub(crate) fn spacer(system: &System, board: &Board, budget: &Budget) {
         for targets in
             together.into_iter().chain(singles.into_iter().map(|one| [one].into_iter().collect()))
         {
-            let targets: FxHashSet<TargetId> = &targets & &board.open_targets();
+            let targets: FxHashSet<TargetId> = &targets & &findings.open_targets();
             if targets.is_empty() || budget.is_spent() {
                 continue;
             }
-            let mut invariant = board.invariant(system);
+            let mut invariant = findings.invariant(system);
             let slice = budget.within(time);
             match solve_horn(
                 &clauses(system, &invariant.formula(system), &targets),
@@ -93,7 +93,7 @@ pub(crate) fn spacer(system: &System, board: &Board, budget: &Budget) {
             ) {
                 Horn::Solved(formula) => {
                     invariant.common = invariant.common.and(&[formula]);
-                    may_succeed |= board.prove(
+                    may_succeed |= findings.prove(
                         system,
                         Method::Spacer,
                         &Proof { invariant: &invariant, depth: 0, targets },
@@ -105,7 +105,7 @@ pub(crate) fn spacer(system: &System, board: &Board, budget: &Budget) {
                 Horn::Unknown => may_succeed |= slice.is_spent(),
             }
         }
-        if !may_succeed && board.pressing_targets().is_subset(&(&open | &reachable)) {
+        if !may_succeed && findings.pressing_targets().is_subset(&(&open | &reachable)) {
             return;
         }
         time = time.saturating_mul(4);

@@ -4,23 +4,23 @@ use rustc_hash::FxHashSet;
 
 use super::Proof;
 use super::unrolling::Unrolling;
-use crate::reach::board::Board;
+use crate::reach::findings::Findings;
 use crate::reach::{Method, System, TargetId};
 use crate::{Answer, Budget, Smt, Term};
 
 const GREATEST_DEPTH: usize = 200;
 
 /// Where no run has more than `horizon` steps, only that k is tried, at which the step is trivial.
-pub(crate) fn k_induction(system: &System, horizon: usize, board: &Board, budget: &Budget) {
-    let invariant = &board.invariant(system);
+pub(crate) fn k_induction(system: &System, horizon: usize, findings: &Findings, budget: &Budget) {
+    let invariant = &findings.invariant(system);
     let formula = invariant.formula(system);
     let mut base = (Unrolling::from_start(system), system.solver(budget));
     let mut step = (Unrolling::from_anywhere(system), system.solver(budget));
-    let mut unreached = board.open_targets();
+    let mut unreached = findings.open_targets();
     step.1.assert(&step.0.now(&formula));
     keep_unreached(&mut base, &mut unreached, |_, _| Term::bool(true));
     for depth in 1..=GREATEST_DEPTH {
-        unreached = &unreached & &board.open_targets();
+        unreached = &unreached & &findings.open_targets();
         if unreached.is_empty() || budget.is_spent() {
             return;
         }
@@ -35,7 +35,7 @@ pub(crate) fn k_induction(system: &System, horizon: usize, board: &Board, budget
         tracing::debug!("k-induction tries k = {depth}");
         let mut targets = unreached.clone();
         keep_unreached(&mut step, &mut targets, Unrolling::not_earlier);
-        board.prove(system, Method::KInduction, &Proof { invariant, depth, targets }, budget);
+        findings.prove(system, Method::KInduction, &Proof { invariant, depth, targets }, budget);
     }
 }
 

@@ -18,19 +18,19 @@ pub(crate) struct Proof<'i> {
 
 /// Takes a claim's description and the formulas that must have no common solution, and says
 /// whether to go on.
-type Judge<'j> = &'j mut dyn FnMut(&str, &[Term]) -> bool;
+type Check<'c> = &'c mut dyn FnMut(&str, &[Term]) -> bool;
 
 impl Proof<'_> {
     /// Checks every obligation in a fresh solver, one location at a time.
     pub fn recheck(&self, system: &System, budget: &Budget) -> bool {
         let mut smt = if self.depth == 0 { Smt::new(budget) } else { system.solver(budget) };
-        let judge = &mut |_: &str, claim: &[Term]| {
+        let check = &mut |_: &str, claim: &[Term]| {
             smt.check_with(&Term::all(claim.iter().cloned())).is_unsat()
         };
         let hits = Hits::new(system, &self.invariant.keys, &self.targets);
         let mut conjunctions = self.invariant.locations.values().chain([&self.invariant.common]);
-        conjunctions.all(|conjunction| judge("", &[conjunction.breaks_definitions()]))
-            && self.start(system, judge)
+        conjunctions.all(|conjunction| check("", &[conjunction.breaks_definitions()]))
+            && self.start(system, check)
             && self.invariant.locations.keys().all(|location| {
                 let mut view = self.invariant.view(system, location);
                 let mut failures: Vec<Term> = system
@@ -41,43 +41,43 @@ impl Proof<'_> {
                 if self.depth == 0 {
                     failures.extend(hits.at(location, &mut view).into_iter().map(|hit| hit.1));
                 }
-                judge("", &[self.invariant.query(&mut view, Term::any(failures), false)])
+                check("", &[self.invariant.query(&mut view, Term::any(failures), false)])
             })
-            && self.runs(system, judge)
+            && self.runs(system, check)
     }
 
     /// Adds the obligations in full, with nothing simplified by what the invariant says.
     pub fn certify(&self, system: &System, mut script: Script) -> Script {
-        let judge = &mut |comment: &str, claim: &[Term]| {
+        let check = &mut |comment: &str, claim: &[Term]| {
             script.obligation(comment, claim);
             true
         };
-        self.start(system, judge);
+        self.start(system, check);
         let invariant = self.invariant.formula(system);
         for (number, action) in (1..).zip(&system.actions) {
             let escape = self.invariant.escape(system, &mut View::default(), action);
-            judge(&format!("Action {number} keeps the invariant."), &[invariant.clone(), escape]);
+            check(&format!("Action {number} keeps the invariant."), &[invariant.clone(), escape]);
             let hit = action.hits_any(&self.targets);
             if self.depth == 0 && !hit.is_false() {
                 let comment = format!("Within the invariant, action {number} reaches no target.");
-                judge(&comment, &[invariant.clone(), action.enabled(), hit]);
+                check(&comment, &[invariant.clone(), action.enabled(), hit]);
             }
         }
-        self.runs(system, judge);
+        self.runs(system, check);
         script
     }
 
-    fn start(&self, system: &System, judge: Judge) -> bool {
+    fn start(&self, system: &System, check: Check) -> bool {
         let start = &system.start;
-        judge("The start reaches no target.", &[start.enabled(), start.hits_any(&self.targets)])
-            && judge(
+        check("The start reaches no target.", &[start.enabled(), start.hits_any(&self.targets)])
+            && check(
                 "The invariant holds at the start.",
                 &[self.invariant.escape(system, &mut View::default(), start)],
             )
     }
 
     /// The base cases and the step of k-induction.
-    fn runs(&self, system: &System, judge: Judge) -> bool {
+    fn runs(&self, system: &System, check: Check) -> bool {
         if self.depth == 0 {
             return true;
         }
@@ -88,11 +88,11 @@ impl Proof<'_> {
         (1..=self.depth).all(|steps| {
             run.extend([base.extend(), base.now(&invariant)]);
             stretch.extend([step.extend(), step.now(&invariant)]);
-            judge(
+            check(
                 &format!("Step {steps} of a run reaches no target."),
                 &[Term::all(run.clone()), base.hit(&self.targets)],
             )
-        }) && judge(
+        }) && check(
             &format!(
                 "After {} steps within the invariant, no target is reached for the first time.",
                 self.depth

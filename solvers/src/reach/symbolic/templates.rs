@@ -20,9 +20,9 @@ const FEW_CONSTANTS: usize = 6;
 const MOST_FORMS: usize = 400;
 
 /// A form's possible upper bounds, ascending. `false` marks a strict one.
-pub(super) struct Ladder {
+pub(super) struct Thresholds {
     pub form: Term,
-    pub rungs: Vec<(Number, bool)>,
+    pub bounds: Vec<(Number, bool)>,
 }
 
 pub(super) struct Templates {
@@ -31,7 +31,7 @@ pub(super) struct Templates {
     pub variables: Vec<Term>,
     /// The terms among which linear equalities are looked for.
     pub dimensions: Vec<Term>,
-    pub ladders: Vec<Ladder>,
+    pub thresholds: Vec<Thresholds>,
     /// Integer variables that may move in fixed strides.
     pub strided: Vec<Term>,
     pub predicates: Vec<Term>,
@@ -66,29 +66,34 @@ impl Forms {
 
 impl Templates {
     pub fn new(system: &System, shape: &Shape, samples: &[Vec<Number>]) -> Self {
-        let (survey, positions) = (Survey::new(system, shape), system.positions());
-        let (forms, constants) = survey.forms();
-        let ladders = forms.list.iter().flat_map(|(form, own)| {
+        let (vocabulary, positions) = (Vocabulary::new(system, shape), system.positions());
+        let (forms, constants) = vocabulary.forms();
+        let thresholds = forms.list.iter().flat_map(|(form, own)| {
             let range = positions.get(form).and_then(|at| system.variables[*at].range.as_ref());
             let value =
                 |state: &Vec<Number>| form.evaluate(&|variable| state[positions[variable]].clone());
             let seen: Vec<Number> = samples.iter().filter(|_| shape.rich).map(value).collect();
             let extremes = seen.iter().min().into_iter().chain(seen.iter().max());
-            ladders(form, &own.iter().chain(extremes).cloned().collect(), &constants, range)
+            thresholds(form, &own.iter().chain(extremes).cloned().collect(), &constants, range)
         });
         let is_plain_equality =
-            |atom: &&Term| *atom.op() == Op::Eq && survey.is_plain(&atom.args()[0]);
+            |atom: &&Term| *atom.op() == Op::Eq && vocabulary.is_plain(&atom.args()[0]);
         let equalities =
-            survey.terms.iter().copied().filter(|_| shape.rich).filter(is_plain_equality);
+            vocabulary.terms.iter().copied().filter(|_| shape.rich).filter(is_plain_equality);
         Self {
-            ladders: ladders.collect(),
-            variables: survey.scalars.iter().chain(&survey.cells).map(|v| v.term.clone()).collect(),
-            dimensions: survey.dimensions(),
-            strided: survey.integers().filter(|_| shape.rich).map(|v| v.term.clone()).collect(),
+            thresholds: thresholds.collect(),
+            variables: vocabulary
+                .scalars
+                .iter()
+                .chain(&vocabulary.cells)
+                .map(|v| v.term.clone())
+                .collect(),
+            dimensions: vocabulary.dimensions(),
+            strided: vocabulary.integers().filter(|_| shape.rich).map(|v| v.term.clone()).collect(),
             predicates: equalities
                 .map(Term::not)
                 .take(MOST_FORMS)
-                .chain(survey.whole_differences())
+                .chain(vocabulary.whole_differences())
                 .collect(),
             positions,
         }
@@ -100,7 +105,7 @@ impl Templates {
 }
 
 /// A system's terms, and its variables that are no keys.
-struct Survey<'s> {
+struct Vocabulary<'s> {
     system: &'s System,
     shape: &'s Shape,
     terms: Vec<&'s Term>,
@@ -111,7 +116,7 @@ struct Survey<'s> {
     few: usize,
 }
 
-impl<'s> Survey<'s> {
+impl<'s> Vocabulary<'s> {
     fn new(system: &'s System, shape: &'s Shape) -> Self {
         let free = system.variables.iter().enumerate().filter(|(at, _)| !shape.keys.contains(at));
         let few = if shape.rich { 2 * FEW_VARIABLES } else { FEW_VARIABLES };
@@ -264,12 +269,12 @@ fn alternatives<'t>(value: &'t Term, seen: &mut FxHashSet<&'t Term>, visit: &mut
 }
 
 /// The upper bounds of a form and of its negation, short of those that its range gives.
-fn ladders(
+fn thresholds(
     form: &Term,
     own: &BTreeSet<Number>,
     constants: &BTreeSet<Number>,
     range: Option<&(Number, Number)>,
-) -> [Ladder; 2] {
+) -> [Thresholds; 2] {
     let general = constants.iter().flat_map(|constant| [constant.clone(), -constant]);
     let marks: Vec<Number> = own.iter().cloned().chain(general).chain([Number::ZERO]).collect();
     [false, true].map(|negated| {
@@ -281,14 +286,14 @@ fn ladders(
                 _ => [-1, 0, 1].map(|offset| (&mark.floor() + &offset.into(), true)).into(),
             }
         };
-        let rungs = marks
+        let bounds = marks
             .iter()
             .flat_map(around)
-            .filter(|rung| end.as_ref().is_none_or(|end| rung.0 < *end));
-        let rungs: BTreeSet<(Number, bool)> = rungs.collect();
-        Ladder {
+            .filter(|bound| end.as_ref().is_none_or(|end| bound.0 < *end));
+        let bounds: BTreeSet<(Number, bool)> = bounds.collect();
+        Thresholds {
             form: if negated { -form } else { form.clone() },
-            rungs: rungs.into_iter().collect(),
+            bounds: bounds.into_iter().collect(),
         }
     })
 }

@@ -13,7 +13,11 @@ const SMALL: i64 = 20;
 const EFFORT: u32 = 300_000;
 
 /// The same actions with smaller values, for a system with one target; `None` if none were found.
-pub(crate) fn polish(system: &System, witness: &Witness, budget: &Budget) -> Option<Witness> {
+pub(crate) fn with_small_values(
+    system: &System,
+    witness: &Witness,
+    budget: &Budget,
+) -> Option<Witness> {
     let (moves, is_large) = (witness.moves(), |value: &Number| value.abs() > SMALL.into());
     if moves.len() > MOST_MOVES || !moves.iter().flat_map(|step| &step.inputs).any(is_large) {
         return None;

@@ -11,7 +11,7 @@ use super::symbolic::{Invariant, Proof};
 use super::{Method, Outcome, Search, Solution, System, TargetId, Witness};
 use crate::{Budget, Script, Term};
 
-pub(super) struct Findings {
+pub(super) struct Status {
     pub solution: Solution,
     pub open: usize,
     pub open_required: usize,
@@ -25,13 +25,13 @@ pub(super) struct Findings {
     pub invariant: Option<Invariant>,
 }
 
-pub(super) struct Board {
-    findings: Mutex<Findings>,
+pub(super) struct Findings {
+    status: Mutex<Status>,
     changed: Condvar,
     required: BitVec,
 }
 
-impl Board {
+impl Findings {
     pub fn new(system: &System, search: &Search) -> Self {
         let solution = Solution {
             outcomes: vec![Outcome::Unknown; system.targets],
@@ -42,7 +42,7 @@ impl Board {
         };
         let mut required = bitvec![1; system.targets];
         search.optional.iter().for_each(|target| required.set(target.0, false));
-        let findings = Findings {
+        let status = Status {
             solution,
             open: system.targets,
             open_required: required.count_ones(),
@@ -52,36 +52,36 @@ impl Board {
             provers: 0,
             invariant: None,
         };
-        Self { findings: Mutex::new(findings), changed: Condvar::new(), required }
+        Self { status: Mutex::new(status), changed: Condvar::new(), required }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Findings> {
-        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Status> {
+        self.status.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn into_solution(self) -> Solution {
-        self.findings.into_inner().unwrap_or_else(PoisonError::into_inner).solution
+        self.status.into_inner().unwrap_or_else(PoisonError::into_inner).solution
     }
 
-    pub fn update(&self, change: impl FnOnce(&mut Findings)) {
+    pub fn update(&self, change: impl FnOnce(&mut Status)) {
         change(&mut self.lock());
         self.changed.notify_all();
     }
 
     /// Waits until the condition holds or the budget is spent, and says whether it holds.
-    pub fn wait(&self, budget: &Budget, condition: impl Fn(&Findings) -> bool) -> bool {
+    pub fn wait(&self, budget: &Budget, condition: impl Fn(&Status) -> bool) -> bool {
         const LOOK_AT_BUDGET: Duration = Duration::from_millis(10);
-        let mut findings = self.lock();
-        while !condition(&findings) && !budget.is_spent() {
-            let waited = self.changed.wait_timeout(findings, LOOK_AT_BUDGET);
-            findings = waited.unwrap_or_else(PoisonError::into_inner).0;
+        let mut status = self.lock();
+        while !condition(&status) && !budget.is_spent() {
+            let waited = self.changed.wait_timeout(status, LOOK_AT_BUDGET);
+            status = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
-        condition(&findings)
+        condition(&status)
     }
 
     pub fn open_targets(&self) -> FxHashSet<TargetId> {
-        let findings = self.lock();
-        let outcomes = findings.solution.outcomes.iter().enumerate();
+        let status = self.lock();
+        let outcomes = status.solution.outcomes.iter().enumerate();
         outcomes
             .filter(|(_, outcome)| matches!(outcome, Outcome::Unknown))
             .map(|(at, _)| TargetId(at))
@@ -98,11 +98,11 @@ impl Board {
     }
 
     /// A witness overrules a proof, since the caller can replay it.
-    fn settle(&self, findings: &mut Findings, target: TargetId, outcome: Outcome) {
-        let old = &mut findings.solution.outcomes[target.0];
+    fn settle(&self, status: &mut Status, target: TargetId, outcome: Outcome) {
+        let old = &mut status.solution.outcomes[target.0];
         if matches!(old, Outcome::Unknown) {
-            findings.open -= 1;
-            findings.open_required -= usize::from(self.required[target.0]);
+            status.open -= 1;
+            status.open_required -= usize::from(self.required[target.0]);
         } else if !matches!(outcome, Outcome::Reached(_)) {
             return;
         }
@@ -114,12 +114,12 @@ impl Board {
             return;
         }
         tracing::info!("{search} reaches {} targets", found.len());
-        self.update(|findings| {
+        self.update(|status| {
             for (target, witness) in found {
                 if self.required[target.0] {
-                    findings.solution.first_reached.get_or_insert(target);
+                    status.solution.first_reached.get_or_insert(target);
                 }
-                self.settle(findings, target, Outcome::Reached(witness));
+                self.settle(status, target, Outcome::Reached(witness));
             }
         });
     }
@@ -143,14 +143,13 @@ impl Board {
         certify: impl FnOnce(Script) -> Option<Script>,
     ) {
         tracing::info!("{method} excludes {} targets", targets.len());
-        self.update(|findings| {
-            let open = findings.open_required;
+        self.update(|status| {
+            let open = status.open_required;
             targets
                 .iter()
-                .for_each(|target| self.settle(findings, *target, Outcome::Unreachable(method)));
-            if findings.open_required < open {
-                findings.solution.certificate =
-                    findings.solution.certificate.take().and_then(certify);
+                .for_each(|target| self.settle(status, *target, Outcome::Unreachable(method)));
+            if status.open_required < open {
+                status.solution.certificate = status.solution.certificate.take().and_then(certify);
             }
         });
     }

@@ -21,20 +21,20 @@ pub(crate) fn climb(walk: &mut Walk) {
             continue;
         }
         walk.even_odds();
-        let mut before = walk.runner.gauges();
+        let mut before = walk.runner.distances();
         for _ in 0..STEPS_IN_A_RUN {
             if !walk.may_go_on() || !step(walk) {
                 break;
             }
-            let after = walk.runner.gauges();
+            let after = walk.runner.distances();
             let has_far_to_go =
                 |at: &usize| after[*at].unsigned_abs() / 3 > after[*at].abs_diff(before[*at]);
             let gaining = (0..after.len()).filter(|at| gains(before[*at], after[*at]));
             let gaining: Vec<usize> = gaining.filter(has_far_to_go).collect();
             before = match walk.rng.choice(gaining) {
-                Some(gauge) => {
-                    run_down(walk, gauge, after[gauge]);
-                    walk.runner.gauges()
+                Some(which) => {
+                    approach(walk, which, after[which]);
+                    walk.runner.distances()
                 }
                 None => after,
             };
@@ -45,7 +45,7 @@ pub(crate) fn climb(walk: &mut Walk) {
 /// Takes a random step that changes something, and says whether it found one.
 fn step(walk: &mut Walk) -> bool {
     const TRIES: usize = 20;
-    (0..TRIES).any(|_| walk.wander())
+    (0..TRIES).any(|_| walk.random_step())
 }
 
 /// A jump to 0 is no gain, since that is what stopping a timer looks like.
@@ -54,12 +54,12 @@ fn gains(before: i64, after: i64) -> bool {
     before.signum() == after.signum() && gain > 0 && gain >= before.unsigned_abs() / SMALLEST_SHARE
 }
 
-fn run_down(walk: &mut Walk, gauge: usize, mut distance: i64) {
+fn approach(walk: &mut Walk, which: usize, mut distance: i64) {
     let mut failures = 0;
     while failures < MOST_FAILURES && walk.may_go_on() {
         let here = walk.mark();
-        let mut readings =
-            (0..LONGEST_EXCURSION).map_while(|_| step(walk).then(|| walk.runner.gauges()[gauge]));
+        let mut readings = (0..LONGEST_EXCURSION)
+            .map_while(|_| step(walk).then(|| walk.runner.distances()[which]));
         match readings.find(|now| *now != distance).filter(|now| gains(distance, *now)) {
             Some(now) => (distance, failures) = (now, 0),
             None => {

@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 use super::Proof;
 use super::discovery::{Discovery, Shape, excluded};
 use super::invariant::Conjunction;
-use crate::reach::board::Board;
 use crate::reach::concrete::{Program, Walk, simulate};
+use crate::reach::findings::Findings;
 use crate::reach::{Method, Role, System};
 use crate::{Budget, Smt, Sort};
 
@@ -21,7 +21,7 @@ const MOST_SAMPLED_NUMBERS: usize = 2_000_000;
 pub(crate) fn induction(
     system: &System,
     program: Option<&Program>,
-    board: &Board,
+    findings: &Findings,
     budget: &Budget,
 ) {
     let mut walk = program.map(|program| Walk::new(program, bitvec![0; system.targets], 0, budget));
@@ -33,14 +33,14 @@ pub(crate) fn induction(
         .collect();
     let mut common = Conjunction::default().and(system.in_range().conjuncts());
     for (number, shape) in shapes.iter().enumerate() {
-        if budget.is_spent() || board.open_targets().is_empty() {
+        if budget.is_spent() || findings.open_targets().is_empty() {
             return;
         }
         let discovery = Discovery::new(system, shape, common.clone(), &samples);
         // An attempt that drags on leaves time for the others.
         let slice = budget.within(budget.remaining() / if number == 0 { 2 } else { 3 });
         let mut smt = if shape.rich { Smt::new(&slice) } else { system.solver(&slice) };
-        let found = discovery.settle(&mut smt, walk.as_mut());
+        let found = discovery.fixpoint(&mut smt, walk.as_mut());
         let locations = found.as_ref().map(|found| found.locations.len());
         tracing::debug!(
             "invariant {number} has {} keys and {locations:?} locations",
@@ -49,14 +49,14 @@ pub(crate) fn induction(
         let Some(invariant) = found else { continue };
         common = invariant.common.clone();
         smt.set_budget(budget);
-        let targets = excluded(system, &invariant, board.open_targets(), &mut smt);
-        board.prove(
+        let targets = excluded(system, &invariant, findings.open_targets(), &mut smt);
+        findings.prove(
             system,
             Method::Induction,
             &Proof { invariant: &invariant, depth: 0, targets },
             budget,
         );
-        board.update(|findings| findings.invariant = Some(invariant));
+        findings.update(|status| status.invariant = Some(invariant));
     }
 }
 
