@@ -7,9 +7,9 @@ use std::collections::BinaryHeap;
 use super::net::{Marking, Net};
 use super::proof::Reason;
 use super::relaxed::{self, Relaxation};
+use super::search::{Finding, MOST_WORDS, Progress, Search};
 use super::sets::UpwardSet;
 use super::weights::{Bound, BoundFinder};
-use super::{Finding, MOST_WORDS, Progress, Search};
 use crate::Budget;
 
 struct Node {

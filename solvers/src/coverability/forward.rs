@@ -8,8 +8,11 @@ use rustc_hash::FxHashSet;
 use super::net::{Marking, Net, OMEGA, Place};
 use super::proof::Reason;
 use super::relaxed::{self, Relaxation};
+use super::search::{Finding, MOST_WORDS, Progress, Search};
 use super::sets::{DownwardSet, UpwardSet};
-use super::{Finding, MOST_FIRINGS, MOST_WORDS, Progress, Search};
+
+/// The longest witness that is written out.
+const MOST_FIRINGS: usize = 10_000_000;
 
 struct Node {
     /// The parent, and the transition from there. The root has none.

@@ -9,6 +9,7 @@ mod forward;
 mod net;
 mod proof;
 mod relaxed;
+mod search;
 mod sets;
 mod weights;
 
@@ -23,11 +24,8 @@ use backward::Backward;
 use forward::Forward;
 use proof::Reason;
 use relaxed::Relaxation;
+use search::{Finding, Progress, Search};
 
-/// The longest witness that is written out.
-const MOST_FIRINGS: usize = 10_000_000;
-/// The memory of one search, in words of 8 bytes.
-const MOST_WORDS: usize = 100_000_000;
 /// The work that a search does in one turn.
 const TURN: u64 = 100_000;
 
@@ -68,24 +66,6 @@ pub enum Coverability {
 #[derive(Debug, thiserror::Error)]
 #[error("the {0} of a Petri net failed its check")]
 pub struct Refused(&'static str);
-
-enum Finding {
-    Covered { target: usize, firings: Vec<usize> },
-    Safe(Reason),
-}
-
-enum Progress {
-    Going,
-    Found(Finding),
-    /// The search has nothing more to give.
-    Stuck,
-}
-
-trait Search {
-    /// The work done so far.
-    fn work(&self) -> u64;
-    fn step(&mut self) -> Progress;
-}
 
 /// Decides whether the net can cover one of the targets.
 pub fn cover(

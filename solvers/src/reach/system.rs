@@ -7,6 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::term::Op;
 use crate::{Budget, Number, Smt, Sort, Substitution, Term};
 
+/// The most moves that a witness can have.
+pub const MOST_MOVES: usize = 2_000_000;
+
 /// Something to reach, numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TargetId(pub usize);

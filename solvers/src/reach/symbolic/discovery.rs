@@ -10,21 +10,10 @@ use rustc_hash::FxHashSet;
 
 use super::facts::Facts;
 use super::invariant::{Conjunction, Hits, Invariant, Location, View};
-use super::templates::Templates;
+use super::templates::{Shape, Templates};
 use crate::reach::concrete::{Walk, explore_from};
 use crate::reach::{Action, System, TargetId};
 use crate::{Answer, Number, Smt, Substitution, Term};
-
-/// What kind of invariant to look for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Shape {
-    pub keys: Vec<usize>,
-    /// All locations share one set of facts.
-    pub shared: bool,
-    /// Adds remainders, products, strides and more bounds, which make queries slower.
-    pub rich: bool,
-    pub most_locations: usize,
-}
 
 #[derive(Default)]
 struct Local {

@@ -4,8 +4,9 @@ use bitvec::bitvec;
 use rustc_hash::FxHashSet;
 
 use super::Proof;
-use super::discovery::{Discovery, Shape, excluded};
+use super::discovery::{Discovery, excluded};
 use super::invariant::Conjunction;
+use super::templates::Shape;
 use crate::reach::concrete::{Program, Walk, simulate};
 use crate::reach::findings::Findings;
 use crate::reach::{Method, Role, System};

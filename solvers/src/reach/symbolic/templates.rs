@@ -1,10 +1,9 @@
-//! The shapes of fact that are worth trying for a system, read off its comparisons.
+//! The facts that are worth trying for a system, read off its comparisons.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::discovery::Shape;
 use crate::reach::{Action, Role, System, Variable};
 use crate::term::{Linear, Op};
 use crate::{Number, Sort, Term};
@@ -18,6 +17,17 @@ const MOST_SUMMED_CELLS: usize = 256;
 const FEW_VARIABLES: usize = 12;
 const FEW_CONSTANTS: usize = 6;
 const MOST_FORMS: usize = 400;
+
+/// What kind of invariant to look for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Shape {
+    pub keys: Vec<usize>,
+    /// All locations share one set of facts.
+    pub shared: bool,
+    /// Adds remainders, products, strides and more bounds, which make queries slower.
+    pub rich: bool,
+    pub most_locations: usize,
+}
 
 /// A form's possible upper bounds, ascending. `false` marks a strict one.
 pub(super) struct Thresholds {

@@ -1,0 +1,55 @@
+//! The result of a search.
+
+use std::fmt;
+
+use super::{TargetId, Witness};
+use crate::Script;
+
+/// How a target was shown to be unreachable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Method {
+    /// Every state was visited.
+    Unfolding,
+    /// Bounded model checking went past the longest run.
+    Unrolling,
+    /// A discovered invariant excludes it.
+    Induction,
+    /// k-induction within a discovered invariant.
+    KInduction,
+    /// An invariant from Spacer excludes it.
+    Spacer,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names =
+            ["explicit unfolding", "bounded model checking", "induction", "k-induction", "Spacer"];
+        f.write_str(names[*self as usize])
+    }
+}
+
+/// What is known of one target.
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// This run reaches it.
+    Reached(Witness),
+    /// No run reaches it.
+    Unreachable(Method),
+    /// The search ended first.
+    Unknown,
+}
+
+/// What a search found.
+#[derive(Debug)]
+pub struct Solution {
+    /// By target.
+    pub outcomes: Vec<Outcome>,
+    /// The required target that was reached first, which is the same on every run.
+    pub first_reached: Option<TargetId>,
+    /// No run of at most this many steps reaches a target that is still unknown.
+    pub depth: usize,
+    /// How many states were unfolded.
+    pub states: usize,
+    /// The obligations, if they were asked for and no proof lists too many states.
+    pub certificate: Option<Script>,
+}
