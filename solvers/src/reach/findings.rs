@@ -7,9 +7,9 @@ use bitvec::bitvec;
 use bitvec::vec::BitVec;
 use rustc_hash::FxHashSet;
 
-use super::symbolic::{Invariant, Proof};
+use super::symbolic::Invariant;
 use super::{Method, Outcome, Search, Solution, System, TargetId, Witness};
-use crate::{Budget, Script, Term};
+use crate::{Budget, Script};
 
 pub(super) struct Status {
     pub solution: Solution,
@@ -21,14 +21,14 @@ pub(super) struct Status {
     pub unfolding: bool,
     pub refuter_ended: bool,
     pub provers: usize,
-    /// The last inductive invariant that was discovered.
+    /// The last invariant that a prover shared.
     pub invariant: Option<Invariant>,
 }
 
 pub(super) struct Findings {
     status: Mutex<Status>,
     changed: Condvar,
-    required: BitVec,
+    pub required: BitVec,
 }
 
 impl Findings {
@@ -55,7 +55,7 @@ impl Findings {
         Self { status: Mutex::new(status), changed: Condvar::new(), required }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Status> {
+    pub fn lock(&self) -> MutexGuard<'_, Status> {
         self.status.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -88,15 +88,6 @@ impl Findings {
             .collect()
     }
 
-    /// The open targets that are required, or all open ones if there are none.
-    pub fn pressing_targets(&self) -> FxHashSet<TargetId> {
-        let mut open = self.open_targets();
-        if open.iter().any(|target| self.required[target.0]) {
-            open.retain(|target| self.required[target.0]);
-        }
-        open
-    }
-
     /// A witness overrules a proof, since the caller can replay it.
     fn settle(&self, status: &mut Status, target: TargetId, outcome: Outcome) {
         let old = &mut status.solution.outcomes[target.0];
@@ -124,17 +115,6 @@ impl Findings {
         });
     }
 
-    /// Accepts a proof if it passes the recheck, and says whether it did.
-    pub fn prove(&self, system: &System, method: Method, proof: &Proof, budget: &Budget) -> bool {
-        let accepted = !proof.targets.is_empty() && proof.recheck(system, budget);
-        if accepted {
-            self.exclude(&proof.targets, method, |script| Some(proof.certify(system, script)));
-        } else if !proof.targets.is_empty() && !budget.is_spent() {
-            tracing::warn!("a proof by {method} did not pass the recheck, and is dropped");
-        }
-        accepted
-    }
-
     /// Marks targets as unreachable. `certify` extends the certificate if one is wanted, or gives up.
     pub fn exclude(
         &self,
@@ -152,10 +132,5 @@ impl Findings {
                 status.solution.certificate = status.solution.certificate.take().and_then(certify);
             }
         });
-    }
-
-    /// The last invariant that was discovered, or else the ranges.
-    pub fn invariant(&self, system: &System) -> Invariant {
-        self.lock().invariant.clone().unwrap_or_else(|| Invariant::flat(system, Term::bool(true)))
     }
 }

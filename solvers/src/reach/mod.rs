@@ -9,6 +9,7 @@ mod concrete;
 mod explicit;
 mod findings;
 mod portfolio;
+mod provers;
 mod refuter;
 mod search;
 mod shorten;

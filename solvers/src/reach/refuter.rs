@@ -12,7 +12,6 @@ use super::explicit::Unfolding;
 use super::findings::Findings;
 use super::symbolic::{Bmc, Invariant, Proof};
 use super::{Method, Search, Side, System, TargetId};
-use crate::Budget;
 
 /// Instructions for each search in round 0: a fraction of a millisecond.
 const FIRST_WORK: u64 = 50_000;
@@ -32,7 +31,6 @@ pub(super) struct Refuter<'a> {
     system: &'a System,
     search: &'a Search,
     findings: &'a Findings,
-    budget: &'a Budget,
     open: BitVec,
     unfolding: Option<Unfolding<'a>>,
     walk: Option<Walk<'a>>,
@@ -46,20 +44,18 @@ impl<'a> Refuter<'a> {
         program: Option<&'a Program>,
         search: &'a Search,
         findings: &'a Findings,
-        budget: &'a Budget,
     ) -> Self {
         let side = |excluded: Side| program.filter(|_| search.side != excluded);
         Self {
             unfolding: side(Side::Symbolic).map(|program| Unfolding::new(system, program)),
             walk: side(Side::Explicit)
-                .map(|program| Walk::new(program, BitVec::new(), search.seed, budget)),
+                .map(|program| Walk::new(program, BitVec::new(), search.seed, &search.budget)),
             open: bitvec![1; system.targets],
             acceleration: Acceleration::default(),
             bmc: None,
             system,
             search,
             findings,
-            budget,
         }
     }
 
@@ -86,7 +82,7 @@ impl<'a> Refuter<'a> {
                 status.unfolding = finite;
             });
             if self.open.not_any()
-                || self.budget.is_spent()
+                || self.search.budget.is_spent()
                 || !unfolds && self.search.side == Side::Explicit
             {
                 return;
@@ -111,14 +107,15 @@ impl<'a> Refuter<'a> {
     }
 
     fn goes_on(&self) -> bool {
-        self.open.any() && !self.budget.is_spent()
+        self.open.any() && !self.search.budget.is_spent()
     }
 
     fn unfold(&mut self, mut work: u64) {
         while self.goes_on()
             && let Some(unfolding) = &mut self.unfolding
         {
-            let found = unfolding.advance(std::mem::take(&mut work), &mut self.open, self.budget);
+            let found =
+                unfolding.advance(std::mem::take(&mut work), &mut self.open, &self.search.budget);
             if found.is_empty() {
                 break;
             }
@@ -149,7 +146,7 @@ impl<'a> Refuter<'a> {
 
     fn unroll(&mut self, mut effort: u64) {
         while self.goes_on() {
-            let bmc = self.bmc.get_or_insert_with(|| Bmc::new(self.system, self.budget));
+            let bmc = self.bmc.get_or_insert_with(|| Bmc::new(self.system, &self.search.budget));
             let found = bmc.advance(&mut effort, self.search.horizon, &mut self.open);
             if found.is_empty() {
                 break;

@@ -12,19 +12,22 @@ pub enum Method {
     Unfolding,
     /// Bounded model checking went past the longest run.
     Unrolling,
-    /// A discovered invariant excludes it.
-    Induction,
-    /// k-induction within a discovered invariant.
-    KInduction,
-    /// An invariant from Spacer excludes it.
-    Spacer,
+    /// A prover's proof passed the recheck.
+    Prover {
+        /// Where the prover first appears in the portfolio's schedule, which orders the methods.
+        rank: usize,
+        /// What it is called.
+        name: &'static str,
+    },
 }
 
 impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names =
-            ["explicit unfolding", "bounded model checking", "induction", "k-induction", "Spacer"];
-        f.write_str(names[*self as usize])
+        f.write_str(match self {
+            Self::Unfolding => "explicit unfolding",
+            Self::Unrolling => "bounded model checking",
+            Self::Prover { name, .. } => name,
+        })
     }
 }
 

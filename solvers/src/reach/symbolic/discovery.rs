@@ -21,7 +21,7 @@ struct Local {
     hints: Vec<Term>,
 }
 
-pub(super) struct Discovery<'s> {
+pub(crate) struct Discovery<'s> {
     system: &'s System,
     shape: &'s Shape,
     templates: Templates,
@@ -173,7 +173,7 @@ impl<'s> Discovery<'s> {
 }
 
 /// Those of the targets that no step from within the invariant reaches.
-pub(super) fn excluded(
+pub(crate) fn excluded(
     system: &System,
     invariant: &Invariant,
     mut targets: FxHashSet<TargetId>,

@@ -1,16 +1,12 @@
 //! Reachability as Horn clauses, for Spacer.
 
-use std::time::Duration;
-
 use rustc_hash::FxHashSet;
 
-use super::Proof;
-use crate::reach::findings::Findings;
-use crate::reach::{Action, Method, System, TargetId};
-use crate::smt::{Horn, solve_horn, sort_name, universal};
-use crate::{Budget, Term};
+use crate::Term;
+use crate::reach::{Action, System, TargetId};
+use crate::smt::{sort_name, universal};
 
-const PREDICATE: &str = "Reached";
+pub(crate) const PREDICATE: &str = "Reached";
 
 /// An SMT-LIB script that is `sat` exactly if no target can be reached.
 pub fn horn_clauses(system: &System) -> String {
@@ -19,7 +15,7 @@ pub fn horn_clauses(system: &System) -> String {
 }
 
 /// `known` must hold in every reachable state.
-fn clauses(system: &System, known: &Term, targets: &FxHashSet<TargetId>) -> String {
+pub(crate) fn clauses(system: &System, known: &Term, targets: &FxHashSet<TargetId>) -> String {
     let sorts: Vec<&str> =
         system.variables.iter().map(|variable| sort_name(variable.term.sort())).collect();
     let mut text = format!("(declare-fun {PREDICATE} ({}) Bool)\n", sorts.join(" "));
@@ -63,51 +59,4 @@ fn successor(system: &System, action: &Action) -> (Term, Vec<Term>) {
         next[*at].equals(value)
     }));
     (equalities, next)
-}
-
-/// Tries the open targets together, and one by one if that fails, with ever more time.
-pub(crate) fn spacer(system: &System, findings: &Findings, budget: &Budget) {
-    let mut reachable = FxHashSet::default();
-    let mut tried_together = FxHashSet::default();
-    let mut time = Duration::from_secs(2);
-    while !budget.is_spent() {
-        let open = &findings.pressing_targets() - &reachable;
-        let mut singles: Vec<TargetId> = open.iter().copied().collect();
-        singles.sort_unstable();
-        let together = (open.len() > 1 && open != tried_together).then(|| open.clone());
-        let mut may_succeed = false;
-        for targets in
-            together.into_iter().chain(singles.into_iter().map(|one| [one].into_iter().collect()))
-        {
-            let targets: FxHashSet<TargetId> = &targets & &findings.open_targets();
-            if targets.is_empty() || budget.is_spent() {
-                continue;
-            }
-            let mut invariant = findings.invariant(system);
-            let slice = budget.within(time);
-            match solve_horn(
-                &clauses(system, &invariant.formula(system), &targets),
-                PREDICATE,
-                &system.state(),
-                &slice,
-            ) {
-                Horn::Solved(formula) => {
-                    invariant.common = invariant.common.and(&[formula]);
-                    may_succeed |= findings.prove(
-                        system,
-                        Method::Spacer,
-                        &Proof { invariant: &invariant, depth: 0, targets },
-                        budget,
-                    );
-                }
-                Horn::Refuted if targets.len() == 1 => reachable.extend(targets),
-                Horn::Refuted => tried_together = targets,
-                Horn::Unknown => may_succeed |= slice.is_spent(),
-            }
-        }
-        if !may_succeed && findings.pressing_targets().is_subset(&(&open | &reachable)) {
-            return;
-        }
-        time = time.saturating_mul(4);
-    }
 }

@@ -16,7 +16,7 @@ const MOST_DESTINATIONS: u32 = 1024;
 pub(super) type Location = Vec<i64>;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Conjunction {
+pub(crate) struct Conjunction {
     facts: Vec<Term>,
     /// Equalities among the facts, solved for a variable.
     definitions: Vec<(Term, Term)>,
@@ -79,10 +79,10 @@ impl Conjunction {
 #[derive(Clone, Debug)]
 pub(crate) struct Invariant {
     /// Integer variables, by position.
-    pub(super) keys: Vec<usize>,
+    pub keys: Vec<usize>,
     /// These include the ranges of the variables.
-    pub(super) common: Conjunction,
-    pub(super) locations: BTreeMap<Location, Conjunction>,
+    pub common: Conjunction,
+    pub locations: BTreeMap<Location, Conjunction>,
 }
 
 /// The view from one location: what is known there, and terms simplified by that. The default

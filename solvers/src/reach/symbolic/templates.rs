@@ -20,7 +20,7 @@ const MOST_FORMS: usize = 400;
 
 /// What kind of invariant to look for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     pub keys: Vec<usize>,
     /// All locations share one set of facts.
     pub shared: bool,

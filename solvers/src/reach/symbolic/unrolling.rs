@@ -16,7 +16,7 @@ struct Frame {
 }
 
 /// Some steps that proceed, and a last one that may not.
-pub(super) struct Unrolling<'s> {
+pub(crate) struct Unrolling<'s> {
     system: &'s System,
     frames: Vec<Frame>,
 }

@@ -3,14 +3,11 @@
 use bitvec::bitvec;
 use rustc_hash::FxHashSet;
 
-use super::Proof;
-use super::discovery::{Discovery, excluded};
-use super::invariant::Conjunction;
-use super::templates::Shape;
-use crate::reach::concrete::{Program, Walk, simulate};
-use crate::reach::findings::Findings;
-use crate::reach::{Method, Role, System};
-use crate::{Budget, Smt, Sort};
+use super::prover::{Prover, Task};
+use crate::reach::concrete::{Walk, simulate};
+use crate::reach::symbolic::{Conjunction, Discovery, Proof, Shape, excluded};
+use crate::reach::{Role, System};
+use crate::{Smt, Sort};
 
 /// With more locations than this, facts that they all share are tried first.
 const FEW_LOCATIONS: usize = 32;
@@ -18,46 +15,40 @@ const FEW_LOCATIONS: usize = 32;
 const MOST_SPLITS: usize = 600;
 const MOST_SAMPLED_NUMBERS: usize = 2_000_000;
 
-/// Tries each shape of invariant, posts what it proves, and offers it to the other provers.
-pub(crate) fn induction(
-    system: &System,
-    program: Option<&Program>,
-    findings: &Findings,
-    budget: &Budget,
-) {
-    let mut walk = program.map(|program| Walk::new(program, bitvec![0; system.targets], 0, budget));
-    let samples = walk.as_mut().map(sample).unwrap_or_default();
-    let shapes = shapes(system, &samples);
-    let samples: Vec<_> = program
-        .iter()
-        .flat_map(|program| samples.iter().map(|state| program.numbers(state)))
-        .collect();
-    let mut common = Conjunction::default().and(system.in_range().conjuncts());
-    for (number, shape) in shapes.iter().enumerate() {
-        if budget.is_spent() || findings.open_targets().is_empty() {
-            return;
+/// Tries each shape of invariant, submits what it proves, and shares it with the other provers.
+pub(crate) struct Induction;
+
+impl Prover for Induction {
+    fn name(&self) -> &'static str {
+        "induction"
+    }
+
+    fn prove(&self, task: &Task) {
+        let Task { system, program, budget, .. } = task;
+        let mut walk = program.map(|code| Walk::new(code, bitvec![0; system.targets], 0, budget));
+        let samples = walk.as_mut().map(sample).unwrap_or_default();
+        let shapes = shapes(system, &samples);
+        let samples = samples.iter().filter_map(|state| program.map(|code| code.numbers(state)));
+        let samples: Vec<_> = samples.collect();
+        let mut common = Conjunction::default().and(system.in_range().conjuncts());
+        for (number, shape) in shapes.iter().enumerate() {
+            if budget.is_spent() || task.open_targets().is_empty() {
+                return;
+            }
+            let discovery = Discovery::new(system, shape, common.clone(), &samples);
+            // An attempt that drags on leaves time for the others.
+            let slice = budget.within(budget.remaining() / if number == 0 { 2 } else { 3 });
+            let mut smt = if shape.rich { Smt::new(&slice) } else { system.solver(&slice) };
+            let found = discovery.fixpoint(&mut smt, walk.as_mut());
+            let (keys, locations) = (shape.keys.len(), found.as_ref().map(|it| it.locations.len()));
+            tracing::debug!("invariant {number} has {keys} keys and {locations:?} locations");
+            let Some(invariant) = found else { continue };
+            common = invariant.common.clone();
+            smt.set_budget(budget);
+            let targets = excluded(system, &invariant, task.open_targets(), &mut smt);
+            task.submit(&Proof { invariant: &invariant, depth: 0, targets });
+            task.share(invariant);
         }
-        let discovery = Discovery::new(system, shape, common.clone(), &samples);
-        // An attempt that drags on leaves time for the others.
-        let slice = budget.within(budget.remaining() / if number == 0 { 2 } else { 3 });
-        let mut smt = if shape.rich { Smt::new(&slice) } else { system.solver(&slice) };
-        let found = discovery.fixpoint(&mut smt, walk.as_mut());
-        let locations = found.as_ref().map(|found| found.locations.len());
-        tracing::debug!(
-            "invariant {number} has {} keys and {locations:?} locations",
-            shape.keys.len()
-        );
-        let Some(invariant) = found else { continue };
-        common = invariant.common.clone();
-        smt.set_budget(budget);
-        let targets = excluded(system, &invariant, findings.open_targets(), &mut smt);
-        findings.prove(
-            system,
-            Method::Induction,
-            &Proof { invariant: &invariant, depth: 0, targets },
-            budget,
-        );
-        findings.update(|status| status.invariant = Some(invariant));
     }
 }
 
