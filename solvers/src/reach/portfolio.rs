@@ -93,7 +93,7 @@ impl Turn {
     ) -> Option<Budget> {
         let (budget, mut time) = (&search.budget, Duration::MAX);
         if self == Self::Trial {
-            let head_start = HEAD_START + HEAD_START_PER_TERM * system.size() as u32;
+            let head_start = HEAD_START + HEAD_START_PER_TERM * system.terms().len() as u32;
             findings.wait(&budget.within(head_start), |s| s.invariant.is_some()).then_some(())?;
             time = if search.horizon < usize::MAX { 10 * HEAD_START } else { HEAD_START / 2 };
         }

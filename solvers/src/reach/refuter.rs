@@ -61,7 +61,7 @@ impl<'a> Refuter<'a> {
 
     pub fn run(mut self) {
         // Z3 does not count the work of taking a formula in.
-        let least_effort = 10 * self.system.size() as u64;
+        let least_effort = 10 * self.system.terms().len() as u64;
         for round in 0..self.search.rounds {
             let work = FIRST_WORK << round.min(LAST_DOUBLING);
             tracing::debug!("round {round}: {} targets not reached", self.open.count_ones());
@@ -87,12 +87,10 @@ impl<'a> Refuter<'a> {
             {
                 return;
             }
-            self.unfold(if finite {
-                24 * work
-            } else if narrow {
-                3 * work
-            } else {
-                work / 2
+            self.unfold(match (finite, narrow) {
+                (true, _) => 24 * work,
+                (_, true) => 3 * work,
+                _ => work / 2,
             });
             self.walk_randomly(work);
             let effort = 3 * work / WORK_PER_UNIT;
@@ -175,10 +173,8 @@ impl<'a> Refuter<'a> {
             let unfolding =
                 exhausted.filter(|unfolding| unfolding.states() <= MOST_CERTIFIED_STATES)?;
             let invariant = &Invariant::flat(self.system, unfolding.invariant());
-            Some(
-                Proof { invariant, depth: 0, targets: targets.clone() }
-                    .certify(self.system, script),
-            )
+            let proof = Proof { invariant, depth: 0, targets: targets.clone() };
+            Some(proof.certify(self.system, script))
         });
         self.open.fill(false);
     }

@@ -15,7 +15,7 @@ pub fn tidy(system: &System, witnesses: &mut [(TargetId, Witness)]) {
     let compiled = (!witnesses.is_empty()).then(|| Program::compile(&system.reduced()));
     let Some(program) = compiled.flatten() else { return };
     for (target, witness) in witnesses {
-        *witness = shrink(&program, &[*target], witness);
+        *witness = shrink(&program, *target, witness);
     }
 }
 
@@ -32,7 +32,7 @@ pub fn shorten(
     let system = system.aimed_at(targets).reduced();
     let program = Program::compile(&system);
     let tidied = |witness: &Witness| {
-        program.as_ref().map_or(witness.clone(), |p| shrink(p, &[TargetId(0)], witness))
+        program.as_ref().map_or(witness.clone(), |p| shrink(p, TargetId(0), witness))
     };
     let mut best = tidied(witness);
     best.shortest &= targets.len() == 1;

@@ -44,10 +44,8 @@ pub struct Variable {
 impl Variable {
     /// That `value` lies in this variable's range.
     pub(super) fn admits(&self, value: &Term) -> Term {
-        let bound = |end: &Number| Term::number(end.clone(), Sort::Int);
-        let within =
-            |(low, high): &(Number, Number)| value.ge(&bound(low)).and(&value.le(&bound(high)));
-        self.range.as_ref().map_or(Term::bool(true), within)
+        let Some((low, high)) = &self.range else { return Term::bool(true) };
+        value.ge(&Term::constant(low)).and(&value.le(&Term::constant(high)))
     }
 
     /// How many values the range has, if it is finite and that fits.
@@ -98,15 +96,12 @@ impl Action {
     pub(super) fn substituted(&self, substitution: &mut Substitution) -> Self {
         let hits = self.hits.iter().map(|(target, hit)| (*target, substitution.apply(hit)));
         let hits = hits.filter(|hit| !hit.1.is_false()).collect();
+        let updates = self.updates.iter().map(|(at, value)| (*at, substitution.apply(value)));
         Self {
+            updates: updates.collect(),
             inputs: self.inputs.clone(),
             allowed: substitution.apply(&self.allowed),
             proceeds: substitution.apply(&self.proceeds),
-            updates: self
-                .updates
-                .iter()
-                .map(|(at, value)| (*at, substitution.apply(value)))
-                .collect(),
             hits,
             counts: self.counts,
         }
@@ -146,9 +141,19 @@ impl System {
         self.state().into_iter().zip(0..).collect()
     }
 
-    /// The number of distinct terms in the actions.
-    pub(super) fn size(&self) -> usize {
-        Term::subterms(self.all_actions().flat_map(Action::terms)).len()
+    pub(super) fn inputs(&self) -> impl Iterator<Item = &Variable> {
+        self.all_actions().flat_map(|action| &action.inputs)
+    }
+
+    /// Each variable with each value that an action gives it.
+    pub(super) fn updates(&self) -> impl Iterator<Item = (&Term, &Term)> {
+        let updates = self.all_actions().flat_map(|action| &action.updates);
+        updates.map(|(at, value)| (&self.variables[*at].term, value))
+    }
+
+    /// The distinct terms in the actions.
+    pub(super) fn terms(&self) -> Vec<&Term> {
+        Term::subterms(self.all_actions().flat_map(Action::terms))
     }
 
     /// The solver that suits the system's arithmetic.
@@ -158,7 +163,7 @@ impl System {
             Op::Div | Op::Mod => term.args()[1].as_number().is_some(),
             _ => true,
         };
-        match Term::subterms(self.all_actions().flat_map(Action::terms)).iter().all(is_linear) {
+        match self.terms().iter().all(is_linear) {
             true => Smt::for_linear_search(budget),
             false => Smt::new(budget),
         }
@@ -173,13 +178,6 @@ impl System {
         Term::all(self.variables.iter().map(|variable| variable.admits(&variable.term)))
     }
 
-    /// Turns a formula about a state into one about the state before the action.
-    pub(super) fn before(&self, action: &Action) -> Substitution {
-        let replaced =
-            |(at, value): &(usize, Term)| (self.variables[*at].term.clone(), value.clone());
-        action.updates.iter().map(replaced).collect()
-    }
-
     /// The same runs, without variables that never change or that no condition depends on.
     pub fn reduced(&self) -> Self {
         let changes = |(at, value): &&(usize, Term)| *value != self.variables[*at].term;
@@ -187,8 +185,10 @@ impl System {
         let changing: FxHashSet<usize> = updates.map(|update| update.0).collect();
         let constant =
             |(at, value): &&(usize, Term)| !changing.contains(at) && value.as_number().is_some();
-        let constants = self.start.updates.iter().filter(constant).cloned().collect();
-        let mut folding = self.before(&Action { updates: constants, ..self.start.clone() });
+        let constants = self.start.updates.iter().filter(constant);
+        let mut folding: Substitution = constants
+            .map(|(at, value)| (self.variables[*at].term.clone(), value.clone()))
+            .collect();
         let mut actions: Vec<Action> =
             self.all_actions().map(|a| a.substituted(&mut folding)).collect();
 
@@ -203,9 +203,7 @@ impl System {
                 position.inspect(|position| *at = *position).is_some()
             });
         }
-        let within = |hint: &Term| {
-            Term::subterms([hint]).iter().all(|t| t.name().is_none() || cone.contains(*t))
-        };
+        let within = |hint: &Term| Term::variables([hint]).iter().all(|it| cone.contains(*it));
         Self {
             variables: kept.iter().map(|at| self.variables[*at].clone()).collect(),
             start: actions.remove(0),

@@ -46,12 +46,11 @@ impl fmt::Display for Script {
         }
         let mut names = Names::default();
         for term in Term::subterms(self.obligations.iter().flat_map(|claim| &claim.1)) {
-            match (names.introduce(term), sort_name(term.sort())) {
-                (Some((name, None)), sort) => writeln!(f, "(declare-const {name} {sort})")?,
-                (Some((name, Some(body))), sort) => {
-                    writeln!(f, "(define-fun {name} () {sort} {body})")?
-                }
-                (None, _) => {}
+            let sort = sort_name(term.sort());
+            match names.introduce(term) {
+                Some((name, None)) => writeln!(f, "(declare-const {name} {sort})")?,
+                Some((name, Some(body))) => writeln!(f, "(define-fun {name} () {sort} {body})")?,
+                None => {}
             }
         }
         for (comment, assertions) in &self.obligations {
@@ -117,10 +116,8 @@ impl Names {
     fn definition(&self, term: &Term) -> String {
         let (args, sort) = (term.args(), term.sort());
         let applied = |operator: &str| {
-            format!(
-                "({operator} {})",
-                args.iter().map(|arg| self.of(arg)).collect::<Vec<_>>().join(" ")
-            )
+            let args: Vec<&str> = args.iter().map(|arg| self.of(arg)).collect();
+            format!("({operator} {})", args.join(" "))
         };
         match term.op() {
             Op::Bool(_) | Op::Number(_) | Op::Var(_) => self.of(term).to_owned(),

@@ -127,6 +127,11 @@ impl Term {
         Self::number(value.into(), Sort::Int)
     }
 
+    /// An integer constant, or a real one for a fraction.
+    pub(crate) fn constant(value: &Number) -> Self {
+        Self::number(value.clone(), Sort::Int)
+    }
+
     /// A numeric constant. A fraction is real whatever `sort` says.
     pub fn number(value: Number, sort: Sort) -> Self {
         let sort = if value.is_integer() { sort } else { Sort::Real };
@@ -175,6 +180,10 @@ impl Term {
     /// The parts of a conjunction. Any other formula is its own only part.
     pub(crate) fn conjuncts(&self) -> &[Term] {
         if *self.op() == Op::And { self.args() } else { std::slice::from_ref(self) }
+    }
+
+    pub(crate) fn variables<'a>(roots: impl IntoIterator<Item = &'a Term>) -> Vec<&'a Term> {
+        Self::subterms(roots).into_iter().filter(|term| term.name().is_some()).collect()
     }
 
     /// Every distinct subterm of the roots, each after its arguments.

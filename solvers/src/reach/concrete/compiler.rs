@@ -21,8 +21,7 @@ impl Program {
     /// `None` if a constant or a range does not fit.
     pub fn compile(system: &System) -> Option<Self> {
         let beyond = |end: &Number| end.to_i64().is_none();
-        let inputs = system.all_actions().flat_map(|action| &action.inputs);
-        let mut ranges = inputs.filter_map(|input| input.range.as_ref());
+        let mut ranges = system.inputs().filter_map(|input| input.range.as_ref());
         if ranges.any(|(low, high)| {
             beyond(low) && !low.is_negative() || beyond(high) && high.is_negative()
         }) {
@@ -155,11 +154,8 @@ impl Compiler {
             match (selector.map(|register| *register as usize).filter(is_control), term.op()) {
                 (Some(at), Op::Case(keys)) if idle(&term.args()[1]) => {
                     for (key, arm) in keys.iter().zip(&term.args()[2..]) {
-                        self.root(
-                            purpose,
-                            arm,
-                            located.entry(at).or_default().entry(*key).or_default(),
-                        )?;
+                        let builder = located.entry(at).or_default().entry(*key).or_default();
+                        self.root(purpose, arm, builder)?;
                     }
                 }
                 _ if idle(term) => {}
@@ -276,10 +272,8 @@ impl Compiler {
             Op::Lt => code.push(I::Lt(to, args[0], args[1])),
         }
         let below = eager.iter().filter_map(|arg| self.sizes.get(arg));
-        self.sizes.insert(
-            term.clone(),
-            below.fold(eager.len() as u32, |sum, size| sum.saturating_add(*size)),
-        );
+        let size = below.fold(eager.len() as u32, |sum, size| sum.saturating_add(*size));
+        self.sizes.insert(term.clone(), size);
         Some(())
     }
 

@@ -99,10 +99,7 @@ impl Slot {
     }
 
     pub fn number(self, value: i64) -> Number {
-        match value % self.unit {
-            0 => (value / self.unit).into(),
-            _ => Number::from(value).checked_div(&self.unit.into()).unwrap_or_default(),
-        }
+        Number::from(value).checked_div(&self.unit.into()).unwrap_or_default()
     }
 
     pub fn fixed(self, number: &Number) -> Option<i64> {
@@ -113,6 +110,11 @@ impl Slot {
     pub fn smallest(self) -> i64 {
         0.clamp(self.low, self.high)
     }
+}
+
+/// `None` if a number does not fit its slot.
+pub(crate) fn to_fixed(slots: &[Slot], numbers: &[Number]) -> Option<Vec<i64>> {
+    slots.iter().zip(numbers).map(|(slot, number)| slot.fixed(number)).collect()
 }
 
 pub(super) fn unit(sort: Sort) -> i64 {

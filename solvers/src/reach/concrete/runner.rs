@@ -2,6 +2,7 @@
 
 use super::processor::Processor;
 use super::program::{Code, Part, Program, Register};
+use crate::Budget;
 use crate::reach::TargetId;
 
 /// What a step costs beyond its instructions, in instructions.
@@ -20,6 +21,28 @@ pub(crate) enum Stepped {
     Proceeded,
     /// A number did not fit, so nothing is known about the step.
     Inexact,
+}
+
+/// Reads a budget only now and then, since the time costs more than a step.
+pub(crate) struct BudgetPoll<'b> {
+    budget: &'b Budget,
+    /// In the runner's work.
+    next: u64,
+}
+
+impl<'b> BudgetPoll<'b> {
+    pub fn new(budget: &'b Budget) -> Self {
+        Self { budget, next: 0 }
+    }
+
+    #[inline]
+    pub fn is_spent(&mut self, runner: &Runner) -> bool {
+        const WORK_BETWEEN_POLLS: u64 = 100_000;
+        if runner.work >= self.next && !self.budget.is_spent() {
+            self.next = runner.work + WORK_BETWEEN_POLLS;
+        }
+        runner.work >= self.next
+    }
 }
 
 /// Takes trial steps from one state.
@@ -120,11 +143,6 @@ impl<'p> Runner<'p> {
         }
         self.work += self.program.state.len() as u64;
         wide
-    }
-
-    /// Whether the last step would change the state.
-    pub fn changes_state(&self) -> bool {
-        !self.writes.is_empty()
     }
 
     pub fn commit(&mut self) {

@@ -4,8 +4,8 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Program, Runner, Stepped};
-use crate::reach::{TargetId, Witness};
+use super::{Program, Runner, Stepped, to_fixed};
+use crate::reach::{Move, TargetId, Witness};
 
 const MOST_WORK: u64 = 6_000_000;
 /// In a longer witness, the repetition that lets it be shown folded is worth more than a few steps.
@@ -15,18 +15,15 @@ type Moves = Vec<(usize, Vec<i64>)>;
 
 struct Shrinker<'p> {
     runner: Runner<'p>,
-    targets: &'p [TargetId],
+    target: TargetId,
     moves: Moves,
 }
 
-/// A witness for one of the targets that has no more moves than the given one.
-pub(crate) fn shrink(program: &Program, targets: &[TargetId], witness: &Witness) -> Witness {
-    let fixed = witness.moves().iter().map(|step| {
-        let values = program.inputs[step.action].iter().zip(&step.inputs);
-        Some((step.action, values.map(|(slot, number)| slot.fixed(number)).collect::<Option<_>>()?))
-    });
-    let Some(moves) = fixed.collect() else { return witness.clone() };
-    let mut shrinker = Shrinker { runner: Runner::new(program), targets, moves };
+/// A witness for the target that has no more moves than the given one.
+pub(crate) fn shrink(program: &Program, target: TargetId, witness: &Witness) -> Witness {
+    let fixed = |it: &Move| Some((it.action, to_fixed(&program.inputs[it.action], &it.inputs)?));
+    let Some(moves) = witness.moves().iter().map(fixed).collect() else { return witness.clone() };
+    let mut shrinker = Shrinker { runner: Runner::new(program), target, moves };
     shrinker.drop_cycles();
     shrinker.lower_everywhere();
     while shrinker.moves.len() <= MOST_MOVES {
@@ -42,11 +39,11 @@ pub(crate) fn shrink(program: &Program, targets: &[TargetId], witness: &Witness)
 }
 
 impl Shrinker<'_> {
-    /// Adopts the moves, up to the first that reaches a target, if one does.
+    /// Adopts the moves, up to the first that reaches the target, if one does.
     fn adopt(&mut self, mut moves: Moves) -> bool {
         for (position, (action, inputs)) in moves.iter().enumerate() {
             let stepped = self.runner.step(*action, inputs);
-            if self.runner.hits.iter().any(|hit| self.targets.contains(hit)) {
+            if self.runner.hits.contains(&self.target) {
                 moves.truncate(position + 1);
                 self.moves = moves;
                 return true;
@@ -68,10 +65,8 @@ impl Shrinker<'_> {
             self.runner.step(*action, inputs);
             self.runner.commit();
             let state = FxBuildHasher.hash_one(self.runner.state());
-            match visits
-                .get(&state)
-                .filter(|at| kept.get(**at).is_some_and(|visit| visit.0 == state))
-            {
+            let is_kept = |at: &&usize| kept.get(**at).is_some_and(|visit| visit.0 == state);
+            match visits.get(&state).filter(is_kept) {
                 Some(at) => kept.truncate(at + 1),
                 None => {
                     visits.insert(state, kept.len());
@@ -106,10 +101,8 @@ impl Shrinker<'_> {
                     |step: &(usize, Vec<i64>)| step.0 == action && step.1[which] != slot.smallest();
                 if self.runner.work < 10 * MOST_WORK && self.moves.iter().any(differs) {
                     let mut moves = self.moves.clone();
-                    moves
-                        .iter_mut()
-                        .filter(|step| step.0 == action)
-                        .for_each(|step| step.1[which] = slot.smallest());
+                    let own = moves.iter_mut().filter(|step| step.0 == action);
+                    own.for_each(|step| step.1[which] = slot.smallest());
                     self.adopt(moves);
                 }
             }

@@ -5,7 +5,7 @@ use fastrand::Rng;
 
 use super::boundaries::{beside, boundaries};
 use super::program::{Program, Register, Slot};
-use super::{Runner, Stepped};
+use super::{BudgetPoll, Runner, Stepped};
 use crate::Budget;
 use crate::reach::{MOST_MOVES, TargetId, Witness};
 
@@ -20,7 +20,6 @@ enum Rule {
 }
 
 /// A point of the run to come back to.
-#[derive(Clone)]
 pub(super) struct Mark {
     pub moves: usize,
     pub state: Vec<i64>,
@@ -29,7 +28,7 @@ pub(super) struct Mark {
 pub(crate) struct Walk<'p> {
     pub runner: Runner<'p>,
     pub rng: Rng,
-    budget: Budget,
+    poll: BudgetPoll<'p>,
     /// Each move's action, and where its inputs start in `values` and `rules`.
     moves: Vec<(u32, u32)>,
     values: Vec<i64>,
@@ -43,17 +42,16 @@ pub(crate) struct Walk<'p> {
     found: Vec<(TargetId, Witness)>,
     /// The value of the runner's clock at which to stop.
     pub until: u64,
-    next_look_at_budget: u64,
     /// The odds of each action, summed up.
     odds: Vec<u32>,
 }
 
 impl<'p> Walk<'p> {
-    pub fn new(program: &'p Program, open: BitVec, seed: u64, budget: &Budget) -> Self {
+    pub fn new(program: &'p Program, open: BitVec, seed: u64, budget: &'p Budget) -> Self {
         Self {
             runner: Runner::new(program),
             rng: Rng::with_seed(seed),
-            budget: budget.clone(),
+            poll: BudgetPoll::new(budget),
             moves: Vec::new(),
             values: Vec::new(),
             rules: Vec::new(),
@@ -63,22 +61,14 @@ impl<'p> Walk<'p> {
             pending: Vec::new(),
             found: Vec::new(),
             until: 0,
-            next_look_at_budget: 0,
             odds: (1..program.inputs.len() as u32).collect(),
         }
     }
 
     /// Whether there is work left to spend.
     pub fn may_go_on(&mut self) -> bool {
-        const WORK_BETWEEN_LOOKS: u64 = 100_000;
         self.runner.work += 1;
-        if self.runner.work >= self.next_look_at_budget {
-            self.next_look_at_budget = self.runner.work + WORK_BETWEEN_LOOKS;
-            if self.budget.is_spent() {
-                self.until = 0;
-            }
-        }
-        self.runner.work < self.until
+        self.runner.work < self.until && !self.poll.is_spent(&self.runner)
     }
 
     pub fn len(&self) -> usize {
@@ -240,7 +230,7 @@ impl<'p> Walk<'p> {
                 }
             }
         }
-        let grew = stepped == Stepped::Proceeded && (action == 0 || self.runner.changes_state());
+        let grew = stepped == Stepped::Proceeded && (action == 0 || !self.runner.writes.is_empty());
         if grew {
             self.runner.commit()
         } else {

@@ -2,7 +2,7 @@
 
 use super::symmetry::Symmetry;
 use crate::Budget;
-use crate::reach::concrete::{Program, Runner, Slot, Stepped, samples};
+use crate::reach::concrete::{BudgetPoll, Program, Runner, Slot, Stepped, samples};
 
 /// An action with more combinations of input values than this is sampled.
 const MOST_COMBINATIONS: u64 = 1 << 20;
@@ -69,33 +69,14 @@ pub(super) struct Expander<'a, 'p> {
     tried: u64,
     /// Some step was left out.
     pub missed: bool,
-    patience: Patience<'a>,
-}
-
-/// One state may have a million steps, each of much code, so the budget is looked at among them.
-struct Patience<'a> {
-    budget: &'a Budget,
-    /// In the runner's work.
-    next_look: u64,
-}
-
-impl Patience<'_> {
-    fn lasts(&mut self, runner: &Runner) -> bool {
-        const WORK_BETWEEN_LOOKS: u64 = 1_000_000;
-        if runner.work >= self.next_look {
-            if self.budget.is_spent() {
-                return false;
-            }
-            self.next_look = runner.work + WORK_BETWEEN_LOOKS;
-        }
-        true
-    }
+    /// One state may have a million steps, each of much code, so the budget is polled among them.
+    poll: BudgetPoll<'a>,
 }
 
 impl<'a, 'p> Expander<'a, 'p> {
     pub fn new(runner: &'a mut Runner<'p>, choices: &'a Choices, budget: &'a Budget) -> Self {
-        let patience = Patience { budget, next_look: 0 };
-        Self { runner, choices, inputs: Vec::new(), tried: 0, missed: false, patience }
+        let poll = BudgetPoll::new(budget);
+        Self { runner, choices, inputs: Vec::new(), tried: 0, missed: false, poll }
     }
 
     /// Shows `visit` each step from the runner's state, or each start: the runner after the step,
@@ -104,11 +85,8 @@ impl<'a, 'p> Expander<'a, 'p> {
         let program = self.runner.program;
         if starting {
             // Steps report what they change, so the start must begin where a blank packed state is.
-            self.runner
-                .state_mut()
-                .iter_mut()
-                .zip(&program.state)
-                .for_each(|(value, slot)| *value = slot.low);
+            let state = self.runner.state_mut().iter_mut();
+            state.zip(&program.state).for_each(|(value, slot)| *value = slot.low);
         }
         for action in if starting { 0..1 } else { 1..program.inputs.len() } {
             self.inputs.clear();
@@ -124,7 +102,7 @@ impl<'a, 'p> Expander<'a, 'p> {
         which: usize,
         visit: &mut impl FnMut(&Runner, usize, &[i64], bool),
     ) {
-        if !self.patience.lasts(self.runner) {
+        if self.poll.is_spent(self.runner) {
             self.missed = true;
             return;
         }
@@ -143,7 +121,7 @@ impl<'a, 'p> Expander<'a, 'p> {
                 return show(self.runner, &self.inputs, stepped);
             }
             Some(Choice::Every) if choices[which + 1..].iter().all(|it| *it == Choice::Any) => {
-                let goes_on = |runner: &Runner| self.patience.lasts(runner);
+                let goes_on = |runner: &Runner| !self.poll.is_spent(runner);
                 let is_whole = self.runner.sweep(action, &mut self.inputs, which, show, goes_on);
                 self.missed |= !is_whole;
                 return;

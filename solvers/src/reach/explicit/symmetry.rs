@@ -5,10 +5,10 @@
 //! One state of each such orbit, and one input value for each way to relate to that state, then
 //! stand for all.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::reach::System;
 use crate::reach::concrete::{Program, Slot};
-use crate::reach::{Action, System};
 use crate::term::Op;
 use crate::{Number, Sort, Term};
 
@@ -23,7 +23,7 @@ pub(super) struct Class {
     slot: Slot,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Symmetry {
     pub classes: Vec<Class>,
     /// The class of each input, by action and position.
@@ -101,10 +101,6 @@ impl<'t> Flows<'t> {
         }
     }
 
-    fn marked(&mut self, nodes: Vec<usize>) -> rustc_hash::FxHashSet<usize> {
-        nodes.into_iter().map(|node| self.root(node)).collect()
-    }
-
     fn class_of(&mut self, term: &'t Term) -> usize {
         let node = self.value(term);
         self.root(node)
@@ -124,15 +120,13 @@ impl Symmetry {
             return symmetry;
         }
         let mut flows = Flows::default();
-        Term::subterms(system.all_actions().flat_map(Action::terms))
-            .into_iter()
-            .for_each(|term| flows.observe(term));
-        for (at, value) in system.all_actions().flat_map(|action| &action.updates) {
-            let node = flows.value(&system.variables[*at].term);
+        system.terms().into_iter().for_each(|term| flows.observe(term));
+        for (variable, value) in system.updates() {
+            let node = flows.value(variable);
             flows.join(node, value);
         }
-        let (computed, ordered) =
-            (flows.marked(flows.computed.clone()), flows.marked(flows.ordered.clone()));
+        let [computed, ordered] = [flows.computed.clone(), flows.ordered.clone()]
+            .map(|nodes| FxHashSet::from_iter(nodes.into_iter().map(|node| flows.root(node))));
         let roots: Vec<usize> =
             inputs.iter().map(|(.., input)| flows.class_of(&input.term)).collect();
         for (first, root) in roots.iter().enumerate() {
@@ -181,8 +175,7 @@ impl Symmetry {
     /// A formula for the orbit of a state.
     pub fn orbit(&self, system: &System, program: &Program, state: &[i64]) -> Term {
         let variable = |at: &usize| (system.variables[*at].term.clone(), state[*at]);
-        let constant =
-            |slot: Slot, value: i64| (Term::number(slot.number(value), Sort::Int), value);
+        let constant = |slot: Slot, value: i64| (Term::constant(&slot.number(value)), value);
         let mut facts = Vec::new();
         for at in (0..state.len()).filter(|at| !self.covers(*at)) {
             facts.push(variable(&at).0.equals(&constant(program.state[at], state[at]).0));
@@ -277,8 +270,8 @@ impl Class {
         if let (true, Some(least), Some(most)) = (self.ordered, known.first(), known.last()) {
             fresh.extend([most.checked_add(self.slot.unit)?, least.checked_sub(self.slot.unit)?]);
             for pair in known.windows(2) {
-                fresh
-                    .push(Some(pair[0].midpoint(pair[1])).filter(|middle| !pair.contains(middle))?);
+                let middle = pair[0].midpoint(pair[1]);
+                fresh.push((!pair.contains(&middle)).then_some(middle)?);
             }
         } else {
             fresh.extend(self.names().find(|value| known.binary_search(value).is_err()));

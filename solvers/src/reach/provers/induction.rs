@@ -1,7 +1,8 @@
 //! Proof by induction, over invariants of ever finer shape.
 
 use bitvec::bitvec;
-use rustc_hash::FxHashSet;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::prover::{Prover, Task};
 use crate::reach::concrete::{Walk, simulate};
@@ -57,16 +58,15 @@ fn sample(walk: &mut Walk) -> Vec<Vec<i64>> {
     const WORK_PER_REGISTER: u64 = 400;
     let program = walk.runner.program;
     let most = (1000 + program.size() / 4).min(MOST_SAMPLED_NUMBERS / program.state.len().max(1));
-    let (mut seen, mut samples) = (FxHashSet::default(), Vec::new());
+    let mut samples = IndexSet::<Vec<i64>, FxBuildHasher>::default();
     walk.until = 100_000 + WORK_PER_REGISTER * program.size() as u64;
     simulate(walk, |state| {
-        if !seen.contains(state) {
-            seen.insert(state.to_vec());
-            samples.push(state.to_vec());
+        if !samples.contains(state) {
+            samples.insert(state.to_vec());
         }
         samples.len() < most
     });
-    samples
+    samples.into_iter().collect()
 }
 
 fn shapes(system: &System, samples: &[Vec<i64>]) -> Vec<Shape> {

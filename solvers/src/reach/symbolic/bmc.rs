@@ -11,7 +11,6 @@ use crate::{Answer, Budget, Smt, Term};
 const QUERY_OVERHEAD: u64 = 2_000;
 
 pub(crate) struct Bmc<'s> {
-    system: &'s System,
     unrolling: Unrolling<'s>,
     smt: Smt,
     /// One of Z3's solutions could not be read.
@@ -21,7 +20,6 @@ pub(crate) struct Bmc<'s> {
 impl<'s> Bmc<'s> {
     pub fn new(system: &'s System, budget: &Budget) -> Self {
         Self {
-            system,
             unrolling: Unrolling::from_start(system),
             smt: system.solver(budget),
             has_ended: false,
@@ -42,6 +40,7 @@ impl<'s> Bmc<'s> {
         open: &mut BitVec,
     ) -> Vec<(TargetId, Witness)> {
         let (mut found, mut until) = (Vec::new(), self.smt.effort_spent() + *effort);
+        let system = self.unrolling.system;
         self.smt.limit_effort((*effort).clamp(1, u32::MAX.into()) as u32);
         while open.any()
             && !self.has_ended
@@ -54,13 +53,12 @@ impl<'s> Bmc<'s> {
             match self.smt.check_assuming(std::slice::from_ref(&hit)) {
                 Answer::Unknown => break,
                 Answer::Unsat => {
+                    let (steps, units) = (self.unrolling.depth(), self.smt.effort_spent());
                     tracing::debug!(
-                        "no run of {} steps reaches a target; {} units so far",
-                        self.unrolling.depth(),
-                        self.smt.effort_spent()
+                        "no run of {steps} steps reaches a target; {units} units so far"
                     );
                     self.smt.assert(&self.unrolling.extend());
-                    self.smt.assert(&self.unrolling.now(&self.system.in_range()));
+                    self.smt.assert(&self.unrolling.now(&system.in_range()));
                 }
                 Answer::Sat(mut model) => {
                     let mut moves = self.unrolling.moves(&mut self.smt, &model);
@@ -74,7 +72,7 @@ impl<'s> Bmc<'s> {
                         self.has_ended = true;
                         break;
                     };
-                    let witness = Witness::new(moves, self.system.counts_every_step());
+                    let witness = Witness::new(moves, system.counts_every_step());
                     reached.iter().for_each(|target| open.set(target.0, false));
                     found.extend(reached.into_iter().map(|target| (target, witness.clone())));
                     break;

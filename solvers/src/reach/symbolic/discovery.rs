@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::facts::Facts;
 use super::invariant::{Conjunction, Hits, Invariant, Location, View};
 use super::templates::{Shape, Templates};
-use crate::reach::concrete::{Walk, explore_from};
+use crate::reach::concrete::{Walk, explore_from, to_fixed};
 use crate::reach::{Action, System, TargetId};
 use crate::{Answer, Number, Smt, Substitution, Term};
 
@@ -65,10 +65,7 @@ impl<'s> Discovery<'s> {
         let mut changed = false;
         let known = self.local.entry(location.clone()).or_insert_with(|| {
             changed = true;
-            let values = self.shape.keys.iter().zip(&location);
-            let mut here: Substitution = values
-                .map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value)))
-                .collect();
+            let mut here = Substitution::from_iter(self.invariant.keys_at(system, &location));
             let hints = system.hints.iter().flat_map(|hint| here.apply(hint).conjuncts().to_vec());
             Local { facts: None, hints: hints.filter(|hint| !hint.is_true()).collect() }
         });
@@ -131,10 +128,7 @@ impl<'s> Discovery<'s> {
         actions: &[Action],
         walk: &mut Option<&mut Walk>,
     ) -> Option<bool> {
-        let escapes: Vec<Term> = actions
-            .iter()
-            .map(|action| self.invariant.escape(self.system, &mut view, action))
-            .collect();
+        let escapes = self.invariant.escapes(self.system, &mut view, actions);
         let brief = self.invariant.query(&mut view, Term::any(escapes.clone()), false);
         let mut answer = smt.check_with(&brief);
         if matches!(answer, Answer::Sat(_)) {
@@ -150,22 +144,16 @@ impl<'s> Discovery<'s> {
         };
         let action = &actions[escapes.iter().position(|escape| smt.holds(&model, escape))?];
         let mut after = view.after(self.system, action).0;
-        let values = self
-            .system
-            .variables
-            .iter()
-            .map(|variable| smt.value(&model, &after.apply(&variable.term)));
+        let values = self.system.state().into_iter().map(|it| smt.value(&model, &after.apply(&it)));
         let state: Vec<Number> = values.collect::<Option<_>>()?;
         if !self.admit(&state) {
             return None;
         }
-        if let Some(walk) = walk {
-            let slots = &walk.runner.program.state;
-            let fixed = slots.iter().zip(&state).map(|(slot, value)| slot.fixed(value));
-            if let Some(fixed) = fixed.collect::<Option<Vec<i64>>>() {
-                let program = walk.runner.program;
-                explore_from(walk, &fixed, |state| self.admit(&program.numbers(state)));
-            }
+        if let Some(walk) = walk
+            && let program = walk.runner.program
+            && let Some(fixed) = to_fixed(&program.state, &state)
+        {
+            explore_from(walk, &fixed, |state| self.admit(&program.numbers(state)));
         }
         self.write_invariant();
         (self.local.len() <= self.shape.most_locations).then_some(true)
@@ -189,12 +177,8 @@ pub(crate) fn excluded(
         }
         let mut view = invariant.view(system, location);
         let hits = hits.at(location, &mut view);
-        remove_reached(
-            &mut |goal| invariant.query(&mut view, goal, false),
-            hits,
-            &mut targets,
-            smt,
-        );
+        let query = &mut |goal| invariant.query(&mut view, goal, false);
+        remove_reached(query, hits, &mut targets, smt);
     }
     targets
 }

@@ -2,7 +2,8 @@
 //!
 //! Taking in a state only ever weakens them, and can do so only finitely often.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::hull::Hull;
 use super::invariant::Conjunction;
@@ -28,28 +29,21 @@ pub(super) struct Facts {
 
 impl Facts {
     pub fn of(state: &[Number], templates: &Templates) -> Self {
-        let value = |term: &Term| templates.value(term, state);
-        let members = |sort| {
-            (0..templates.variables.len())
-                .filter(|at| templates.variables[*at].sort() == sort)
-                .collect()
-        };
+        let classes = [Sort::Int, Sort::Real].into_iter().flat_map(|sort| {
+            let members =
+                (0..templates.variables.len()).filter(|at| templates.variables[*at].sort() == sort);
+            split(&members.collect::<Vec<_>>(), state, templates)
+        });
+        let strides = templates.strided.iter().enumerate();
         let mut facts = Self {
-            classes: [Sort::Int, Sort::Real]
-                .map(|sort| Class { members: members(sort), value: None })
-                .into(),
-            hull: Hull::of(&templates.dimensions.iter().map(value).collect::<Vec<_>>()),
+            classes: classes.collect(),
+            hull: Hull::of(&templates.point(state)),
             bounds: (0..templates.thresholds.len()).map(|form| (form, 0)).collect(),
-            strides: templates
-                .strided
-                .iter()
-                .enumerate()
-                .map(|(at, term)| (at, value(term), Number::ZERO))
+            strides: strides
+                .map(|(at, term)| (at, templates.value(term, state), Number::ZERO))
                 .collect(),
             predicates: (0..templates.predicates.len()).collect(),
         };
-        facts.classes =
-            facts.classes.iter().flat_map(|class| split(class, state, templates)).collect();
         facts.join(state, templates);
         facts
     }
@@ -67,7 +61,7 @@ impl Facts {
                 continue;
             }
             weakened = true;
-            let parts = split(&class, state, templates).into_iter();
+            let parts = split(&class.members, state, templates).into_iter();
             let parts = parts.map(|part| Class {
                 value: part.value.filter(|own| Some(own) == class.value.as_ref()),
                 ..part
@@ -75,10 +69,7 @@ impl Facts {
             self.classes
                 .extend(parts.filter(|part| part.value.is_some() || part.members.len() > 1));
         }
-        weakened |= self.hull.join(
-            &templates.dimensions.iter().map(value).collect::<Vec<_>>(),
-            &templates.dimensions,
-        );
+        weakened |= self.hull.join(&templates.point(state), &templates.dimensions);
         self.bounds.retain_mut(|(form, lowest)| {
             let (own, old) = (&templates.thresholds[*form], *lowest);
             let needed = (value(&own.form), true);
@@ -105,7 +96,7 @@ impl Facts {
         let mut solved: Substitution = equalities.iter().filter(defines).cloned().collect();
         for Class { members, value } in &self.classes {
             let first = solved.apply(&templates.variables[members[0]]);
-            let shared = value.clone().map_or(first, |value| Term::number(value, Sort::Int));
+            let shared = value.as_ref().map_or(first, Term::constant);
             let members = members.iter().map(|member| &templates.variables[*member]);
             let others = members
                 .filter(|member| **member != shared && !templates.dimensions.contains(member));
@@ -114,7 +105,7 @@ impl Facts {
         let definitions: Vec<(Term, Term)> = equalities.iter().filter(defines).cloned().collect();
         let mut solved: Substitution = definitions.iter().cloned().collect();
 
-        let number = |value: &Number| Term::number(value.clone(), Sort::Int);
+        let number = Term::constant;
         let bounds = self.bounds.iter().map(|(form, lowest)| {
             let own = &templates.thresholds[*form];
             let (form, (end, included)) = (solved.apply(&own.form), &own.bounds[*lowest]);
@@ -135,24 +126,21 @@ impl Facts {
     }
 }
 
-/// The members of a class, grouped by their values in the state.
-fn split(class: &Class, state: &[Number], templates: &Templates) -> Vec<Class> {
-    let (mut parts, mut places) = (Vec::<Class>::new(), FxHashMap::default());
-    for member in &class.members {
-        let value = templates.value(&templates.variables[*member], state);
-        let place = *places.entry(value.clone()).or_insert(parts.len());
-        if place == parts.len() {
-            parts.push(Class { members: Vec::new(), value: Some(value) });
-        }
-        parts[place].members.push(*member);
+/// The variables, grouped by their values in the state.
+fn split(members: &[usize], state: &[Number], templates: &Templates) -> Vec<Class> {
+    let mut parts = IndexMap::<Number, Vec<usize>, FxBuildHasher>::default();
+    for member in members {
+        parts
+            .entry(templates.value(&templates.variables[*member], state))
+            .or_default()
+            .push(*member);
     }
-    parts
+    parts.into_iter().map(|(value, members)| Class { members, value: Some(value) }).collect()
 }
 
 /// For each form, its tightest bound on either side.
 fn tightest(bounds: impl Iterator<Item = Term>) -> Vec<Term> {
-    let (mut kept, mut places) =
-        (Vec::<((Option<Number>, bool), Term)>::new(), FxHashMap::default());
+    let mut kept = IndexMap::<_, _, FxBuildHasher>::default();
     for bound in bounds.filter(|bound| !bound.is_true()) {
         let upper = *bound.op() != Op::Not;
         let atom = if upper { &bound } else { &bound.args()[0] };
@@ -160,12 +148,10 @@ fn tightest(bounds: impl Iterator<Item = Term>) -> Vec<Term> {
             [form, end] => (form.clone(), (end.as_number().cloned(), *atom.op() == Op::Le)),
             _ => (atom.clone(), (None, false)),
         };
-        let place = *places.entry((form, upper)).or_insert(kept.len());
-        if place == kept.len() {
-            kept.push((end, bound));
-        } else if (end < kept[place].0) == upper {
-            kept[place] = (end, bound);
+        let known = kept.entry((form, upper)).or_insert((end.clone(), bound.clone()));
+        if (end < known.0) == upper {
+            *known = (end, bound);
         }
     }
-    kept.into_iter().map(|(_, bound)| bound).collect()
+    kept.into_values().map(|(_, bound)| bound).collect()
 }

@@ -63,7 +63,7 @@ impl Hull {
         self.0.iter().map(|row| {
             let parts =
                 row.coefficients.iter().map(|(at, by)| (by.clone(), dimensions[*at].clone()));
-            let constant = (Number::ONE, Term::number(row.constant.clone(), Sort::Int));
+            let constant = (Number::ONE, Term::constant(&row.constant));
             (dimensions[row.dimension].clone(), Term::sum(parts.chain([constant])))
         })
     }

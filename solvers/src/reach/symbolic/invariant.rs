@@ -24,10 +24,6 @@ pub(crate) struct Conjunction {
     mentions: OnceLock<FxHashMap<Term, Vec<usize>>>,
 }
 
-fn variables<'t>(terms: impl IntoIterator<Item = &'t Term>) -> Vec<&'t Term> {
-    Term::subterms(terms).into_iter().filter(|term| term.name().is_some()).collect()
-}
-
 impl Conjunction {
     pub fn new(facts: Vec<Term>, definitions: Vec<(Term, Term)>) -> Self {
         Self { facts, definitions, mentions: OnceLock::new() }
@@ -51,9 +47,9 @@ impl Conjunction {
         let index = self.mentions.get_or_init(|| {
             let mut index: FxHashMap<Term, Vec<usize>> = FxHashMap::default();
             for (at, fact) in self.facts.iter().enumerate() {
-                variables([fact])
-                    .into_iter()
-                    .for_each(|variable| index.entry(variable.clone()).or_default().push(at));
+                for variable in Term::variables([fact]) {
+                    index.entry(variable.clone()).or_default().push(at);
+                }
             }
             index
         });
@@ -65,10 +61,10 @@ impl Conjunction {
         &'t self,
         terms: impl IntoIterator<Item = &'t Term>,
     ) -> impl Iterator<Item = &'t Term> {
-        let (mut pending, mut found) = (variables(terms), BTreeSet::new());
+        let (mut pending, mut found) = (Term::variables(terms), BTreeSet::new());
         while let Some(variable) = pending.pop() {
             for at in self.mentioning(variable).iter().filter(|at| found.insert(**at)) {
-                pending.extend(variables([&self.facts[*at]]));
+                pending.extend(Term::variables([&self.facts[*at]]));
             }
         }
         found.into_iter().map(|at| &self.facts[at])
@@ -129,21 +125,20 @@ impl Invariant {
         self.under(system, &mut Substitution::default(), &self.common.facts, &FxHashSet::default())
     }
 
+    /// Each key with its value.
+    pub(super) fn keys_at(&self, system: &System, location: &Location) -> Vec<(Term, Term)> {
+        let keys = self.keys.iter().map(|at| system.variables[*at].term.clone());
+        keys.zip(location.iter().copied().map(Term::int)).collect()
+    }
+
     pub(super) fn view(&self, system: &System, location: &Location) -> View {
         let own = &self.locations[location];
-        let keys = self.keys.iter().zip(location);
-        let keys = keys.map(|(at, value)| (system.variables[*at].term.clone(), Term::int(*value)));
-        let definitions: Vec<_> =
-            self.common.definitions.iter().chain(&own.definitions).cloned().chain(keys).collect();
+        let definitions = self.common.definitions.iter().chain(&own.definitions).cloned();
+        let definitions: Vec<_> = definitions.chain(self.keys_at(system, location)).collect();
         let mut simplify: Substitution = definitions.iter().cloned().collect();
         let assumed: Vec<Term> = own.facts.iter().map(|fact| simplify.apply(fact)).collect();
-        View {
-            known: assumed.iter().cloned().collect(),
-            assumed,
-            definitions,
-            simplify,
-            within: true,
-        }
+        let known = assumed.iter().cloned().collect();
+        View { assumed, known, definitions, simplify, within: true }
     }
 
     /// The goal, with what is known in the view. Unless `whole` is set, common facts that have no
@@ -163,6 +158,16 @@ impl Invariant {
         Term::all(common.into_iter().chain(view.assumed.iter().cloned()).chain([goal]))
     }
 
+    /// For each action, that it leads out of the invariant.
+    pub(super) fn escapes(
+        &self,
+        system: &System,
+        view: &mut View,
+        actions: &[Action],
+    ) -> Vec<Term> {
+        actions.iter().map(|action| self.escape(system, view, action)).collect()
+    }
+
     /// That the action leads out of the invariant.
     pub(super) fn escape(&self, system: &System, view: &mut View, action: &Action) -> Term {
         let taken = view.simplify.apply(&action.enabled().and(&action.proceeds));
@@ -171,11 +176,7 @@ impl Invariant {
         }
         let (mut after, changed) = view.after(system, action);
         let touched: BTreeSet<usize> = match view.within {
-            true => changed
-                .into_iter()
-                .flat_map(|variable| self.common.mentioning(variable))
-                .copied()
-                .collect(),
+            true => changed.iter().flat_map(|it| self.common.mentioning(it)).copied().collect(),
             false => (0..self.common.facts.len()).collect(),
         };
         let common: Vec<Term> =
@@ -194,12 +195,8 @@ impl Invariant {
         let keys: Vec<Term> =
             self.keys.iter().map(|at| substitution.apply(&system.variables[*at].term)).collect();
         let mut holds = |facts: &[Term]| {
-            Term::all(
-                facts
-                    .iter()
-                    .map(|fact| substitution.apply(fact))
-                    .filter(|fact| !known.contains(fact)),
-            )
+            let facts = facts.iter().map(|fact| substitution.apply(fact));
+            Term::all(facts.filter(|fact| !known.contains(fact)))
         };
         holds(common).and(&self.select(&keys, &[], &mut |own| holds(&own.facts)))
     }
@@ -259,11 +256,8 @@ impl Hits {
                 match (key, hit.op()) {
                     (Some(key), Op::Case(values)) if hit.args()[1].is_false() => {
                         for (value, arm) in values.iter().zip(&hit.args()[2..]) {
-                            hits.located.entry((key, *value)).or_default().push((
-                                *target,
-                                enabled.clone(),
-                                arm.clone(),
-                            ));
+                            let here = hits.located.entry((key, *value)).or_default();
+                            here.push((*target, enabled.clone(), arm.clone()));
                         }
                     }
                     _ => hits.anywhere.push((*target, enabled.clone(), hit.clone())),

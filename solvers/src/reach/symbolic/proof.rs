@@ -33,11 +33,7 @@ impl Proof<'_> {
             && self.start(system, check)
             && self.invariant.locations.keys().all(|location| {
                 let mut view = self.invariant.view(system, location);
-                let mut failures: Vec<Term> = system
-                    .actions
-                    .iter()
-                    .map(|action| self.invariant.escape(system, &mut view, action))
-                    .collect();
+                let mut failures = self.invariant.escapes(system, &mut view, &system.actions);
                 if self.depth == 0 {
                     failures.extend(hits.at(location, &mut view).into_iter().map(|hit| hit.1));
                 }

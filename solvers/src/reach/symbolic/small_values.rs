@@ -44,10 +44,8 @@ pub(crate) fn with_small_values(
     let mut values: Vec<Number> = moves.iter().flat_map(|step| step.inputs.clone()).collect();
     let mut lowered = false;
     for (at, input) in inputs.iter().enumerate() {
-        let within = |size: &Number| {
-            let size = Term::number(size.clone(), crate::Sort::Int);
-            input.le(&size).and(&input.ge(&-&size))
-        };
+        let within =
+            |size: &Number| input.le(&Term::constant(size)).and(&input.ge(&Term::constant(&-size)));
         for size in [2, SMALL, 1000].map(Number::from) {
             if is_large(&values[at])
                 && size < values[at].abs()

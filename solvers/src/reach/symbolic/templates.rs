@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::reach::{Action, Role, System, Variable};
 use crate::term::{Linear, Op};
@@ -49,27 +50,15 @@ pub(super) struct Templates {
 
 /// Linear forms in the order of their discovery, each with the numbers that it is compared with.
 #[derive(Default)]
-struct Forms {
-    places: FxHashMap<Term, usize>,
-    list: Vec<(Term, BTreeSet<Number>)>,
-}
+struct Forms(IndexMap<Term, BTreeSet<Number>, FxBuildHasher>);
 
 impl Forms {
-    fn truncate(&mut self, most: usize) {
-        self.list.truncate(most);
-        self.places.retain(|_, place| *place < most);
-    }
-
     /// Notes that it matters where `term` crosses 0.
     fn add(&mut self, term: &Term) {
         let atom = term.widen(Sort::Real).le(&Term::int(0));
         let atom = if *atom.op() == Op::Not { &atom.args()[0] } else { &atom };
         if let ([form, bound], Op::Le | Op::Lt) = (atom.args(), atom.op()) {
-            let place = *self.places.entry(form.clone()).or_insert(self.list.len());
-            if place == self.list.len() {
-                self.list.push((form.clone(), BTreeSet::new()));
-            }
-            self.list[place].1.extend(bound.as_number().cloned());
+            self.0.entry(form.clone()).or_default().extend(bound.as_number().cloned());
         }
     }
 }
@@ -78,7 +67,7 @@ impl Templates {
     pub fn new(system: &System, shape: &Shape, samples: &[Vec<Number>]) -> Self {
         let (vocabulary, positions) = (Vocabulary::new(system, shape), system.positions());
         let (forms, constants) = vocabulary.forms();
-        let thresholds = forms.list.iter().flat_map(|(form, own)| {
+        let thresholds = forms.0.iter().flat_map(|(form, own)| {
             let range = positions.get(form).and_then(|at| system.variables[*at].range.as_ref());
             let value =
                 |state: &Vec<Number>| form.evaluate(&|variable| state[positions[variable]].clone());
@@ -90,6 +79,7 @@ impl Templates {
             |atom: &&Term| *atom.op() == Op::Eq && vocabulary.is_plain(&atom.args()[0]);
         let equalities =
             vocabulary.terms.iter().copied().filter(|_| shape.rich).filter(is_plain_equality);
+        let disequalities = equalities.map(Term::not).take(MOST_FORMS);
         Self {
             thresholds: thresholds.collect(),
             variables: vocabulary
@@ -100,13 +90,14 @@ impl Templates {
                 .collect(),
             dimensions: vocabulary.dimensions(),
             strided: vocabulary.integers().filter(|_| shape.rich).map(|v| v.term.clone()).collect(),
-            predicates: equalities
-                .map(Term::not)
-                .take(MOST_FORMS)
-                .chain(vocabulary.whole_differences())
-                .collect(),
+            predicates: disequalities.chain(vocabulary.whole_differences()).collect(),
             positions,
         }
+    }
+
+    /// The value of each dimension.
+    pub fn point(&self, state: &[Number]) -> Vec<Number> {
+        self.dimensions.iter().map(|term| self.value(term, state)).collect()
     }
 
     pub fn value(&self, term: &Term, state: &[Number]) -> Number {
@@ -162,13 +153,12 @@ impl<'s> Vocabulary<'s> {
     fn forms(&self) -> (Forms, BTreeSet<Number>) {
         let (system, mut forms, mut constants) = (self.system, Forms::default(), BTreeSet::new());
         self.scalars.iter().for_each(|variable| forms.add(&variable.term));
-        let all = system.all_actions().flat_map(|action| &action.inputs).chain(&system.variables);
+        let all = system.inputs().chain(&system.variables);
         let ranges: FxHashMap<_, _> =
             all.filter_map(|v| Some((&v.term, v.range.as_ref()?))).collect();
         let mut increments: Vec<(&Term, Number)> = Vec::new();
-        let updates = system.all_actions().flat_map(|action| &action.updates);
-        let updates = updates.map(|(at, value)| (&system.variables[*at].term, value));
-        for (variable, value) in updates.filter(|update| self.is_scalar.contains(update.0)) {
+        for (variable, value) in system.updates().filter(|update| self.is_scalar.contains(update.0))
+        {
             alternatives(value, &mut FxHashSet::default(), &mut |value| {
                 constants.extend(value.as_number().map(Number::abs));
                 if self.is_plain(value) {
@@ -180,7 +170,7 @@ impl<'s> Vocabulary<'s> {
                     }));
                 }
                 for end in ranges.get(value).into_iter().flat_map(|(low, high)| [low, high]) {
-                    forms.add(&(variable - &Term::number(end.clone(), Sort::Int)));
+                    forms.add(&(variable - &Term::constant(end)));
                 }
             });
         }
@@ -192,13 +182,13 @@ impl<'s> Vocabulary<'s> {
                 forms.add(&(&Term::sum(parts) - bound));
             }
         }
-        forms.truncate(MOST_FORMS.max(self.scalars.len()));
+        forms.0.truncate(MOST_FORMS.max(self.scalars.len()));
         // What stays the same in a step that makes two of the increments.
         for ((x, dx), (y, dy)) in pairs(&increments).filter(|(a, b)| a.0 != b.0) {
             forms.add(&Term::sum([(dy.clone(), (*x).clone()), (-dx, (*y).clone())]));
         }
         for steps in self.scalars.iter().filter(|variable| variable.role == Role::Steps) {
-            for (form, _) in forms.list.clone().iter().take(MOST_FORMS / 4) {
+            for form in forms.0.clone().keys().take(MOST_FORMS / 4) {
                 forms.add(&(form - &steps.term));
                 forms.add(&(form + &steps.term));
             }
@@ -215,9 +205,8 @@ impl<'s> Vocabulary<'s> {
     fn dimensions(&self) -> Vec<Term> {
         let mut dimensions: Vec<Term> = self.scalars.iter().map(|v| v.term.clone()).collect();
         // Shared facts grow one step at a time, which keeps their equalities sparse.
-        if dimensions.len()
-            > if self.shape.shared { MOST_SHARED_DIMENSIONS } else { MOST_DIMENSIONS }
-        {
+        let most = if self.shape.shared { MOST_SHARED_DIMENSIONS } else { MOST_DIMENSIONS };
+        if dimensions.len() > most {
             return Vec::new();
         }
         if !self.shape.rich {
@@ -235,7 +224,7 @@ impl<'s> Vocabulary<'s> {
             let wide = self
                 .integers()
                 .filter(move |v| v.range.as_ref().is_none_or(|(_, high)| high >= by));
-            wide.map(|variable| variable.term.modulo(&Term::number(by.clone(), Sort::Int)))
+            wide.map(|variable| variable.term.modulo(&Term::constant(by)))
         });
         for extra in self.terms.iter().copied().filter(is_opaque).cloned().chain(remainders) {
             if dimensions.len() < MOST_DIMENSIONS && !dimensions.contains(&extra) {
@@ -300,10 +289,7 @@ fn thresholds(
             .iter()
             .flat_map(around)
             .filter(|bound| end.as_ref().is_none_or(|end| bound.0 < *end));
-        let bounds: BTreeSet<(Number, bool)> = bounds.collect();
-        Thresholds {
-            form: if negated { -form } else { form.clone() },
-            bounds: bounds.into_iter().collect(),
-        }
+        let bounds = BTreeSet::from_iter(bounds).into_iter().collect();
+        Thresholds { form: if negated { -form } else { form.clone() }, bounds }
     })
 }

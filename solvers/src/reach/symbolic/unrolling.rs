@@ -17,7 +17,7 @@ struct Frame {
 
 /// Some steps that proceed, and a last one that may not.
 pub(crate) struct Unrolling<'s> {
-    system: &'s System,
+    pub system: &'s System,
     frames: Vec<Frame>,
 }
 
@@ -42,8 +42,7 @@ impl<'s> Unrolling<'s> {
     }
 
     fn renaming(&self, state: &[Term], frame: usize) -> Substitution {
-        let inputs = self.system.all_actions().flat_map(|action| &action.inputs);
-        let inputs = inputs.map(|input| (input.term.clone(), copy(&input.term, frame)));
+        let inputs = self.system.inputs().map(|it| (it.term.clone(), copy(&it.term, frame)));
         self.system.state().into_iter().zip(state.iter().cloned()).chain(inputs).collect()
     }
 
@@ -148,8 +147,7 @@ impl<'s> Unrolling<'s> {
 
     /// The copies of all real inputs.
     pub fn real_inputs(&self) -> Vec<Term> {
-        let inputs = self.system.all_actions().flat_map(|action| &action.inputs);
-        let real = inputs.filter(|input| input.term.sort() == Sort::Real);
+        let real = self.system.inputs().filter(|input| input.term.sort() == Sort::Real);
         real.flat_map(|input| (0..self.frames.len()).map(|frame| copy(&input.term, frame)))
             .collect()
     }
