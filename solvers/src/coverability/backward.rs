@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::net::{Marking, Net};
+use super::net::{Marking, Net, listed};
 use super::proof::Reason;
 use super::relaxed::{self, Relaxation};
 use super::search::{Finding, MOST_WORDS, Progress, Search};
@@ -139,11 +139,7 @@ impl Search for Backward<'_> {
             return Progress::Going;
         }
         self.expanded.push(node);
-        let producers = need.places().flat_map(|place| &self.producers[place as usize]);
-        let mut producers: Vec<usize> = producers.copied().collect();
-        producers.sort_unstable();
-        producers.dedup();
-        for number in producers {
+        for number in listed(&self.producers, need.places()) {
             let transition = &self.net.transitions[number];
             self.work += 10 + 2 * need.tokens().len() as u64;
             if transition.helps(&need) {

@@ -3,7 +3,7 @@
 //! Its variables count the firings of each transition in a run, so it is also the Parikh image of
 //! the net. Every constraint holds of every run, and an unsatisfiable formula rules out the target.
 
-use super::net::{Marking, Net, Place};
+use super::net::{Marking, Net, Place, listed};
 use super::relaxed::Relaxation;
 use crate::{Answer, Budget, Number, Smt, Sort, Term};
 
@@ -26,7 +26,6 @@ const MOST_ROUNDS: usize = 64;
 pub struct StateEquation<'n> {
     net: &'n Net,
     relaxation: Relaxation<'n>,
-    consumers: Vec<Vec<usize>>,
     producers: Vec<Vec<usize>>,
     firings: Vec<Term>,
     /// For each place, its tokens at the end of the run.
@@ -41,16 +40,9 @@ impl<'n> StateEquation<'n> {
     /// unbounded places.
     pub fn new(net: &'n Net, empty: &[Place], budget: &Budget) -> Self {
         assert!(net.unbounded.is_empty(), "the state equation needs one initial marking");
-        let count = |number| Term::var(&format!("fired{number}"), Sort::Int);
-        let firings: Vec<Term> = (0..net.transitions.len()).map(count).collect();
-        let start = |place| vec![(Number::from(net.initial.get(place) as i64), Term::int(1))];
-        let mut sums: Vec<_> = (0..net.places as Place).map(start).collect();
-        for (transition, fired) in net.transitions.iter().zip(&firings) {
-            for (place, change) in transition.effect() {
-                sums[place as usize].push((change.into(), fired.clone()));
-            }
-        }
-        let tokens: Vec<Term> = sums.into_iter().map(Term::sum).collect();
+        let firings = variables("fired", net.transitions.len());
+        let start = (0..net.places as Place).map(|place| Term::int(net.initial.get(place) as i64));
+        let tokens = tokens_after(net, start, &firings);
         let zero = Term::int(0);
         let natural = firings.iter().chain(&tokens).map(|count| count.ge(&zero));
         let emptied = empty.iter().map(|&place| tokens[place as usize].le(&zero));
@@ -60,7 +52,6 @@ impl<'n> StateEquation<'n> {
         Self {
             net,
             relaxation: Relaxation::new(net),
-            consumers: net.index_by(|transition| transition.pre.places()),
             producers: net.index_by(|transition| transition.post.places()),
             firings,
             tokens,
@@ -111,14 +102,8 @@ impl<'n> StateEquation<'n> {
 
     /// The transitions that take from the places, and those that give to them.
     fn around(&self, places: &[Place]) -> (Vec<usize>, Vec<usize>) {
-        let gather = |index: &[Vec<usize>]| {
-            let all = places.iter().flat_map(|&place| &index[place as usize]);
-            let mut all: Vec<usize> = all.copied().collect();
-            all.sort_unstable();
-            all.dedup();
-            all
-        };
-        (gather(&self.consumers), gather(&self.producers))
+        let gather = |index| listed(index, places.iter().copied());
+        (gather(&self.relaxation.consumers), gather(&self.producers))
     }
 
     /// Rules out cycles of firings that nothing starts: before a transition takes from places that
@@ -181,6 +166,25 @@ impl<'n> StateEquation<'n> {
         let held = trap.iter().map(|&place| (Number::from(1), self.tokens[place as usize].clone()));
         Some(marked.implies(&self.some_fire(draining).or(&Term::sum(held).ge(&Term::int(1)))))
     }
+}
+
+pub(super) fn variables(name: &str, count: usize) -> Vec<Term> {
+    (0..count).map(|index| Term::var(&format!("{name}{index}"), Sort::Int)).collect()
+}
+
+/// The tokens in each place after each transition has fired so often.
+pub(super) fn tokens_after(
+    net: &Net,
+    before: impl Iterator<Item = Term>,
+    firings: &[Term],
+) -> Vec<Term> {
+    let mut sums: Vec<_> = before.map(|tokens| vec![(Number::ONE, tokens)]).collect();
+    for (transition, fired) in net.transitions.iter().zip(firings) {
+        for (place, change) in transition.effect() {
+            sums[place as usize].push((change.into(), fired.clone()));
+        }
+    }
+    sums.into_iter().map(Term::sum).collect()
 }
 
 /// The marking whose places hold `tokens` covers `need`.

@@ -52,16 +52,14 @@ pub(super) struct Forward<'n> {
 
 impl<'n> Forward<'n> {
     pub fn new(net: &'n Net, targets: &'n [Marking]) -> Self {
-        let mut triggered = vec![Vec::new(); net.places + 1];
-        for (number, transition) in net.transitions.iter().enumerate() {
-            let first = transition.pre.places().next();
-            triggered[first.map_or(net.places, |place| place as usize)].push(number);
-        }
+        let relaxation = Relaxation::new(net);
+        let mut triggered = net.index_by(|transition| transition.pre.places().take(1));
+        triggered.push(relaxation.sources.clone());
         let mut search = Self {
             net,
             targets,
             bad: UpwardSet::new(targets),
-            relaxation: Relaxation::new(net),
+            relaxation,
             triggered,
             nodes: Vec::new(),
             reached: DownwardSet::new(net.places),

@@ -120,17 +120,16 @@ impl Core {
     fn of(net: &Net, targets: &[Marking]) -> Self {
         let start = net.initial.with_omega(&net.unbounded);
         let empty = Relaxation::new(net).stays_empty(&start, |_| true);
-        let possible = |marking: &Marking| marking.places().all(|place| !empty[place as usize]);
         let free = net.flags(net.unbounded.iter().copied());
         let mut seen = FxHashSet::default();
-        let live = net.transitions.iter().enumerate().filter(|(_, t)| possible(&t.pre));
+        let live = net.transitions.iter().enumerate().filter(|(_, t)| t.pre.avoids(&empty));
         let (transition_origins, transitions) = live
             .map(|(at, t)| {
                 (at, Transition { pre: t.pre.without(&free), post: t.post.without(&free) })
             })
             .filter(|(_, t)| !t.pre.covers(&t.post) && seen.insert(t.clone()))
             .unzip();
-        let open = targets.iter().enumerate().filter(|(_, target)| possible(target));
+        let open = targets.iter().enumerate().filter(|(_, target)| target.avoids(&empty));
         let (target_origins, targets) = open.map(|(at, t)| (at, t.without(&free))).unzip();
         let initial = net.initial.without(&free);
         let net = Net { places: net.places, transitions, initial, unbounded: Vec::new() };

@@ -46,6 +46,10 @@ impl Marking {
         self.0.iter().map(|entry| entry.0)
     }
 
+    pub(super) fn avoids(&self, places: &[bool]) -> bool {
+        self.places().all(|place| !places[place as usize])
+    }
+
     pub(super) fn without(&self, dropped: &[bool]) -> Self {
         Self(self.0.iter().copied().filter(|entry| !dropped[entry.0 as usize]).collect())
     }
@@ -139,4 +143,12 @@ impl Net {
         places.into_iter().for_each(|place| flags[place as usize] = true);
         flags
     }
+}
+
+/// The transitions that an index from [`Net::index_by`] lists for any of the places, sorted.
+pub(super) fn listed(index: &[Vec<usize>], places: impl Iterator<Item = Place>) -> Vec<usize> {
+    let mut all: Vec<usize> = places.flat_map(|place| &index[place as usize]).copied().collect();
+    all.sort_unstable();
+    all.dedup();
+    all
 }

@@ -1,10 +1,10 @@
 //! Why a net is safe: an inductive invariant, checked here without the search that found it.
 
-use super::equation::covering;
+use super::equation::{covering, tokens_after, variables};
 use super::net::{Marking, Net, OMEGA, Place, Transition};
 use super::sets::{DownwardSet, UpwardSet};
 use super::weights::Bound;
-use crate::{Budget, Number, Sort, Term};
+use crate::{Budget, Number, Term};
 
 #[derive(Debug)]
 pub(super) enum Reason {
@@ -59,7 +59,7 @@ impl Proof {
     /// budget ran out.
     pub(super) fn check(&self, net: &Net, targets: &[Marking], budget: &Budget) -> Option<bool> {
         let start = net.initial.with_omega(&net.unbounded);
-        let possible = |marking: &Marking| marking.places().all(|p| !self.empty[p as usize]);
+        let possible = |marking: &Marking| marking.avoids(&self.empty);
         let live: Vec<&Transition> = net.transitions.iter().filter(|t| possible(&t.pre)).collect();
         if !possible(&start) || !live.iter().all(|transition| possible(&transition.post)) {
             return Some(false);
@@ -105,9 +105,6 @@ impl Proof {
         if let Reason::Equation(formulas) = &self.reason {
             return vec![("no firing counts lead to a target", formulas.clone())];
         }
-        let variables = |name: &str, count: usize| -> Vec<Term> {
-            (0..count).map(|index| Term::var(&format!("{name}{index}"), Sort::Int)).collect()
-        };
         let (now, next) = (variables("now", net.places), variables("next", net.places));
         let (zero, one) = (Term::int(0), Term::int(1));
         let natural = Term::all(now.iter().map(|tokens| tokens.ge(&zero)));
@@ -120,18 +117,13 @@ impl Proof {
         }));
 
         let fires = variables("fires", net.transitions.len());
-        let mut sums: Vec<_> = now.iter().map(|tokens| vec![(1.into(), tokens.clone())]).collect();
         let mut step = vec![Term::sum(fires.iter().map(|f| (1.into(), f.clone()))).equals(&one)];
         for (transition, fired) in net.transitions.iter().zip(&fires) {
-            step.extend([
-                fired.ge(&zero),
-                fired.ge(&one).implies(&covering(&now, &transition.pre)),
-            ]);
-            for (place, change) in transition.effect() {
-                sums[place as usize].push((change.into(), fired.clone()));
-            }
+            let enabled = covering(&now, &transition.pre);
+            step.extend([fired.ge(&zero), fired.ge(&one).implies(&enabled)]);
         }
-        step.extend(next.iter().zip(sums).map(|(after, sum)| after.equals(&Term::sum(sum))));
+        let after = tokens_after(net, now.iter().cloned(), &fires);
+        step.extend(next.iter().zip(&after).map(|(next, after)| next.equals(after)));
         step.extend([invariant.clone(), self.invariant(&next).not()]);
 
         let bad = Term::any(targets.iter().map(|target| covering(&now, target)));
@@ -155,8 +147,7 @@ impl Proof {
                 let obeyed = bounds.iter().map(|bound| {
                     let weights = bound.weights.iter().map(|&w| Number::from(i64::from(w)));
                     let most = bound.most.to_string().parse().unwrap_or_default();
-                    Term::sum(weights.zip(tokens.iter().cloned()))
-                        .le(&Term::number(most, Sort::Int))
+                    Term::sum(weights.zip(tokens.iter().cloned())).le(&Term::constant(&most))
                 });
                 Term::all(basis.iter().map(|need| covering(tokens, need).not()).chain(obeyed))
             }

@@ -6,14 +6,15 @@ use std::collections::BinaryHeap;
 use super::net::{Marking, Net, Place};
 
 /// The cost of a place that no transition can fill.
-pub(super) const NEVER: u32 = u32::MAX;
+const NEVER: u32 = u32::MAX;
 
 pub(super) struct Relaxation<'n> {
     net: &'n Net,
-    consumers: Vec<Vec<usize>>,
+    pub consumers: Vec<Vec<usize>>,
     /// For each transition, its number of input places and a cost of 1.
     unstarted: Vec<(u32, u32)>,
-    sources: Vec<usize>,
+    /// The transitions without inputs.
+    pub sources: Vec<usize>,
 }
 
 impl<'n> Relaxation<'n> {
@@ -21,12 +22,8 @@ impl<'n> Relaxation<'n> {
         let inputs = net.transitions.iter().map(|transition| transition.pre.tokens().len() as u32);
         let unstarted: Vec<_> = inputs.map(|inputs| (inputs, 1)).collect();
         let sources = (0..unstarted.len()).filter(|&number| unstarted[number].0 == 0).collect();
-        Self {
-            net,
-            consumers: net.index_by(|transition| transition.pre.places()),
-            unstarted,
-            sources,
-        }
+        let consumers = net.index_by(|transition| transition.pre.places());
+        Self { net, consumers, unstarted, sources }
     }
 
     /// For each place, an estimate of the firings that put one more token there, when only the
