@@ -274,7 +274,9 @@ impl Class {
                 fresh.push((!pair.contains(&middle)).then_some(middle)?);
             }
         } else {
-            fresh.extend(self.names().find(|value| known.binary_search(value).is_err()));
+            let name = self.names().find(|value| known.binary_search(value).is_err());
+            // Only a range of integers is used up once all its whole values are taken.
+            fresh.extend(if self.slot.unit == 1 { name } else { Some(name?) });
         }
         Some([fresh, known].concat())
     }
