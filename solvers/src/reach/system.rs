@@ -35,7 +35,8 @@ pub struct Variable {
     /// The variable as a term. Its name is unique in the system.
     pub term: Term,
     /// Both ends are included. An input is chosen within them. A state variable must stay within
-    /// them by the system's own doing, and proofs check that it does.
+    /// them by the system's own doing. Only [`Solution::depth`](super::Solution::depth) and the
+    /// claim that a witness is shortest rely on that.
     pub range: Option<(Number, Number)>,
     /// Ignored for inputs.
     pub role: Role,

@@ -202,10 +202,10 @@ impl<'p> Unfolding<'p> {
                     return;
                 }
                 packed.copy_from_slice(own);
-                expansion.missed |=
-                    self.pack_successor(runner, &mut packed, &mut scratch).is_none();
+                let fits = self.pack_successor(runner, &mut packed, &mut scratch);
+                expansion.missed |= !fits;
                 expansion.work += LOOKUP_WORK + 4 * scratch.len() as u64;
-                if (starting || !same(&packed, own)) && !self.store.contains(&packed) {
+                if fits && (starting || !same(&packed, own)) && !self.store.contains(&packed) {
                     expansion.packed.extend_from_slice(&packed);
                     expansion.parents.push(id as u32);
                 }
@@ -216,23 +216,17 @@ impl<'p> Unfolding<'p> {
         expansion
     }
 
-    /// Turns `packed`, the runner's state, into the canonical form of its successor.
+    /// Turns `packed`, the runner's state, into the canonical form of its successor, and says
+    /// whether that could be done.
     #[inline]
-    fn pack_successor(
-        &self,
-        runner: &Runner,
-        packed: &mut [u64],
-        scratch: &mut Vec<i64>,
-    ) -> Option<()> {
+    fn pack_successor(&self, runner: &Runner, packed: &mut [u64], scratch: &mut Vec<i64>) -> bool {
         if self.choices.symmetry.classes.is_empty() {
-            runner.writes.iter().for_each(|(at, value)| self.store.set(packed, *at, *value));
-            return Some(());
+            return runner.writes.iter().all(|(at, value)| self.store.set(packed, *at, *value));
         }
         runner.state().clone_into(scratch);
         runner.writes.iter().for_each(|(at, value)| scratch[*at] = *value);
-        self.choices.symmetry.canonicalise(scratch)?;
-        scratch.iter().enumerate().for_each(|(at, value)| self.store.set(packed, at, *value));
-        Some(())
+        self.choices.symmetry.canonicalise(scratch).is_some()
+            && scratch.iter().enumerate().all(|(at, value)| self.store.set(packed, at, *value))
     }
 
     /// Finds the steps along the parents again. Under a symmetry the run goes through other members
@@ -254,7 +248,7 @@ impl<'p> Unfolding<'p> {
                 packed.clone_from(&own);
                 if taken.is_none()
                     && proceeds
-                    && self.pack_successor(runner, &mut packed, &mut scratch).is_some()
+                    && self.pack_successor(runner, &mut packed, &mut scratch)
                     && same(&packed, next)
                 {
                     taken = Some((action, inputs.to_vec()));

@@ -63,10 +63,13 @@ impl Store {
         &self.words[id * self.width..][..self.width]
     }
 
+    /// Says whether the value fits. One that does not leaves `packed` meaningless.
     #[inline]
-    pub fn set(&self, packed: &mut [u64], variable: usize, value: i64) {
+    pub fn set(&self, packed: &mut [u64], variable: usize, value: i64) -> bool {
         let Field { word, shift, mask, low } = self.fields[variable];
-        packed[word] = packed[word] & !(mask << shift) | (value.wrapping_sub(low) as u64) << shift;
+        let offset = value.wrapping_sub(low) as u64;
+        packed[word] = packed[word] & !(mask << shift) | offset << shift;
+        offset <= mask
     }
 
     pub fn unpack(&self, id: usize, state: &mut [i64]) {
