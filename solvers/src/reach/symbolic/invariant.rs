@@ -121,6 +121,15 @@ impl Invariant {
         Self { keys: Vec::new(), common, locations: [(Vec::new(), Conjunction::default())].into() }
     }
 
+    /// Whether it speaks of the state alone, and defines only variables. An input would count as
+    /// the same before and after a step, and so would a defined term whose variables change.
+    pub(super) fn is_well_formed(&self, system: &System) -> bool {
+        let (state, parts) = (system.positions(), self.locations.values().chain([&self.common]));
+        let defined = parts.clone().flat_map(|part| &part.definitions).map(|pair| &pair.0);
+        let mentioned = Term::variables(parts.flat_map(|part| &part.facts));
+        defined.chain(mentioned).all(|term| state.contains_key(term))
+    }
+
     pub fn formula(&self, system: &System) -> Term {
         self.under(system, &mut Substitution::default(), &self.common.facts, &FxHashSet::default())
     }

@@ -29,7 +29,8 @@ impl Proof<'_> {
         };
         let hits = Hits::new(system, &self.invariant.keys, &self.targets);
         let mut conjunctions = self.invariant.locations.values().chain([&self.invariant.common]);
-        conjunctions.all(|conjunction| check("", &[conjunction.breaks_definitions()]))
+        self.invariant.is_well_formed(system)
+            && conjunctions.all(|conjunction| check("", &[conjunction.breaks_definitions()]))
             && self.start(system, check)
             && self.invariant.locations.keys().all(|location| {
                 let mut view = self.invariant.view(system, location);
