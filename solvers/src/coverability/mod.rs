@@ -107,7 +107,8 @@ fn replay(net: &Net, targets: &[Marking], target: usize, firings: Vec<usize>) ->
 }
 
 /// A net without its unbounded places, which never hinder a run, and without the transitions and
-/// targets that cannot matter.
+/// targets that cannot matter. A transition that adds no token is one of those, since more tokens
+/// never disable a run.
 struct Core {
     net: Net,
     targets: Vec<Marking>,

@@ -70,6 +70,7 @@ impl Proof {
                 let mut set = DownwardSet::new(net.places);
                 markings.iter().for_each(|marking| set.insert(marking.clone()));
                 let inside = |marking: &Marking| set.contains(marking, 0, &mut 0);
+                // Firing is monotone, so the successors of the greatest markings cover all others.
                 let closed = |marking: &Marking| {
                     let mut successors = live.iter().filter_map(|t| t.fire(marking));
                     !budget.is_spent() && successors.all(|next| inside(&next))
@@ -81,6 +82,8 @@ impl Proof {
                 let outside = |marking: &Marking| {
                     set.contains(marking, &mut 0) || bounds.iter().any(|b| b.excludes(marking))
                 };
+                // Nothing inside leads outside: no transition raises a bound, and one that does not
+                // help leads to `need` only from markings that cover it already.
                 let closed = |need: &Marking| {
                     let mut helpful = live.iter().filter(|transition| transition.helps(need));
                     !budget.is_spent() && helpful.all(|t| outside(&t.before(need)))
@@ -94,7 +97,7 @@ impl Proof {
                     && targets.all(outside)
                     && basis.iter().all(closed)
             }
-            // A second solver has refuted it already.
+            // A second solver has refuted the formulas. That they hold of every run is trusted.
             Reason::Equation(_) => true,
         };
         (valid || !budget.is_spent()).then_some(valid)

@@ -66,6 +66,7 @@ impl<'s> Search<'s> {
             return Some(());
         }
         let Prices { total, slack } = prices(self.sets, &rows, budget);
+        // A set costs its rows' prices plus its slack, so a cover with it costs at least this sum.
         rows.iter_mut().for_each(|row| row.retain(|set| whole(total + slack[*set]) < room));
         // Some set of the shortest row is taken: the first, or the second without the first, and so on.
         let mut options = rows.iter().min_by_key(|row| row.len()).cloned().unwrap_or_default();

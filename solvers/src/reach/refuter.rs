@@ -161,6 +161,7 @@ impl<'a> Refuter<'a> {
             status.solution.depth = status.solution.depth.max(unfolded).max(unrolled.unwrap_or(0));
             status.solution.states = self.unfolding.as_ref().map_or(0, Unfolding::states);
         });
+        // An open target was looked for in every state and at every depth so far.
         let exhausted = self.unfolding.as_ref().filter(|u| u.is_exact() && u.is_exhausted());
         if self.open.not_any()
             || exhausted.is_none() && unrolled.is_none_or(|depth| depth < self.search.horizon)

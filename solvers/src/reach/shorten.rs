@@ -54,6 +54,7 @@ pub fn shorten(
             certificate: false,
             ..search.clone()
         };
+        // The bounded system has just the runs that cost less, so a proof there shows `best` shortest.
         tracing::info!("looking for a witness of at most {limit} steps");
         match solve(&system.bounded(limit), &attempt).outcomes.remove(0) {
             Outcome::Reached(shorter) => best = tidied(&shorter),

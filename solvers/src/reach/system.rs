@@ -180,6 +180,9 @@ impl System {
     }
 
     /// The same runs, without variables that never change or that no condition depends on.
+    ///
+    /// The variables that stay are updated from each other and the inputs alone, and no condition
+    /// reads any other. Actions and inputs keep their places, so both systems have the same witnesses.
     pub fn reduced(&self) -> Self {
         let changes = |(at, value): &&(usize, Term)| *value != self.variables[*at].term;
         let updates = self.actions.iter().flat_map(|action| action.updates.iter().filter(changes));

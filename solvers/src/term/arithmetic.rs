@@ -166,6 +166,7 @@ impl Term {
         left.parts.iter_mut().for_each(|part| part.0 = scaled(&part.0));
         let sort = left.parts.iter().map(|part| part.1.sort()).fold(Sort::Int, Sort::max);
         let (left, bound) = (left.into_term(sort), -&scaled(&constant));
+        // Dividing by a negative unit turns `<=` into `>=`, which is the negation of `<`.
         match (op, negated) {
             (Op::Le, true) => left.bounded(Op::Lt, bound).not(),
             (Op::Lt, true) => left.bounded(Op::Le, bound).not(),
@@ -174,6 +175,8 @@ impl Term {
     }
 
     fn bounded(&self, op: Op, bound: Number) -> Self {
+        // No integer lies between a bound and its rounding, and a sum has sort `Int` only if its
+        // coefficients and its arguments are whole.
         let (op, bound) = match (self.sort(), op) {
             (Sort::Int, Op::Eq) if !bound.is_integer() => return Self::bool(false),
             (Sort::Int, Op::Le) => (Op::Le, bound.floor()),

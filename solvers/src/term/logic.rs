@@ -113,6 +113,7 @@ impl Term {
         }
         let default = default.widen(sort);
         for (key, arm) in &mut arms {
+            // Within an arm the selector equals the key, which decides a `case` on the same one.
             *arm = if arm.selector() == Some(self) { arm.arm(*key) } else { &*arm }.widen(sort);
         }
         arms.retain(|arm| arm.1 != default);

@@ -4,6 +4,8 @@
 //! the boundary that it was drawn from, so inputs track the variables that their guards name. If
 //! that brings some comparison steadily closer to turning, the distance gives the number of rounds,
 //! and the loop is taken that often. The stretch may itself hold an accelerated loop, which nests.
+//!
+//! The count is only a guess. Each round is really run, so what is found is a true run.
 
 use std::ops::Range;
 

@@ -39,7 +39,8 @@ pub(crate) fn shrink(program: &Program, target: TargetId, witness: &Witness) -> 
 }
 
 impl Shrinker<'_> {
-    /// Adopts the moves, up to the first that reaches the target, if one does.
+    /// Adopts the moves, up to the first that reaches the target, if one does. Every change passes
+    /// this replay, so a wrong guess, such as two states with one hash, loses nothing.
     fn adopt(&mut self, mut moves: Moves) -> bool {
         for (position, (action, inputs)) in moves.iter().enumerate() {
             let stepped = self.runner.step(*action, inputs);

@@ -2,6 +2,9 @@
 //!
 //! Threads expand slices of the queue against a table that they only read, and the new states are
 //! then added in the order of the queue. The result is the same with any number of threads.
+//!
+//! Running out of states is a proof that gets no recheck. So whatever leaves a step out (a sampled
+//! input, a number that does not fit, the budget) must clear `exact`.
 
 mod store;
 mod successors;

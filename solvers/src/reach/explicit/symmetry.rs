@@ -3,7 +3,8 @@
 //! If values of a class meet only in `==`, any renaming that fixes the class's constants maps runs
 //! to runs. If they also meet in `<` and are reals, so does any renaming that keeps their order.
 //! One state of each such orbit, and one input value for each way to relate to that state, then
-//! stand for all.
+//! stand for all. A class that arithmetic or a `case` reads is never reduced, nor is an ordered one
+//! of integers, where there may be no value between two others.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -92,11 +92,13 @@ impl<'s> Discovery<'s> {
             let Some(location) = place else {
                 self.invariant.common =
                     written(&self.shared).and(self.system.in_range().conjuncts());
+                // Each location was checked under the stronger facts, so that check is void.
                 self.unsettled.extend(self.local.keys().cloned());
                 continue;
             };
             let own = written(&self.local[&location].facts).and(&self.local[&location].hints);
             self.invariant.locations.insert(location.clone(), own);
+            // Steps into a weaker location still end inside, so only its own are checked again.
             self.unsettled.insert(location);
         }
     }

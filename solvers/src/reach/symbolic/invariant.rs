@@ -151,7 +151,8 @@ impl Invariant {
     }
 
     /// The goal, with what is known in the view. Unless `whole` is set, common facts that have no
-    /// bearing on it are left out, and a solution need not meet them.
+    /// bearing on it are left out, and a solution need not meet them. Fewer assumptions can only
+    /// turn `unsat` into `sat`.
     pub(super) fn query(&self, view: &mut View, goal: Term, whole: bool) -> Term {
         let common: Vec<&Term> = match (view.within && !goal.is_false(), whole) {
             (false, _) => return goal,
@@ -184,6 +185,7 @@ impl Invariant {
             return taken;
         }
         let (mut after, changed) = view.after(system, action);
+        // A common fact that held before still holds if none of its variables changes.
         let touched: BTreeSet<usize> = match view.within {
             true => changed.iter().flat_map(|it| self.common.mentioning(it)).copied().collect(),
             false => (0..self.common.facts.len()).collect(),

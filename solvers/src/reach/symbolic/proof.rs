@@ -22,6 +22,9 @@ type Check<'c> = &'c mut dyn FnMut(&str, &[Term]) -> bool;
 
 impl Proof<'_> {
     /// Checks every obligation in a fresh solver, one location at a time.
+    ///
+    /// Each check needs `unsat`, so a query that Z3 gives up on refuses the proof. The ranges are
+    /// assumed only where the invariant states them, and then they are proved with it.
     pub fn recheck(&self, system: &System, budget: &Budget) -> bool {
         let mut smt = if self.depth == 0 { Smt::new(budget) } else { system.solver(budget) };
         let check = &mut |_: &str, claim: &[Term]| {
@@ -74,6 +77,11 @@ impl Proof<'_> {
     }
 
     /// The base cases and the step of k-induction.
+    ///
+    /// Take a shortest run to a target. If it has at most k steps, a base case finds it. Otherwise
+    /// its last k + 1 steps are a solution of the step: all but the last change the state, and no
+    /// earlier state reaches a target, or there would be a shorter run. Both may assume the
+    /// invariant, which is shown to be inductive without them.
     fn runs(&self, system: &System, check: Check) -> bool {
         if self.depth == 0 {
             return true;
