@@ -4,3 +4,5 @@ pub(super) mod induction;
 pub(super) mod k_induction;
 pub(super) mod prover;
 pub(super) mod spacer;
+#[cfg(test)]
+mod tests;
