@@ -77,11 +77,13 @@ pub struct Diagnostic {
     help: Option<String>,
 }
 
-impl Diagnostic {
-    pub(crate) fn new(source: Source, span: Span, message: String) -> Self {
-        Self { source, span, message, help: None }
+impl Source {
+    pub fn error(&self, span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { source: self.clone(), span, message: message.into(), help: None }
     }
+}
 
+impl Diagnostic {
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }

@@ -1,15 +1,7 @@
 //! The text of a file, and places in it.
 
-use std::fs::File;
-use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
-
-use crate::error::{Diagnostic, Error, Result};
-
-/// The largest model file that is read.
-const MOST_BYTES: u64 = 128 << 20;
 
 /// A range of bytes in a [`Source`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -79,30 +71,6 @@ impl Source {
         self.part(span).map_or(self.name(), |(_, file)| file.name())
     }
 
-    /// Reads UTF-8, or UTF-16 where a byte-order mark says so.
-    pub fn read(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(Error::reading(path))?;
-        if bytes.len() as u64 > MOST_BYTES {
-            let (path, limit) = (path.display(), MOST_BYTES >> 20);
-            return Err(Error::Limit(format!("{path} is larger than the limit of {limit} MiB")));
-        }
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let source = Self::new(path.display().to_string(), text);
-        match malformed.then(|| source.text().find(char::REPLACEMENT_CHARACTER)).flatten() {
-            None => Ok(source),
-            Some(at) => Err(source
-                .error(
-                    (at..at + char::REPLACEMENT_CHARACTER.len_utf8()).into(),
-                    "this is not UTF-8",
-                )
-                .help("save the file with the UTF-8 encoding")
-                .into()),
-        }
-    }
-
     pub fn name(&self) -> &str {
         &self.0.name
     }
@@ -133,9 +101,5 @@ impl Source {
         }
         let ends = || self.text().match_indices('\n').map(|(at, _)| at as u32).collect();
         self.0.line_ends.get_or_init(ends).partition_point(|end| *end < span.start) + 1
-    }
-
-    pub fn error(&self, span: Span, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(self.clone(), span, message.into())
     }
 }

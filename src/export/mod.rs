@@ -1,7 +1,6 @@
 //! Models as text in other formats.
 
 pub(crate) mod language;
-mod names;
 pub(crate) mod promela;
 
 use std::sync::Arc;

@@ -7,6 +7,8 @@ pub(crate) mod spec;
 mod starts;
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use distinguo_solvers::{side_by_side, with_deep_stack};
@@ -19,6 +21,9 @@ use crate::model::program::Program;
 use crate::model::{Model, Settings};
 use crate::source::Source;
 use crate::syntax;
+
+/// The largest model file that is read.
+const MOST_BYTES: u64 = 128 << 20;
 
 /// Anything that a file can hold.
 pub(crate) enum Subject {
@@ -60,6 +65,28 @@ impl Format {
                 path.display()
             ))),
         }
+    }
+}
+
+impl Source {
+    /// Reads UTF-8, or UTF-16 where a byte-order mark says so.
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(Error::reading(path))?;
+        if bytes.len() as u64 > MOST_BYTES {
+            let (path, limit) = (path.display(), MOST_BYTES >> 20);
+            return Err(Error::Limit(format!("{path} is larger than the limit of {limit} MiB")));
+        }
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let source = Self::new(path.display().to_string(), text);
+        if malformed && let Some(at) = source.text().find(char::REPLACEMENT_CHARACTER) {
+            let span = (at..at + char::REPLACEMENT_CHARACTER.len_utf8()).into();
+            let error = source.error(span, "this is not UTF-8");
+            return Err(error.help("save the file with the UTF-8 encoding").into());
+        }
+        Ok(source)
     }
 }
 

@@ -15,11 +15,7 @@ pub(super) struct Starts<'s> {
 
 impl<'s> Starts<'s> {
     pub fn new(settings: &'s Settings, overrides: bool) -> Self {
-        Self::named(settings.starts(), overrides)
-    }
-
-    pub fn named(names: &'s [String], overrides: bool) -> Self {
-        Self { names, overrides, taken: Vec::new() }
+        Self { names: settings.starts(), overrides, taken: Vec::new() }
     }
 
     /// What the names stand for in a file.

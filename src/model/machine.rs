@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use distinguo_solvers::Number;
 
+use super::origin::Origin;
 use super::{
     BinaryOp, Expr, ExprKind, Field, InputId, LocalId, OutputId, ParamId, Signature, StateId, Stmt,
     TimerId, TransitionId, Type, VarId,
@@ -32,8 +33,8 @@ pub(crate) struct Machine {
     pub settled_overlaps: Vec<Probe>,
     /// It is a Moore machine or a DFA: each output is that of the state just entered.
     pub is_moore: bool,
-    /// The start elements of a GraphWalker model, if `--start` named them.
-    pub starts: Vec<String>,
+    /// Set if it was read from GraphWalker files.
+    pub origin: Option<Origin>,
     /// What it means that an assertion fails. In an imported model nobody wrote one.
     pub failed_assertion: &'static str,
 }
@@ -121,6 +122,12 @@ impl Transition {
         within.and(self.guard.as_deref().cloned().unwrap_or_else(always))
     }
 
+    /// Puts a condition in front of the guard.
+    pub fn require(&mut self, condition: Expr) {
+        let own = self.guard.take().map(|guard| *guard);
+        self.guard = Some(own.into_iter().fold(condition, Expr::and).into());
+    }
+
     pub fn restarts_clock(&self) -> bool {
         self.target.is_some() || self.trigger == Trigger::After
     }
@@ -196,7 +203,7 @@ impl Machine {
             invariants: Vec::new(),
             settled_overlaps: Vec::new(),
             is_moore: false,
-            starts: Vec::new(),
+            origin: None,
             failed_assertion: "the assertion is false",
         }
     }

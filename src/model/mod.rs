@@ -2,14 +2,20 @@
 
 mod code;
 pub(crate) mod form;
+mod ids;
 pub(crate) mod interface;
 mod machine;
+pub(crate) mod names;
+pub(crate) mod origin;
 mod patch;
 pub(crate) mod program;
 mod settings;
 mod types;
 
 pub(crate) use code::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
+pub(crate) use ids::{
+    ComponentId, InputId, LocalId, OutputId, ParamId, StateId, TimerId, TransitionId, VarId,
+};
 pub(crate) use machine::{
     Block, Bound, Interval, Invariant, Machine, Param, Probe, State, Transition, Trigger, Variable,
 };
@@ -18,22 +24,11 @@ pub use settings::Settings;
 pub(crate) use types::{Enum, Field, Signature, Type};
 
 use distinguo_solvers::Number;
+use interface::{Interface, Signal};
 
-use crate::ids::{Id, IdVec, ids};
+use crate::graph::Graph;
+use crate::ids::{Id, IdVec};
 use crate::step::Params;
-
-ids! {
-    /// A machine's place in its system.
-    ComponentId,
-    StateId,
-    InputId,
-    OutputId,
-    VarId,
-    ParamId,
-    TimerId,
-    TransitionId,
-    LocalId,
-}
 
 /// A machine, or a system of machines in a row, with its names and types checked.
 #[derive(Clone, Debug)]
@@ -43,7 +38,7 @@ pub struct Model {
     /// Never empty. Each feeds its outputs to the next.
     pub(crate) components: IdVec<ComponentId, Machine>,
     /// From the `interface` item of the same name.
-    pub(crate) interface: Option<std::sync::Arc<interface::Interface>>,
+    pub(crate) interface: Option<std::sync::Arc<Interface>>,
 }
 
 impl From<Machine> for Model {
@@ -109,6 +104,19 @@ impl Model {
     /// The params of all components. Those that share a name are one value.
     pub(crate) fn params(&self) -> impl Iterator<Item = &Param> {
         self.components.iter().flat_map(|machine| machine.params.iter())
+    }
+
+    /// The signals of the model's `interface` item, or else those that its declarations imply.
+    pub(crate) fn signals(&self) -> Interface {
+        let declared = || self.first().inputs.iter().map(Signal::declared).collect();
+        self.interface.as_deref().map_or_else(declared, Clone::clone)
+    }
+
+    pub(crate) fn input_automata(&self) -> Vec<Graph> {
+        let graph = |(signal, input): (&Signal, &Signature)| {
+            signal.automaton.graph(input.name.clone(), &signal.axes)
+        };
+        self.signals().iter().zip(self.first().inputs.iter()).map(graph).collect()
     }
 
     /// This model with the named params fixed.

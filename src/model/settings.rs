@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use distinguo_solvers::Number;
+
 use crate::step::Value;
 
 /// Values that override a `const` or fix a `param`, like `--set NAME=VALUE`.
@@ -44,7 +46,7 @@ impl Settings {
     pub(crate) fn get(&self, name: &str) -> Option<Value> {
         let text = self.values.get(name)?.trim();
         let digits = text.replace('_', "");
-        let hexadecimal = || crate::Number::from_radix(digits.strip_prefix("0x")?, 16);
+        let hexadecimal = || Number::from_radix(digits.strip_prefix("0x")?, 16);
         Some(match (text.parse(), digits.parse().ok().or_else(hexadecimal)) {
             (Ok(truth), _) => Value::Bool(truth),
             (_, Some(number)) => Value::Number(number),

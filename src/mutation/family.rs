@@ -3,7 +3,7 @@
 use distinguo_solvers::Number;
 
 use super::{Mutant, Scope};
-use crate::model::{BinaryOp, Expr, ExprKind, Model, Param, Transition, Type};
+use crate::model::{BinaryOp, Expr, ExprKind, Model, Param, Type};
 use crate::source::Span;
 
 /// The param of a family. No model can declare this name.
@@ -32,7 +32,7 @@ pub(crate) fn family<'m>(model: &Model, mutants: impl IntoIterator<Item = &'m Mu
                     (is(BinaryOp::Eq, *number), mutant.mutated(&plain.transitions[id], plain));
                 mutant.affect_others(machine, &active, &copy);
                 if !matches!(mutant.scope(plain), Scope::Entering(_)) {
-                    require(&mut copy, active);
+                    copy.require(active);
                     copies.push(copy);
                     replaced.push(*number);
                 }
@@ -40,16 +40,10 @@ pub(crate) fn family<'m>(model: &Model, mutants: impl IntoIterator<Item = &'m Mu
             for run in replaced.chunk_by(|a, b| a + 1 == *b) {
                 let (below, above) =
                     (is(BinaryOp::Lt, run[0]), is(BinaryOp::Gt, run[run.len() - 1]));
-                require(&mut machine.transitions[id], Expr::binary(BinaryOp::Or, below, above));
+                machine.transitions[id].require(Expr::binary(BinaryOp::Or, below, above));
             }
         }
         copies.into_iter().for_each(|copy| _ = machine.add_transition(copy));
     }
     family
-}
-
-/// Puts a condition in front of the guard.
-pub(super) fn require(transition: &mut Transition, condition: Expr) {
-    let guard = transition.guard.take();
-    transition.guard = Some(guard.into_iter().fold(condition, |first, own| first.and(*own)).into());
 }

@@ -263,7 +263,7 @@ impl Mutant {
                 for id in machine.transitions_on(state, trigger).to_vec() {
                     let rival = &mut machine.transitions[id];
                     if id != self.transition && rival.fallback == mutated.fallback {
-                        family::require(rival, yields.clone());
+                        rival.require(yields.clone());
                     }
                 }
             }

@@ -3,20 +3,8 @@
 use distinguo_solvers::Number;
 
 use super::cursor::Name;
-use super::{interface, program};
 use crate::model::BinaryOp;
 use crate::source::Span;
-
-#[derive(Debug)]
-pub(crate) enum Item {
-    Const(Name, Expr),
-    Enum(Name, Vec<Name>),
-    Def(Def),
-    Machine(Name, Vec<Member>),
-    System(Name, Vec<Name>),
-    Interface(interface::Item),
-    Program(program::Item),
-}
 
 #[derive(Debug)]
 pub(crate) struct Def {

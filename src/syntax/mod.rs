@@ -4,12 +4,13 @@ mod ast;
 mod checker;
 pub(crate) mod cursor;
 mod interface;
+mod item;
 pub(crate) mod lexer;
 mod parser;
 mod program;
 
-use ast::Item;
 use cursor::{Cursor, Name};
+use item::Item;
 
 use crate::error::{Error, Result, closest};
 use crate::model::program::Program;

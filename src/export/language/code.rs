@@ -2,7 +2,6 @@
 
 use distinguo_solvers::Number;
 
-use super::Arm;
 use super::scope::{Locals, Scope, quoted};
 use crate::model::{BinaryOp, Bound, Expr, ExprKind, OutputId, Stmt, StmtKind, Type};
 use crate::step::listed;
@@ -146,7 +145,7 @@ impl Printer<'_> {
             }
             StmtKind::Emit(output, cells) => format!("emit {}", self.message(*output, cells)),
             StmtKind::If(condition, then, otherwise) => {
-                super::chained(&self.arms(condition, then, otherwise))
+                chained(&self.arms(condition, then, otherwise))
             }
             StmtKind::Assert(condition) => format!("assert {}", self.expr(condition)),
             StmtKind::Start(id, time) => format!("start {} = {}", timers[*id], self.time(time)),
@@ -193,4 +192,35 @@ impl Printer<'_> {
         }
         cells.iter().fold(text, |text, period| format!("{text} every {}", self.time(period)))
     }
+}
+
+/// The room for a member of a state, once it is indented.
+pub(super) const WIDTH: usize = 92;
+
+pub(super) fn indented(items: &[String]) -> String {
+    let lines = items.iter().flat_map(|item| item.split('\n'));
+    lines.flat_map(|line| [if line.is_empty() { "" } else { "    " }, line, "\n"]).collect()
+}
+
+/// A head and the statements in its braces.
+type Arm = (String, Vec<String>);
+
+pub(super) fn braced(head: &str, statements: &[String]) -> String {
+    chained(&[(head.into(), statements.into())])
+}
+
+/// `head { statements } head { statements }`, on one line if that fits.
+fn chained(arms: &[Arm]) -> String {
+    let printed = |body: fn(&[String]) -> String| {
+        let arm = |(head, statements): &Arm| match statements.is_empty() {
+            true => format!("{head} {{ }}"),
+            false => format!("{head} {{{}}}", body(statements)),
+        };
+        arms.iter().map(arm).collect::<Vec<_>>().join(" ")
+    };
+    let line = printed(|statements| format!(" {} ", statements.join("; ")));
+    if line.len() <= WIDTH && !line.contains('\n') {
+        return line;
+    }
+    printed(|statements| format!("\n{}", indented(statements)))
 }

@@ -4,17 +4,14 @@ mod code;
 mod scope;
 mod transitions;
 
-use code::Printer;
+use code::{Printer, WIDTH, braced, indented};
 pub(crate) use scope::{Enums, Scope};
 use scope::{Locals, identifier, quoted};
 
-use super::names::Namespace;
 use crate::error::Result;
+use crate::model::names::Namespace;
 use crate::model::{Field, Invariant, Model, Signature, StateId, Trigger, Type};
 use crate::step::listed;
-
-/// The room for a member of a state, once it is indented.
-const WIDTH: usize = 92;
 
 /// A `.dgo` file whose last item is the model.
 pub(crate) fn print(model: &Model) -> Result<String> {
@@ -61,34 +58,6 @@ fn refuse_renamed_arguments(model: &Model, enums: &Enums) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn indented(items: &[String]) -> String {
-    let lines = items.iter().flat_map(|item| item.split('\n'));
-    lines.flat_map(|line| [if line.is_empty() { "" } else { "    " }, line, "\n"]).collect()
-}
-
-/// A head and the statements in its braces.
-type Arm = (String, Vec<String>);
-
-fn braced(head: &str, statements: &[String]) -> String {
-    chained(&[(head.into(), statements.into())])
-}
-
-/// `head { statements } head { statements }`, on one line if that fits.
-fn chained(arms: &[Arm]) -> String {
-    let printed = |body: fn(&[String]) -> String| {
-        let arm = |(head, statements): &Arm| match statements.is_empty() {
-            true => format!("{head} {{ }}"),
-            false => format!("{head} {{{}}}", body(statements)),
-        };
-        arms.iter().map(arm).collect::<Vec<_>>().join(" ")
-    };
-    let line = printed(|statements| format!(" {} ", statements.join("; ")));
-    if line.len() <= WIDTH && !line.contains('\n') {
-        return line;
-    }
-    printed(|statements| format!("\n{}", indented(statements)))
 }
 
 impl Scope<'_> {

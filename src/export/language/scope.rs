@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use logos::Logos;
 
-use crate::export::names::{Namespace, underscored};
 use crate::ids::IdVec;
+use crate::model::names::{Namespace, underscored};
 use crate::model::{
     Block, Enum, LocalId, Machine, Model, ParamId, Signature, StateId, TimerId, Type, VarId,
 };

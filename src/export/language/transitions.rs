@@ -1,6 +1,6 @@
 //! Transitions as `.dgo` text, and as labels of arrows.
 
-use super::code::Printer;
+use super::code::{Printer, braced};
 use super::scope::{Scope, quoted};
 use crate::export::visit_transition;
 use crate::ids::Id;
@@ -20,7 +20,7 @@ impl Scope<'_> {
         }
         match printer.statements(&transition.body.statements).as_slice() {
             [] => head,
-            statements => super::braced(&head, statements),
+            statements => braced(&head, statements),
         }
     }
 

@@ -4,8 +4,8 @@ use super::code::{Code, comment, declaration};
 use super::value::{LIMIT, Value, extent};
 use super::wire::Alphabet;
 use crate::error::Result;
-use crate::export::names::{Namespace, underscored};
 use crate::ids::{Id, IdVec};
+use crate::model::names::{Namespace, underscored};
 use crate::model::{
     Block, Interval, Invariant, Machine, ParamId, StateId, TimerId, Transition, Trigger, VarId,
 };

@@ -17,21 +17,13 @@ use component::counting;
 use side::Side;
 use value::{LIMIT, MACROS, Value};
 use wire::Alphabet;
+pub(crate) use wire::Cuts;
 
 use super::visit_transition;
 use crate::error::Result;
 use crate::ids::Id;
 use crate::model::{ExprKind, Machine, Model, Signature, Trigger};
 use crate::step::listed;
-
-/// How the infinite parts of a model are made finite.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Cuts {
-    /// The values tried where a type has no bounds.
-    pub range: (i64, i64),
-    /// The ticks in a unit of time, and the steps in 1 for every other real.
-    pub ticks: i64,
-}
 
 /// Promela that breaks an assertion if the model has a fault, or if the two models differ. With it
 /// come the ways in which it is narrower than the models; if there are none, Spin's answer is exact.

@@ -5,10 +5,18 @@ use std::mem::{Discriminant, discriminant};
 
 use rustc_hash::FxHashMap;
 
-use super::Cuts;
 use super::code::Code;
 use super::value::{LIMIT, Value, extent};
 use crate::model::{Signature, Type};
+
+/// How the infinite parts of a model are made finite.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cuts {
+    /// The values tried where a type has no bounds.
+    pub range: (i64, i64),
+    /// The ticks in a unit of time, and the steps in 1 for every other real.
+    pub ticks: i64,
+}
 
 /// How one value is passed between machines that may each give it another type.
 #[derive(Clone, Debug, Default)]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::numbers::Bounds;
 use super::script::{Assignment, Term, TermKind};
 use super::variables::Variables;
 use crate::ids::IdVec;
@@ -11,51 +12,6 @@ use crate::model::{BinaryOp, VarId};
 const LONGEST_WALK: f64 = (1 << 21) as f64;
 /// After this many changes, whatever still grows is taken to have no bound.
 const MOST_CHANGES: usize = 30;
-
-/// Of a quotient, they cover both its dividend and its divisor.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Bounds {
-    pub size: f64,
-    /// The binary digits after the point.
-    pub digits: f64,
-    pub negative: bool,
-    /// It may be -0, which only a division tells from 0.
-    pub minus_zero: bool,
-}
-
-impl Bounds {
-    pub fn of(value: f64) -> Self {
-        let mut doubled = std::iter::successors(Some(value), |value| Some(value * 2.0));
-        let digits = doubled.position(|value| !value.is_finite() || value.fract() == 0.0);
-        Self {
-            size: value.abs(),
-            digits: digits.unwrap_or_default() as f64,
-            negative: value < 0.0,
-            minus_zero: value == 0.0 && value.is_sign_negative(),
-        }
-    }
-
-    fn or(self, other: Self) -> Self {
-        Self {
-            size: self.size.max(other.size),
-            digits: self.digits.max(other.digits),
-            negative: self.negative | other.negative,
-            minus_zero: self.minus_zero | other.minus_zero,
-        }
-    }
-
-    pub fn times(self, other: Self) -> Self {
-        let signed = self.negative | other.negative | self.minus_zero | other.minus_zero;
-        // `max` turns the NaN of 0 times infinity into 0.
-        let size = (self.size * other.size).max(0.0);
-        Self { size, digits: self.digits + other.digits, minus_zero: signed, ..self.or(other) }
-    }
-
-    /// Whether every such number has fewer significant bits than this.
-    pub fn fits(self, bits: u32) -> bool {
-        self.size * self.digits.exp2() < f64::from(bits).exp2()
-    }
-}
 
 impl Variables<'_> {
     pub fn bounds(&self, term: &Term) -> Bounds {

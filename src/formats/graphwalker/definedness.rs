@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
+use super::graph::{Graph, Start, VertexId};
 use super::moves::Moves;
 use super::script::{Assignment, Name, Term};
 use super::variables::{Variables, undefined};
-use super::{Graph, Start, VertexId};
 use crate::error::{Error, Result};
 use crate::model::VarId;
 use crate::source::{Source, Span};

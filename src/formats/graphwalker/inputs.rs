@@ -5,18 +5,25 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::exclusive::are_exclusive;
-use super::lower::{Draft, Lowered, Move, Namer};
-use super::{Element, Graph};
+use super::graph::{Element, Graph};
+use super::moves::Move;
 use crate::ids::IdVec;
+use crate::model::names::Namespace;
 use crate::model::{
-    BinaryOp, Enum, Expr, ExprKind, Field, InputId, LocalId, Machine, Signature, StateId, Trigger,
-    Type,
+    BinaryOp, Enum, Expr, ExprKind, Field, InputId, LocalId, Machine, Signature, StateId,
+    Transition, Trigger, Type,
 };
 
 /// More transitions of one name in one state are taken to compete.
 const MOST_COMPARED: usize = 32;
 
-pub(super) fn assign(mut machine: Machine, mut drafts: Vec<Draft>, graph: &Graph) -> Lowered {
+/// A transition that has no input yet.
+pub(super) struct Draft {
+    pub transition: Transition,
+    pub stands_for: Move,
+}
+
+pub(super) fn assign(mut machine: Machine, mut drafts: Vec<Draft>, graph: &Graph) -> Machine {
     let mut by_name: FxHashMap<&str, InputId> = FxHashMap::default();
     let mut groups: IdVec<InputId, Vec<&mut Draft>> = IdVec::default();
     for draft in &mut drafts {
@@ -38,11 +45,10 @@ pub(super) fn assign(mut machine: Machine, mut drafts: Vec<Draft>, graph: &Graph
             signature.fields.push(choose_by_id(&signature.name, group, graph));
         }
     }
-    let moves = drafts.iter().map(|draft| draft.stands_for).collect();
     for draft in drafts {
         machine.add_transition(draft.transition);
     }
-    Lowered { machine, moves }
+    machine
 }
 
 /// Whether two of the transitions may be enabled together.
@@ -63,7 +69,7 @@ fn compete(group: &[&mut Draft]) -> bool {
 
 /// Makes each transition ask for the id of its element, and returns the argument that holds it.
 fn choose_by_id(input: &str, group: &mut [&mut Draft], graph: &Graph) -> Field {
-    let (mut values, mut names) = (Vec::new(), Namer::default());
+    let (mut values, mut names) = (Vec::new(), Namespace::default());
     let mut positions: FxHashMap<Move, usize> = FxHashMap::default();
     for draft in group.iter() {
         positions.entry(draft.stands_for).or_insert_with(|| {
@@ -72,8 +78,8 @@ fn choose_by_id(input: &str, group: &mut [&mut Draft], graph: &Graph) -> Field {
                 Move::Jump(vertex) | Move::Start(vertex) => &graph.vertices[vertex].element,
             };
             values.push(match graph.models.len() {
-                1 => names.unique(id),
-                _ => names.unique(&format!("{}.{id}", graph.models[*model])),
+                1 => names.claim(id),
+                _ => names.claim(&format!("{}.{id}", graph.models[*model])),
             });
             values.len() - 1
         });

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::script::{Assignment, Script};
-use super::{Edge, Element, Graph, ModelId, Start, Vertex, VertexId};
+use super::graph::{Edge, Element, Graph, Start, Vertex, VertexId};
+use super::script::{Assignment, ModelId, Script};
 use crate::error::{Diagnostic, Result};
 use crate::formats::Starts;
 use crate::ids::Id;

@@ -1,53 +1,27 @@
 //! From a graph to a machine.
 
 use distinguo_solvers::Number;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::moves::Moves;
+use super::definedness;
+use super::graph::{EdgeId, Element, Graph, Start, VertexId};
+use super::inputs::{self, Draft};
+use super::moves::{Move, Moves};
 use super::script::{Assignment, Term, TermKind};
 use super::variables::Variables;
-use super::{EdgeId, Element, Graph, Start, VertexId, definedness};
 use crate::error::Result;
 use crate::ids::{Id, IdVec};
+use crate::model::names::Namespace;
 use crate::model::{
     BinaryOp, Expr, ExprKind, Field, Invariant, Machine, OutputId, Signature, State, StateId, Stmt,
-    StmtKind, Transition, TransitionId, Trigger, Type, VarId, Variable,
+    StmtKind, Transition, Trigger, Type, VarId, Variable,
 };
 use crate::source::{Source, Span};
 
 /// The number of jumps grows with the square of this.
 const MOST_PEERS: usize = 500;
 
-/// What a transition stands for.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Move {
-    Edge(EdgeId),
-    Jump(VertexId),
-    /// Begins at one of several start elements.
-    Start(VertexId),
-}
-
-pub(super) struct Lowered {
-    pub machine: Machine,
-    pub moves: IdVec<TransitionId, Move>,
-}
-
-/// Hands out names that differ.
-#[derive(Default)]
-pub(super) struct Namer(FxHashSet<String>, FxHashMap<String, usize>);
-
-impl Namer {
-    pub fn unique(&mut self, wanted: &str) -> String {
-        let (mut name, count) = (wanted.to_owned(), self.1.entry(wanted.into()).or_insert(1));
-        while !self.0.insert(name.clone()) {
-            *count += 1;
-            name = format!("{wanted}_{count}");
-        }
-        name
-    }
-}
-
-pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Lowered> {
+pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Machine> {
     let (moves, variables) = (Moves::new(graph), Variables::infer(graph, source)?);
     if let Some(vertex) = graph.vertices.ids().find(|id| moves.peers(*id).len() > MOST_PEERS) {
         let message = format!("more than {MOST_PEERS} vertices share this state");
@@ -59,7 +33,7 @@ pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Lowere
         moves: &moves,
         variables: &variables,
         machine: Machine::new(name, source.clone()),
-        variable_names: Namer::default(),
+        variable_names: Namespace::default(),
         flags: FxHashMap::default(),
         jumped_from: None,
         outputs: FxHashMap::default(),
@@ -67,13 +41,8 @@ pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Lowere
     builder.machine.failed_assertion = "this reads a variable that has no value yet, or computes a number that is not exact in JavaScript";
     builder.declare_variables(&doubtful);
     let drafts = builder.drafts()?;
-    Ok(super::inputs::assign(builder.machine, drafts, graph))
-}
-
-/// A transition that has no input yet.
-pub(super) struct Draft {
-    pub transition: Transition,
-    pub stands_for: Move,
+    let origin = Some(moves.origin(drafts.iter().map(|draft| draft.stands_for)));
+    Ok(Machine { origin, ..inputs::assign(builder.machine, drafts, graph) })
 }
 
 struct Builder<'g> {
@@ -81,7 +50,7 @@ struct Builder<'g> {
     moves: &'g Moves<'g>,
     variables: &'g Variables<'g>,
     machine: Machine,
-    variable_names: Namer,
+    variable_names: Namespace,
     /// For each doubtful variable, the one that says whether it has been assigned.
     flags: FxHashMap<VarId, VarId>,
     /// One more than the vertex that the last step jumped from, or 0.
@@ -92,7 +61,7 @@ struct Builder<'g> {
 impl<'g> Builder<'g> {
     fn declare(&mut self, name: &str, ty: Type, span: Span) -> VarId {
         let initial = vec![Expr::new(ExprKind::Const(Number::ZERO), ty.clone(), span)];
-        let field = Field::scalar(self.variable_names.unique(name), ty);
+        let field = Field::scalar(self.variable_names.claim(name), ty);
         self.machine.variables.push(Variable { field, initial, span })
     }
 
@@ -116,13 +85,13 @@ impl<'g> Builder<'g> {
     }
 
     /// One state for each vertex, but one for all peers between which jumps are free.
-    fn states(&mut self, names: &mut Namer) -> IdVec<VertexId, StateId> {
+    fn states(&mut self, names: &mut Namespace) -> IdVec<VertexId, StateId> {
         let mut states: IdVec<VertexId, StateId> = IdVec::default();
         let mut merged: FxHashMap<&str, Option<StateId>> = FxHashMap::default();
         for (id, vertex) in self.graph.vertices.entries() {
             let Element { span, .. } = vertex.element;
             let mut add =
-                || self.machine.states.push(State::new(names.unique(vertex.element.label()), span));
+                || self.machine.states.push(State::new(names.claim(vertex.element.label()), span));
             let shared = vertex.shared_state.as_deref().and_then(|name| {
                 *merged.entry(name).or_insert_with(|| self.moves.jumps_are_free(id).then(&mut add))
             });
@@ -132,7 +101,7 @@ impl<'g> Builder<'g> {
     }
 
     fn drafts(&mut self) -> Result<Vec<Draft>> {
-        let (graph, mut names, mut drafts) = (self.graph, Namer::default(), Vec::new());
+        let (graph, mut names, mut drafts) = (self.graph, Namespace::default(), Vec::new());
         let states = self.states(&mut names);
         for from in graph.vertices.ids() {
             for to in self.moves.jumps(from).filter(|to| states[*to] != states[from]) {
@@ -141,7 +110,7 @@ impl<'g> Builder<'g> {
         }
         let mut init = self.statements(&graph.actions)?;
         let mut extra_state = |machine: &mut Machine, name, span| {
-            machine.states.push(State::new(names.unique(name), span))
+            machine.states.push(State::new(names.claim(name), span))
         };
         if let [Start::Vertex(vertex)] = graph.starts[..] {
             init.extend(self.statements(&graph.vertices[vertex].element.actions)?);

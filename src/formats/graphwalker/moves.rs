@@ -1,9 +1,22 @@
 //! Edges and jumps between shared states.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{EdgeId, Graph, VertexId};
-use crate::ids::IdVec;
+use super::graph::{EdgeId, Element, Graph, Start, VertexId};
+use crate::graph::reachable;
+use crate::ids::{Id, IdVec};
+use crate::model::origin::{self, ElementId, Origin, Traversal};
+
+/// What a transition stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Move {
+    Edge(EdgeId),
+    Jump(VertexId),
+    /// Begins at one of several start elements.
+    Start(VertexId),
+}
 
 /// Where a walk can go from each vertex.
 pub(super) struct Moves<'g> {
@@ -39,16 +52,51 @@ impl<'g> Moves<'g> {
         })
     }
 
-    /// The vertices that walks from these reach, whatever the guards.
-    pub fn reachable(&self, mut pending: Vec<VertexId>) -> FxHashSet<VertexId> {
-        let mut seen = FxHashSet::default();
-        while let Some(vertex) = pending.pop() {
-            if seen.insert(vertex) {
-                let targets = self.edges[vertex].iter().map(|edge| self.graph.edges[*edge].target);
-                pending.extend(targets.chain(self.jumps(vertex)));
-            }
+    /// The origin of a machine whose transitions stand for these moves, in order.
+    pub fn origin(&self, moves: impl Iterator<Item = Move>) -> Origin {
+        let Graph { vertices, edges, starts, models, .. } = self.graph;
+        let onward = |from: VertexId| {
+            self.edges[from].iter().map(|edge| edges[*edge].target).chain(self.jumps(from))
+        };
+        let entry = |start: &Start| match *start {
+            Start::Vertex(vertex) => vertex,
+            Start::Edge(edge) => edges[edge].target,
+        };
+        let model = |vertex: VertexId| vertices[vertex].element.model;
+        let entered: FxHashSet<_> =
+            reachable(starts.iter().map(entry), onward).into_iter().map(model).collect();
+        let is_loose = |id| edges[id].source.is_none() && !starts.contains(&Start::Edge(id));
+        let loose = edges.ids().filter(|id| is_loose(*id)).map(|id| edges[id].target);
+        let apart = vertices.ids().filter(|id| !entered.contains(&model(*id)));
+        let beyond = reachable(loose.chain(apart), onward);
+
+        // The vertices come first among the elements, and then the edges.
+        let vertex = |id: VertexId| ElementId::new(id.index());
+        let traversal = |each| {
+            let (edge, source, target, is_beyond_missing_start) = match each {
+                Move::Edge(id) => {
+                    let (from, own) =
+                        (edges[id].source, ElementId::new(vertices.len() + id.index()));
+                    let is_beyond = from.map_or(is_loose(id), |from| beyond.contains(&from));
+                    (Some(own), from.map(vertex), edges[id].target, is_beyond)
+                }
+                Move::Jump(to) | Move::Start(to) => (None, None, to, beyond.contains(&to)),
+            };
+            Traversal { edge, source, target: vertex(target), is_beyond_missing_start }
+        };
+        let element = |(own, peer): (&Element, Option<VertexId>)| origin::Element {
+            model: (own.model.index(), models[own.model].clone()),
+            id: own.id.clone(),
+            name: own.name.clone().unwrap_or_default(),
+            peer: peer.map(vertex),
+        };
+        let peers = vertices.entries().map(|(id, it)| (&it.element, self.jumps(id).next()));
+        let elements = peers.chain(edges.iter().map(|it| (&it.element, None))).map(element);
+        Origin {
+            elements: Arc::new(elements.collect()),
+            traversals: Arc::new(moves.map(traversal).collect()),
+            start: if let [Start::Vertex(only)] = starts[..] { Some(vertex(only)) } else { None },
         }
-        seen
     }
 
     /// Whether jumps lead from each of the vertex's peers to all the others, and change nothing.

@@ -1,23 +1,9 @@
 //! JavaScript's floating point in exact arithmetic.
-//!
-//! A sum or a product is taken only where a float holds it exactly. A quotient may be rounded,
-//! infinite or NaN, so it is never computed: it is kept as its dividend and divisor, and a
-//! comparison multiplies them out.
 
 use distinguo_solvers::Number;
 
-use super::bounds::Bounds;
-use super::script::{Term, TermKind, is_power_of_two};
-use super::variables::{Checked, Kind, Variables};
-use crate::model::BinaryOp::{self, And, Div, Eq, Ge, Gt, Le, Lt, Mul, Ne, Or, Rem};
+use crate::model::BinaryOp::{self, Gt, Lt, Mul, Ne, Or, Rem};
 use crate::model::{Expr, ExprKind, Type};
-use crate::source::Span;
-
-const MANTISSA: u32 = f64::MANTISSA_DIGITS;
-/// A number with more binary digits after the point, such as 0.1, is no operand of a sum.
-const MOST_DIGITS: f64 = 32.0;
-/// Within these powers of two, a float neither overflows nor loses digits.
-const LARGEST_EXPONENT: f64 = 1000.0;
 
 /// The value of a float; `None` unless it is finite.
 pub(super) fn exact(value: f64) -> Option<Number> {
@@ -28,22 +14,22 @@ pub(super) fn exact(value: f64) -> Option<Number> {
     format!("{scaled:.0}").parse::<Number>().ok()?.checked_div(&scale)
 }
 
-fn is(value: &Expr, op: BinaryOp, number: impl Into<Number>) -> Expr {
+pub(super) fn is(value: &Expr, op: BinaryOp, number: impl Into<Number>) -> Expr {
     Expr::binary(op, value.clone(), Expr::number(number.into(), value.span))
 }
 
-fn either(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
+pub(super) fn either(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
     let ty = if otherwise.ty.is_real() { Type::Real } else { then.ty.clone() };
     let span = then.span;
     Expr::new(ExprKind::If(condition.into(), then.into(), otherwise.into()), ty, span)
 }
 
-fn negated(value: Expr) -> Expr {
+pub(super) fn negated(value: Expr) -> Expr {
     let (ty, span) = (value.ty.clone(), value.span);
     Expr::new(ExprKind::Neg(value.into()), ty, span)
 }
 
-fn times(left: &Expr, right: &Expr) -> Expr {
+pub(super) fn times(left: &Expr, right: &Expr) -> Expr {
     match right.as_const() {
         Some(&Number::ONE) => left.clone(),
         _ => Expr::binary(Mul, left.clone(), right.clone()),
@@ -51,7 +37,7 @@ fn times(left: &Expr, right: &Expr) -> Expr {
 }
 
 /// That the value is less than 2 to this power away from 0.
-fn is_below(value: &Expr, exponent: f64) -> Expr {
+pub(super) fn is_below(value: &Expr, exponent: f64) -> Expr {
     let limit = exact(exponent.exp2()).unwrap_or_default();
     is(value, Gt, -&limit).and(is(value, Lt, limit))
 }
@@ -66,143 +52,60 @@ pub(super) fn remainder(left: Expr, right: Expr) -> Expr {
 pub(super) struct Ratio(pub Expr, pub Expr);
 
 impl Ratio {
-    fn is_number(&self) -> Expr {
+    pub fn is_number(&self) -> Expr {
         match self.1.as_const() {
             Some(divisor) if !divisor.is_zero() => Expr::bool(true, self.0.span),
             _ => Expr::binary(Or, is(&self.0, Ne, 0), is(&self.1, Ne, 0)),
         }
     }
 
-    fn sign(&self) -> Expr {
+    pub fn sign(&self) -> Expr {
         let number = |value: i64| Expr::number(value.into(), self.0.span);
         either(is(&self.0, Lt, 0), number(-1), number(1))
     }
 }
 
-impl Variables<'_> {
-    /// Whether the term may be rounded or not finite.
-    pub fn is_ratio(&self, term: &Term) -> bool {
-        let by_zero = |divisor: &Term| divisor.literal().is_none_or(|value| value == 0.0);
-        self.settled(term) == Kind::Quotient
-            || matches!(&term.kind, TermKind::Binary(Rem, _, divisor) if by_zero(divisor))
+/// Of a quotient, they cover both its dividend and its divisor.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Bounds {
+    pub size: f64,
+    /// The binary digits after the point.
+    pub digits: f64,
+    pub negative: bool,
+    /// It may be -0, which only a division tells from 0.
+    pub minus_zero: bool,
+}
+
+impl Bounds {
+    pub fn of(value: f64) -> Self {
+        let mut doubled = std::iter::successors(Some(value), |value| Some(value * 2.0));
+        let digits = doubled.position(|value| !value.is_finite() || value.fract() == 0.0);
+        Self {
+            size: value.abs(),
+            digits: digits.unwrap_or_default() as f64,
+            negative: value < 0.0,
+            minus_zero: value == 0.0 && value.is_sign_negative(),
+        }
     }
 
-    pub fn ratio(&self, term: &Term) -> Checked<Ratio> {
-        let number = |value: i64| Expr::number(value.into(), term.span);
-        Ok(match &term.kind {
-            TermKind::Binary(Div, left, right) => Ratio(self.number(left)?, self.number(right)?),
-            TermKind::Binary(Rem, _, right) if self.is_ratio(term) => {
-                let by_zero = is(&self.number(right)?, Eq, 0);
-                let value = either(by_zero.clone(), number(0), self.number(term)?);
-                Ratio(value, either(by_zero, number(0), number(1)))
-            }
-            TermKind::Variable(name) if let Some(ratio) = self.stored_ratio(name, term.span) => {
-                ratio
-            }
-            TermKind::If(condition, then, otherwise) if self.is_ratio(term) => {
-                let (test, a, b) =
-                    (self.truth(condition)?, self.ratio(then)?, self.ratio(otherwise)?);
-                Ratio(either(test.clone(), a.0, b.0), either(test, a.1, b.1))
-            }
-            _ => Ratio(self.number(term)?, number(1)),
-        })
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            size: self.size.max(other.size),
+            digits: self.digits.max(other.digits),
+            negative: self.negative | other.negative,
+            minus_zero: self.minus_zero | other.minus_zero,
+        }
     }
 
-    /// The ratio with a divisor of 0 or more.
-    fn upright(&self, term: &Term) -> Checked<Ratio> {
-        let Ratio(top, bottom) = self.ratio(term)?;
-        if !self.bounds(term).negative || bottom.as_const().is_some_and(|it| !it.is_negative()) {
-            return Ok(Ratio(top, bottom));
-        }
-        let flip = |value: &Expr| either(is(&bottom, Lt, 0), negated(value.clone()), value.clone());
-        Ok(Ratio(flip(&top), flip(&bottom)))
+    pub fn times(self, other: Self) -> Self {
+        let signed = self.negative | other.negative | self.minus_zero | other.minus_zero;
+        // `max` turns the NaN of 0 times infinity into 0.
+        let size = (self.size * other.size).max(0.0);
+        Self { size, digits: self.digits + other.digits, minus_zero: signed, ..self.or(other) }
     }
 
-    /// What comparing two ratios multiplies. Where that needs fewer bits than a float has, two that
-    /// differ do so by more than rounding can hide.
-    fn cross_bounds(&self, left: &Term, right: &Term) -> Bounds {
-        let [left, right] = [left, right].map(|term| self.bounds(term));
-        Bounds { size: left.size.max(1.0), ..left }
-            .times(Bounds { size: right.size.max(1.0), ..right })
-    }
-
-    /// A comparison of which one side or both are ratios.
-    pub fn compare(&self, op: BinaryOp, left: &Term, right: &Term, span: Span) -> Checked<Expr> {
-        if op == Ne {
-            return Ok(self.compare(Eq, left, right, span)?.not());
-        }
-        if left.literal().is_some() {
-            let mirrored =
-                [(Lt, Gt), (Gt, Lt), (Le, Ge), (Ge, Le)].into_iter().find(|it| it.0 == op);
-            return self.compare(mirrored.map_or(op, |it| it.1), right, left, span);
-        }
-        let (a, b) = (self.upright(left)?, self.upright(right)?);
-        if let Some(value) =
-            right.literal().filter(|_| !self.cross_bounds(left, right).fits(MANTISSA - 1))
-        {
-            // A quotient rounds to the literal if it lies between the midpoints to the literal's
-            // neighbours. No quotient of two floats lies on such a midpoint.
-            let beyond = |neighbour: f64, op| {
-                let sum = exact(value).zip(exact(neighbour)).map(|(own, other)| &own + &other);
-                let middle = sum.and_then(|sum| sum.checked_div(&2.into()));
-                let middle = middle.ok_or_else(|| self.rounded(span))?;
-                Ok(Expr::binary(op, a.0.clone(), times(&Expr::number(middle, span), &a.1)))
-            };
-            return match op {
-                Lt | Ge => beyond(value.next_down(), if op == Lt { Lt } else { Gt }),
-                Gt | Le => beyond(value.next_up(), if op == Gt { Gt } else { Lt }),
-                _ => Ok(beyond(value.next_down(), Gt)?.and(beyond(value.next_up(), Lt)?)),
-            };
-        }
-        let mut holds = Expr::binary(op, times(&a.0, &b.1), times(&b.0, &a.1));
-        if self.is_ratio(left) && self.is_ratio(right) {
-            let infinite = is(&a.1, Eq, 0).and(is(&b.1, Eq, 0));
-            holds = either(infinite, Expr::binary(op, a.sign(), b.sign()), holds);
-        }
-        Ok(a.is_number().and(b.is_number()).and(holds))
-    }
-
-    /// When the term's own operation gives what it does in JavaScript; `None` for always.
-    pub fn exactness(&self, term: &Term) -> Checked<Option<Expr>> {
-        let TermKind::Binary(op, left, right) = &term.kind else { return Ok(None) };
-        let within = |values: &[Expr], bounds: Bounds, bits: u32| {
-            if bounds.digits > MOST_DIGITS {
-                return Err(self.rounded(term.span));
-            }
-            let each = values.iter().map(|value| is_below(value, f64::from(bits) - bounds.digits));
-            Ok(Expr::joined(And, each.collect()))
-        };
-        let (bounds, sides) = (self.bounds(term), [left, right]);
-        let scale = sides.iter().filter_map(|side| side.literal()).find(|it| is_power_of_two(*it));
-        match op {
-            And | Or | Rem => Ok(None),
-            Div if self.bounds(right).minus_zero => {
-                let Ratio(top, bottom) = self.ratio(term)?;
-                Ok(Some(Expr::binary(Or, is(&bottom, Ne, 0), is(&top, Eq, 0))))
-            }
-            Div => Ok(None),
-            _ if op.is_comparison() => {
-                let bounds = self.cross_bounds(left, right);
-                if !sides.iter().any(|side| self.is_ratio(side))
-                    || sides.iter().any(|side| side.literal().is_some())
-                    || bounds.fits(MANTISSA - 1)
-                {
-                    return Ok(None);
-                }
-                let (a, b) = (self.ratio(left)?, self.ratio(right)?);
-                within(&[times(&a.0, &b.1), times(&b.0, &a.1)], bounds, MANTISSA - 1)
-            }
-            _ if bounds.fits(MANTISSA) => Ok(None),
-            Mul if let Some(scale) = scale.map(f64::abs) => {
-                let value = self.number(term)?;
-                let overflows = scale > 1.0 && bounds.size.log2() >= LARGEST_EXPONENT;
-                let underflows = scale < 1.0 && bounds.digits >= LARGEST_EXPONENT;
-                let tiny = || {
-                    Expr::binary(Or, is(&value, Eq, 0), is_below(&value, -LARGEST_EXPONENT).not())
-                };
-                Ok(overflows.then(|| is_below(&value, LARGEST_EXPONENT)).or(underflows.then(tiny)))
-            }
-            _ => within(&[self.number(term)?], bounds, MANTISSA),
-        }
+    /// Whether every such number has fewer significant bits than this.
+    pub fn fits(self, bits: u32) -> bool {
+        self.size * self.digits.exp2() < f64::from(bits).exp2()
     }
 }

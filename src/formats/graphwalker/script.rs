@@ -2,10 +2,12 @@
 
 use logos::Logos;
 
-use super::ModelId;
 use crate::error::Diagnostic;
+use crate::ids::ids;
 use crate::model::BinaryOp;
 use crate::source::{Source, Span};
+
+ids! { ModelId }
 
 /// This also bounds the depth of a term.
 const MOST_TOKENS_IN_A_STATEMENT: usize = 1000;

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use distinguo_solvers::Number;
 use rustc_hash::FxHashMap;
 
-use super::Graph;
-use super::bounds::Bounds;
-use super::numbers::{Ratio, exact, remainder};
+use super::graph::Graph;
+use super::numbers::{Bounds, Ratio, exact, remainder};
 use super::script::{Assignment, Name, Term, TermKind};
 use crate::error::Diagnostic;
 use crate::ids::{Id, IdVec};
@@ -56,14 +55,6 @@ pub(super) struct Variables<'g> {
     quotients: Vec<VarId>,
     /// Every string of the scripts.
     texts: Arc<Enum>,
-}
-
-impl Graph {
-    pub fn assignments(&self) -> impl Iterator<Item = &Assignment> {
-        let edges = self.edges.iter().map(|edge| &edge.element);
-        let elements = edges.chain(self.vertices.iter().map(|vertex| &vertex.element));
-        self.actions.iter().chain(elements.flat_map(|element| &element.actions))
-    }
 }
 
 impl<'g> Variables<'g> {

@@ -1,11 +1,27 @@
 //! Guards: disjunctions of conjunctions of comparisons.
 
-use super::Operand;
+use distinguo_solvers::Number;
+
 use crate::model::BinaryOp;
 use crate::source::Span;
 
 /// Larger guards are taken to overlap, which costs only a redundant exclusion.
 const MOST_COMPARISONS_DECIDED: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Operand {
+    Constant(Number),
+    Register(usize),
+    Parameter(usize),
+}
+
+impl Operand {
+    /// The value of this operand after the assignments, in terms of the values before them.
+    pub fn after(&self, assignments: &[(usize, Operand)]) -> Operand {
+        let assigned = assignments.iter().find(|(to, _)| *self == Self::Register(*to));
+        assigned.map_or(self, |(_, value)| value).clone()
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Comparison {

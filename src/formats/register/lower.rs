@@ -2,9 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::guard::{Comparison, Guard};
+use super::automaton::{Automaton, Edge, Symbol};
+use super::guard::{Comparison, Guard, Operand};
 use super::reals::{Place, Reals};
-use super::{Automaton, Edge, Operand, Symbol};
 use crate::error::{Error, Result};
 use crate::ids::Id;
 use crate::model::{

@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::guard::Comparison;
-use super::{Automaton, Domain, Edge, Operand};
+use super::automaton::{Automaton, Domain, Edge};
+use super::guard::{Comparison, Operand};
 use crate::error::Result;
 use crate::model::{BinaryOp, Type};
 use crate::source::Source;

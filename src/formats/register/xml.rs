@@ -4,8 +4,8 @@ use distinguo_solvers::Number;
 use roxmltree::{Document, Node, ParsingOptions};
 use rustc_hash::FxHashMap;
 
-use super::guard::{Comparison, Guard};
-use super::{Automaton, Domain, Edge, Location, Operand, Register, Symbol};
+use super::automaton::{Automaton, Domain, Edge, Location, Register, Symbol};
+use super::guard::{Comparison, Guard, Operand};
 use crate::error::{Diagnostic, Error, Result};
 use crate::model::BinaryOp;
 use crate::source::{Source, Span};

@@ -3,10 +3,30 @@
 //! A chain of segments from the entry to the end makes one class of time words: each segment may
 //! wait for a constraint input, and may replace the domain of some axes.
 
-use super::{Axis, AxisRole, Cue, Domain, Range};
+use distinguo_solvers::Number;
+
+use super::{Axis, AxisRole, Domain, Range};
 use crate::graph::{Graph, GraphEdge, GraphNode};
+use crate::model::{InputId, OutputId};
 use crate::source::Span;
 use crate::step::listed;
+
+/// Something that a tester can see happen: a constraint input, or what restarts a signal's clock.
+#[derive(Clone, Debug)]
+pub(crate) struct Cue {
+    pub sight: Sight,
+    /// As it was written.
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Sight {
+    /// The model emits this, with these values in the cells that have one.
+    Output(OutputId, Vec<Option<Number>>),
+    /// The input is sent in a class whose name starts with these labels; with none, in any class.
+    Input(InputId, Vec<String>),
+}
 
 /// A controllable operation segment: one choice of the tester.
 #[derive(Clone, Debug, Default)]

@@ -6,34 +6,16 @@
 mod automaton;
 mod domain;
 
-pub(crate) use automaton::{Automaton, Partition, Segment};
+pub(crate) use automaton::{Automaton, Cue, Partition, Segment, Sight};
 use distinguo_solvers::Number;
 pub(crate) use domain::{Axis, AxisRole, Domain, End, Range};
 
-use super::{InputId, Model, OutputId, Signature, Type};
-use crate::graph::Graph;
+use super::{InputId, Signature, Type};
 use crate::ids::IdVec;
 use crate::source::Span;
 
 /// A signal for each input of the model.
 pub(crate) type Interface = IdVec<InputId, Signal>;
-
-/// Something that a tester can see happen: a constraint input, or what restarts a signal's clock.
-#[derive(Clone, Debug)]
-pub(crate) struct Cue {
-    pub sight: Sight,
-    /// As it was written.
-    pub text: String,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Sight {
-    /// The model emits this, with these values in the cells that have one.
-    Output(OutputId, Vec<Option<Number>>),
-    /// The input is sent in a class whose name starts with these labels; with none, in any class.
-    Input(InputId, Vec<String>),
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Signal {
@@ -124,20 +106,5 @@ impl Signal {
         let chains = automaton.cover().unwrap_or_default();
         let classes = chains.iter().map(|chain| Class::of(chain, &normal)).collect();
         Self { axes, since: Vec::new(), step: None, automaton, classes }
-    }
-}
-
-impl Model {
-    /// The signals of the model's `interface` item, or else those that its declarations imply.
-    pub(crate) fn signals(&self) -> Interface {
-        let declared = || self.first().inputs.iter().map(Signal::declared).collect();
-        self.interface.as_deref().map_or_else(declared, Clone::clone)
-    }
-
-    pub(crate) fn input_automata(&self) -> Vec<Graph> {
-        let graph = |(signal, input): (&Signal, &Signature)| {
-            signal.automaton.graph(input.name.clone(), &signal.axes)
-        };
-        self.signals().iter().zip(self.first().inputs.iter()).map(graph).collect()
     }
 }

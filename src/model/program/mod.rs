@@ -5,25 +5,12 @@ mod protocol;
 mod system;
 
 pub(crate) use process::{Normaliser, Process};
-pub(crate) use protocol::{Protocol, ProtocolState};
-pub(crate) use system::{Ending, Note, Operation, Rule, Shape, System};
+pub(crate) use protocol::{OperationId, PhaseId, Protocol, ProtocolId, ProtocolState};
+pub(crate) use system::{AtomId, Ending, NameId, Note, Operation, Rule, RuleId, Shape, System};
 
 use crate::graph::Graph;
-use crate::ids::{IdVec, ids};
+use crate::ids::IdVec;
 use crate::source::{Source, Span};
-
-ids! {
-    ProtocolId,
-    /// A state of one protocol.
-    PhaseId,
-    /// An operation of one protocol.
-    OperationId,
-    /// An atomic process.
-    AtomId,
-    RuleId,
-    /// The name of an atom, a procedure or an exception.
-    NameId,
-}
 
 /// A `program` or `prs` item with the protocols that it must obey.
 #[derive(Clone, Debug)]

@@ -1,8 +1,15 @@
 //! Protocols: deterministic automata over operations.
 
-use super::{OperationId, PhaseId};
 use crate::graph::{Graph, GraphEdge, GraphNode};
-use crate::ids::{Id, IdVec};
+use crate::ids::{Id, IdVec, ids};
+
+ids! {
+    ProtocolId,
+    /// A state of one protocol.
+    PhaseId,
+    /// An operation of one protocol.
+    OperationId,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Protocol {

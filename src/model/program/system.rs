@@ -2,9 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{AtomId, NameId, OperationId, ProtocolId, RuleId};
-use crate::ids::{Id, IdVec};
+use super::{OperationId, ProtocolId};
+use crate::ids::{Id, IdVec, ids};
 use crate::source::Span;
+
+ids! {
+    /// An atomic process.
+    AtomId,
+    RuleId,
+    /// The name of an atom, a procedure or an exception.
+    NameId,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Operation {

@@ -3,7 +3,7 @@
 //! It tries every rule on every fact, and trusts neither the queue nor the lists of waiters and
 //! outcomes.
 
-use super::forks::SetId;
+use super::interference::SetId;
 use super::{Context, ContextId, Mode, Point, Saturation};
 use crate::ids::{Id, IdVec};
 use crate::model::program::{AtomId, PhaseId, RuleId, Shape};

@@ -1,73 +1,7 @@
 //! What saturation does at a fork.
 
-use bitvec::prelude::{BitSlice, BitVec};
-use rustc_hash::FxHashMap;
-
 use super::{ContextId, FactId, Mode, Point, Saturation, Waiter, WaiterId};
-use crate::ids::{Id, IdVec, ids};
-use crate::model::program::{AtomId, OperationId, PhaseId, RuleId};
-use crate::programs::view::View;
-
-/// Past this many sets, each new one takes in all before it. There could be exponentially many.
-const MOST_EXACT_SETS: usize = 256;
-
-ids! {
-    /// The operations that other threads may perform at any moment. The default is none.
-    SetId,
-}
-
-pub(super) struct Interference {
-    pub sets: IdVec<SetId, BitVec>,
-    ids: FxHashMap<BitVec, SetId>,
-    unions: FxHashMap<(SetId, AtomId), SetId>,
-    /// The operations that change some phase. No thread can notice the others.
-    noticeable: BitVec,
-    /// The atoms among the outcomes of each context, by their phase.
-    pub finished: FxHashMap<(ContextId, PhaseId), Vec<AtomId>>,
-}
-
-impl Interference {
-    pub fn new(view: &View) -> Self {
-        let none = BitVec::repeat(false, view.protocol.operations.len());
-        let mut noticeable = none.clone();
-        for (phase, state) in view.protocol.states.entries() {
-            let changing = state.moves.iter().filter(|step| step.1 != phase);
-            changing.for_each(|step| noticeable.set(step.0.index(), true));
-        }
-        Self {
-            sets: [none.clone()].into_iter().collect(),
-            ids: [(none, SetId::default())].into_iter().collect(),
-            unions: FxHashMap::default(),
-            noticeable,
-            finished: FxHashMap::default(),
-        }
-    }
-
-    pub fn contains(&self, set: SetId, operation: OperationId) -> bool {
-        self.sets[set][operation.index()]
-    }
-
-    /// The set that [`Self::beside`] has given for these.
-    pub fn known_beside(&self, set: SetId, sibling: AtomId) -> Option<SetId> {
-        self.unions.get(&(set, sibling)).copied()
-    }
-
-    /// All that [`Self::beside`] has been asked, with its answers.
-    pub fn unions(&self) -> impl Iterator<Item = (SetId, AtomId, SetId)> {
-        self.unions.iter().map(|(&(set, sibling), &union)| (set, sibling, union))
-    }
-
-    /// At least `set` and the future of the sibling.
-    fn beside(&mut self, set: SetId, sibling: AtomId, future: &BitSlice) -> SetId {
-        *self.unions.entry((set, sibling)).or_insert_with(|| {
-            let mut union = (self.noticeable.clone() & future) | &self.sets[set];
-            if self.sets.len() >= MOST_EXACT_SETS && !self.ids.contains_key(&union) {
-                union |= &self.sets[SetId::new(self.sets.len() - 1)];
-            }
-            *self.ids.entry(union).or_insert_with_key(|union| self.sets.push(union.clone()))
-        })
-    }
-}
+use crate::model::program::{AtomId, PhaseId, RuleId};
 
 impl Saturation<'_> {
     /// Whether the fork is left to the caller. Beside a silent side, order does not matter.
@@ -104,7 +38,7 @@ impl Saturation<'_> {
             // `TP1`: the sides meet in one phase.
             (Point::At(atom, phase), _) if self.mode == Mode::Abstract => {
                 let sibling = self.side(fact, rule, !right, self.facts[fact].point.phase());
-                let others = self.interference.finished.get(&(sibling, phase));
+                let others = self.finished.get(&(sibling, phase));
                 for other in others.cloned().unwrap_or_default() {
                     self.join(id, outcome, [atom, other], phase);
                 }

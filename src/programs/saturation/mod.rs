@@ -8,6 +8,7 @@ mod certificate;
 mod closure;
 mod derivation;
 mod forks;
+mod interference;
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
@@ -15,7 +16,7 @@ use std::ops::Add;
 
 pub(super) use certificate::{Invariant, Summaries};
 use distinguo_solvers::Budget;
-use forks::{Interference, SetId};
+use interference::{Interference, SetId};
 use rustc_hash::FxHashMap;
 
 use super::view::View;
@@ -127,12 +128,13 @@ pub(super) struct Saturation<'s> {
     mode: Mode,
     order: Order,
     pub facts: IdVec<FactId, Fact>,
-
     contexts: IdVec<ContextId, Context>,
     context_ids: FxHashMap<(AtomId, PhaseId, SetId), ContextId>,
     waiters: IdVec<WaiterId, Waiter>,
     queue: BTreeMap<Cost, Vec<FactId>>,
     interference: Interference,
+    /// In [`Mode::Abstract`], the atoms among the outcomes of each context, by their phase.
+    finished: FxHashMap<(ContextId, PhaseId), Vec<AtomId>>,
     /// The forks that start a region, for the caller to answer with [`Self::leave_region`].
     pub regions: Vec<(FactId, RuleId, PhaseId)>,
     pub work: u64,
@@ -145,12 +147,12 @@ impl<'s> Saturation<'s> {
             mode,
             order,
             facts: IdVec::default(),
-
             contexts: IdVec::default(),
             context_ids: FxHashMap::default(),
             waiters: IdVec::default(),
             queue: BTreeMap::new(),
             interference: Interference::new(view),
+            finished: FxHashMap::default(),
             regions: Vec::new(),
             work: 0,
         }
@@ -292,7 +294,7 @@ impl<'s> Saturation<'s> {
         let Fact { context, point, .. } = self.facts[outcome];
         self.contexts[context].outcomes.push(outcome);
         if let (Mode::Abstract, Point::At(atom, phase)) = (self.mode, point) {
-            self.interference.finished.entry((context, phase)).or_default().push(atom);
+            self.finished.entry((context, phase)).or_default().push(atom);
         }
         for index in 0..self.contexts[context].waiters.len() {
             self.resume(self.contexts[context].waiters[index], outcome);

@@ -1,6 +1,6 @@
 //! Checking expressions, with constants folded and `def`s expanded.
 
-use super::operands::{Operand, common_type, describe, size};
+use super::operand::{Operand, common_type, describe, size};
 use super::scope::{Binding, Checked, Checker, Reported};
 use crate::model::{BinaryOp, Expr, ExprKind, LocalId, TimerId, Type};
 use crate::source::Span;

@@ -1,6 +1,6 @@
 //! Checking the declarations of a machine.
 
-use super::operands::Operand;
+use super::operand::Operand;
 use super::scope::{Binding, Checked, Checker, Draft};
 use crate::model::{
     Block, Expr, ExprKind, Field, Invariant, Machine, Param, Signature, State, StateId, Type,

@@ -1,9 +1,10 @@
 //! Name and type checks, which turn the items of a file into a [`Model`].
 
+mod arrays;
 mod expressions;
 mod interfaces;
 mod machines;
-mod operands;
+mod operand;
 mod scope;
 mod statements;
 mod systems;
@@ -12,13 +13,13 @@ mod transitions;
 use std::sync::Arc;
 
 use interfaces::Ends;
-use operands::Operand;
+use operand::Operand;
 use rustc_hash::FxHashMap;
 use scope::{Binding, Checker};
 use systems::Chains;
 
-use super::ast::Item;
 use super::cursor::Name;
+use super::item::Item;
 use crate::error::{Error, Result};
 use crate::model::interface::Interface;
 use crate::model::{Enum, Expr, ExprKind, Machine, Model, Settings, Type};

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::operands::Operand;
+use super::operand::Operand;
 use crate::error::{Diagnostic, Error, Result};
 use crate::ids::IdVec;
 use crate::model::{Field, InputId, LocalId, Machine, OutputId, Settings, StateId, Type};

@@ -1,6 +1,6 @@
 //! Checking statements, with loops unrolled and arrays assigned cell by cell.
 
-use super::operands::{Operand, common_type};
+use super::operand::{Operand, common_type};
 use super::scope::{Binding, Checked, Checker, Reported};
 use crate::model::{BinaryOp, Expr, ExprKind, Field, Stmt, StmtKind, Type};
 use crate::source::Span;

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scope::{Checked, Checker};
-use crate::syntax::ast::Item;
 use crate::syntax::cursor::Name;
+use crate::syntax::item::Item;
 
 /// For each machine and system, the names of its machines in order.
 pub(super) type Chains<'f> = FxHashMap<&'f str, Vec<&'f str>>;

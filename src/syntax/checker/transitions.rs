@@ -1,6 +1,6 @@
 //! Checking what a state holds.
 
-use super::operands::Operand;
+use super::operand::Operand;
 use super::scope::{Binding, Checked, Checker, Reported};
 use crate::model::{
     BinaryOp, Block, Bound, Expr, ExprKind, Field, Interval, StateId, Transition, Trigger, Type,

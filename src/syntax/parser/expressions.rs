@@ -15,6 +15,11 @@ pub(crate) fn expr(cursor: &mut Cursor) -> Parsed<Expr> {
     cursor.nested(|cursor| chain(cursor, 0))
 }
 
+pub(super) fn assigned(cursor: &mut Cursor) -> Parsed<Expr> {
+    cursor.expect("=")?;
+    expr(cursor)
+}
+
 fn chain(cursor: &mut Cursor, precedence: u8) -> Parsed<Expr> {
     if precedence > Mul.precedence() {
         return unary(cursor);

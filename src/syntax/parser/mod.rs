@@ -3,10 +3,12 @@
 mod expressions;
 mod statements;
 
-pub(super) use expressions::{expr, interval, ty};
+use expressions::{assigned, ty};
+pub(super) use expressions::{expr, interval};
 
-use super::ast::{Def, Invariant, Item, Member, Signature, StateMember, Transition, Trigger, Type};
+use super::ast::{Def, Invariant, Member, Signature, StateMember, Transition, Trigger, Type};
 use super::cursor::{Cursor, Name, Parsed};
+use super::item::Item;
 use super::lexer::Token;
 use super::{interface, program};
 
@@ -72,11 +74,6 @@ fn separated<T>(
         items.push(item(cursor)?);
     }
     Ok(items)
-}
-
-fn assigned(cursor: &mut Cursor) -> Parsed<super::ast::Expr> {
-    cursor.expect("=")?;
-    expr(cursor)
 }
 
 fn typed(cursor: &mut Cursor) -> Parsed<(Name, Type)> {

@@ -1,6 +1,6 @@
 //! Statements. A keyword that `=`, `+=`, `-=` or `[` follows is a variable.
 
-use super::expressions::{expr, postfix, range, ty};
+use super::expressions::{assigned, expr, postfix, range, ty};
 use crate::model::BinaryOp;
 use crate::syntax::ast::{Stmt, StmtKind};
 use crate::syntax::cursor::{Cursor, Parsed};
@@ -60,11 +60,11 @@ fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
     } else if cursor.eat("let") {
         let name = cursor.identifier("a name")?;
         let ty = cursor.eat(":").then(|| ty(cursor)).transpose()?;
-        StmtKind::Let(name, ty, super::assigned(cursor)?)
+        StmtKind::Let(name, ty, assigned(cursor)?)
     } else if cursor.eat("assert") {
         StmtKind::Assert(expr(cursor)?)
     } else if cursor.eat("start") {
-        StmtKind::Start(cursor.identifier("a timer")?, super::assigned(cursor)?)
+        StmtKind::Start(cursor.identifier("a timer")?, assigned(cursor)?)
     } else if cursor.eat("stop") {
         StmtKind::Stop(cursor.identifier("a timer")?)
     } else {

@@ -4,6 +4,19 @@ use crate::source::Span;
 use crate::syntax::cursor::Name;
 
 #[derive(Debug)]
+pub(crate) struct Item {
+    pub name: Name,
+    pub(super) body: Body,
+}
+
+impl Item {
+    /// A protocol can be named, for drawing, but is not what a file stands for by default.
+    pub fn is_protocol(&self) -> bool {
+        matches!(self.body, Body::Protocol(_))
+    }
+}
+
+#[derive(Debug)]
 pub(super) enum Body {
     Protocol(Vec<State>),
     Program(Vec<Procedure>),

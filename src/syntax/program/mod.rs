@@ -7,29 +7,16 @@ mod parser;
 mod prs;
 
 use ast::Body;
+pub(crate) use ast::Item;
 use names::Names;
 pub(super) use parser::item;
 
-use super::cursor::Name;
 use crate::error::Result;
 use crate::ids::{Id, IdVec};
 use crate::model::program::{Program, ProtocolId, Shape, System};
 use crate::source::Source;
 
 pub(crate) const KEYWORDS: [&str; 3] = ["protocol", "program", "prs"];
-
-#[derive(Debug)]
-pub(crate) struct Item {
-    pub name: Name,
-    body: Body,
-}
-
-impl Item {
-    /// A protocol can be named, for drawing, but is not what a file stands for by default.
-    pub fn is_protocol(&self) -> bool {
-        matches!(self.body, Body::Protocol(_))
-    }
-}
 
 /// Checks the names of all items, and returns the chosen one.
 pub(crate) fn check(source: &Source, items: &[&Item], chosen: &Item) -> Result<Program> {

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::Item;
-use super::ast::{Body, OperationName, State};
+use super::ast::{Body, Item, OperationName, State};
 use crate::error::{Diagnostic, Error, Result};
 use crate::ids::{Id, IdVec};
 use crate::model::program::{Operation, OperationId, PhaseId, Protocol, ProtocolId, ProtocolState};

@@ -1,8 +1,8 @@
 //! Recursive descent over protocols, programs and rewrite systems.
 
-use super::Item;
 use super::ast::{
-    Block, Body, Catch, Clause, OperationName, Procedure, State, Stmt, StmtKind, Term, TermKind,
+    Block, Body, Catch, Clause, Item, OperationName, Procedure, State, Stmt, StmtKind, Term,
+    TermKind,
 };
 use crate::source::Span;
 use crate::syntax::cursor::{Cursor, Parsed};

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Namespace {
+pub(crate) struct Namespace {
     /// For each name in use, the last suffix that was tried to vary it.
     taken: FxHashMap<String, usize>,
 }
@@ -27,7 +27,7 @@ impl Namespace {
 }
 
 /// The name with `_` for each character that is not allowed, and before a leading digit.
-pub(super) fn underscored(name: &str, allowed: impl Fn(char) -> bool) -> String {
+pub(crate) fn underscored(name: &str, allowed: impl Fn(char) -> bool) -> String {
     let start = if name.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
     start.chars().chain(name.chars().map(|c| if allowed(c) { c } else { '_' })).collect()
 }

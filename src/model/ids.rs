@@ -1,0 +1,16 @@
+//! The indices of what a model is made of.
+
+use crate::ids::ids;
+
+ids! {
+    /// A machine's place in its system.
+    ComponentId,
+    StateId,
+    InputId,
+    OutputId,
+    VarId,
+    ParamId,
+    TimerId,
+    TransitionId,
+    LocalId,
+}
