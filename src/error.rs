@@ -15,6 +15,9 @@ const LONGEST_UNDERLINE: usize = 400;
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The result of a reader that stops at its first mistake.
+pub(crate) type Parsed<T> = Result<T, Diagnostic>;
+
 /// Why a question could not be put. The command line exits with 2, or with 3 for [`Error::Undecided`].
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

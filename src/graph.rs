@@ -13,6 +13,13 @@ pub(crate) struct Graph {
     pub edges: Vec<GraphEdge>,
 }
 
+impl Graph {
+    pub fn add_node(&mut self, label: &str, initial: bool, accepting: bool) -> usize {
+        self.nodes.push(GraphNode { label: label.into(), initial, accepting });
+        self.nodes.len() - 1
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GraphNode {
     pub label: String,

@@ -28,10 +28,10 @@ impl From<Range<usize>> for Span {
 }
 
 /// A named text. Clones share it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Source(Arc<Contents>);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Contents {
     name: String,
     text: String,
@@ -42,8 +42,7 @@ struct Contents {
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        let (name, text) = (name.into(), text.into());
-        Self(Arc::new(Contents { name, text, line_ends: OnceLock::new(), parts: Vec::new() }))
+        Self(Arc::new(Contents { name: name.into(), text: text.into(), ..Contents::default() }))
     }
 
     /// Several files as one text, so that their spans are distinct. It has the first one's name.

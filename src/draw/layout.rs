@@ -3,11 +3,10 @@
 //! Each label is a box of its own that its arrow passes through. Labels of several lines then
 //! overlap nothing, and it is never in doubt which arrow one belongs to.
 
-use std::collections::VecDeque;
-
 use graphlay::{Direction, Effort, GraphBuilder, LayoutOptions, NodeId, Point, Rect, Size};
 
 use crate::error::{Error, Result};
+use crate::graph::reachable;
 
 /// An arrow between two boxes, by their positions in the list of boxes.
 pub(super) struct Link {
@@ -52,18 +51,15 @@ pub(super) fn arrange(sizes: &[Size], links: &[Link], roots: &[usize]) -> Result
     let rect = |id: NodeId| {
         Rect::from_center(placed.nodes[id.index()].center, placed.nodes[id.index()].size)
     };
-    let mut routes = Vec::new();
-    for (label, legs) in planned {
-        let mut pieces = Vec::new();
-        for (edge, turned) in legs {
-            let mut points = placed.edges[edge.index()].points.clone();
-            if turned {
-                points.reverse();
-            }
-            pieces.push(points);
-        }
-        routes.push(Route { pieces, label: label.map(rect) });
-    }
+    let piece = |(edge, turned): (graphlay::EdgeId, bool)| {
+        let points = placed.edges[edge.index()].points.iter().copied();
+        if turned { points.rev().collect() } else { points.collect() }
+    };
+    let route = |(label, legs): (Option<NodeId>, Vec<_>)| Route {
+        pieces: legs.into_iter().map(piece).collect(),
+        label: label.map(rect),
+    };
+    let routes = planned.into_iter().map(route).collect();
     Ok(Layout { boxes: nodes.into_iter().map(rect).collect(), routes, bounds: placed.bounds })
 }
 
@@ -82,29 +78,11 @@ fn options() -> LayoutOptions {
 fn upward(count: usize, links: &[Link], roots: &[usize]) -> Vec<bool> {
     let mut successors = vec![Vec::new(); count];
     links.iter().for_each(|link| successors[link.from].push(link.to));
-    let order = breadth_first(&successors, roots.iter().copied().chain(0..count));
+    let onward = |node: usize| successors[node].iter().copied();
+    let order = reachable(roots.iter().copied().chain(0..count), onward);
     let is_upward = |link: &Link| {
-        order[link.to] < order[link.from]
-            && breadth_first(&successors, [link.to])[link.from].is_some()
+        order.get_index_of(&link.to) < order.get_index_of(&link.from)
+            && reachable([link.to], onward).contains(&link.from)
     };
     links.iter().map(is_upward).collect()
-}
-
-/// For each box, its position in a search that goes on from each start in turn.
-fn breadth_first(
-    successors: &[Vec<usize>],
-    starts: impl IntoIterator<Item = usize>,
-) -> Vec<Option<usize>> {
-    let (mut order, mut found) = (vec![None; successors.len()], 0);
-    for start in starts {
-        let mut queue = VecDeque::from([start]);
-        while let Some(node) = queue.pop_front() {
-            if order[node].is_none() {
-                order[node] = Some(found);
-                found += 1;
-                queue.extend(&successors[node]);
-            }
-        }
-    }
-    order
 }

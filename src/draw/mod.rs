@@ -13,7 +13,7 @@ pub(crate) use part::Focus;
 pub(crate) use svg::{Figure, svg};
 
 use crate::export::language::{Enums, Scope};
-use crate::graph::{Graph, GraphEdge, GraphNode};
+use crate::graph::{Graph, GraphEdge};
 use crate::ids::Id;
 use crate::model::{Machine, Model, Trigger};
 
@@ -52,8 +52,7 @@ impl Diagram {
         let mut graph = Graph { title: machine.name.clone(), ..Graph::default() };
         let (mut remarks, mut timeouts, mut internal) = (vec![], BTreeSet::new(), BTreeSet::new());
         for (id, state) in machine.states.entries() {
-            let (label, initial) = (state.name.clone(), id == machine.initial);
-            graph.nodes.push(GraphNode { label, initial, ..GraphNode::default() });
+            graph.add_node(&state.name, id == machine.initial, false);
             remarks.push(state.invariants.iter().map(|each| scope.invariant(each)).collect());
         }
         let timed: Vec<bool> = machine.states.ids().map(|id| machine.reads_clock(id)).collect();

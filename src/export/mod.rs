@@ -5,7 +5,8 @@ pub(crate) mod promela;
 
 use std::sync::Arc;
 
-use crate::model::{Enum, Expr, Machine, Model, Stmt, StmtKind, Transition, Type};
+use crate::ids::Id;
+use crate::model::{Enum, Expr, ExprKind, Machine, Model, Transition, Type};
 
 /// Every enum that the models mention, each once.
 fn enums<'m>(models: impl IntoIterator<Item = &'m Model>) -> Vec<Arc<Enum>> {
@@ -19,50 +20,26 @@ fn enums<'m>(models: impl IntoIterator<Item = &'m Model>) -> Vec<Arc<Enum>> {
         let fields = messages.flat_map(|message| &message.fields);
         fields.chain(machine.variables.iter().map(|var| &var.field)).for_each(|f| note(&f.ty));
         machine.params.iter().for_each(|param| note(&param.ty));
-        visit_machine(machine, &mut |expr| note(&expr.ty));
+        exprs(machine).for_each(|expr| visit(expr, &mut |part| note(&part.ty)));
     }
     found
 }
 
-fn visit_machine(machine: &Machine, seen: &mut impl FnMut(&Expr)) {
+fn exprs(machine: &Machine) -> impl Iterator<Item = &Expr> {
     let invariants = machine.states.iter().flat_map(|state| &state.invariants);
     let conditions = invariants.chain(&machine.invariants).map(|invariant| &invariant.condition);
     conditions
         .chain(machine.states.iter().flat_map(|state| &state.deadline))
         .chain(machine.params.iter().flat_map(|param| &param.condition))
         .chain(machine.variables.iter().flat_map(|variable| &variable.initial))
-        .for_each(|expr| visit(expr, seen));
-
-    visit_statements(&machine.init.statements, seen);
-    machine.transitions.iter().for_each(|transition| visit_transition(transition, seen));
+        .chain(machine.init.exprs())
+        .chain(machine.transitions.iter().flat_map(Transition::exprs))
 }
 
-/// Shows `seen` every expression and subexpression of a transition.
-fn visit_transition(transition: &Transition, seen: &mut impl FnMut(&Expr)) {
-    let bounds = transition.at.iter().flat_map(|at| [&at.low].into_iter().chain(&at.high));
-    let conditions = bounds.map(|bound| &bound.value).chain(transition.guard.as_deref());
-    conditions.for_each(|expr| visit(expr, seen));
-    visit_statements(&transition.body.statements, seen);
-}
-
-fn visit_statements(statements: &[Stmt], seen: &mut impl FnMut(&Expr)) {
-    for statement in statements {
-        match &statement.kind {
-            StmtKind::Assign(_, indices, value) => {
-                indices.iter().chain([value]).for_each(|expr| visit(expr, seen));
-            }
-            StmtKind::Emit(_, args) => args.iter().for_each(|arg| visit(arg, seen)),
-            StmtKind::If(condition, then, otherwise) => {
-                visit(condition, seen);
-                visit_statements(then, seen);
-                visit_statements(otherwise, seen);
-            }
-            StmtKind::Let(_, value) | StmtKind::Assert(value) | StmtKind::Start(_, value) => {
-                visit(value, seen);
-            }
-            StmtKind::Stop(_) | StmtKind::Probe(..) => {}
-        }
-    }
+/// The positions of the locals that a transition reads.
+fn locals_read(transition: &Transition) -> impl Iterator<Item = usize> {
+    let parts = transition.exprs().flat_map(Expr::subexpressions);
+    parts.filter_map(|it| if let ExprKind::Local(id) = it.kind { Some(id.index()) } else { None })
 }
 
 fn visit(expr: &Expr, seen: &mut impl FnMut(&Expr)) {

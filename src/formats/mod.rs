@@ -1,5 +1,6 @@
 //! From a `FILE` or `FILE:Name` argument to what it names.
 
+mod alphabet;
 pub(crate) mod dot;
 pub(crate) mod graphwalker;
 mod register;

@@ -4,7 +4,7 @@ use distinguo_solvers::coverability::{self, Marking, Place, Transition};
 use logos::Logos;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::error::{Diagnostic, Result};
+use crate::error::{Diagnostic, Parsed, Result};
 use crate::source::{Source, Span};
 
 /// The largest number that a file may hold. Twice that still fits an arc's weight.
@@ -36,8 +36,6 @@ enum Token {
     Stray,
     End,
 }
-
-type Parsed<T> = std::result::Result<T, Diagnostic>;
 
 /// `x >= low`, `x = low` or `x in [low, high]`.
 struct Bound {

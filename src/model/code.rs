@@ -29,6 +29,12 @@ impl BinaryOp {
         ["||", "&&", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%"][self as usize]
     }
 
+    pub fn from_symbol(symbol: &str) -> Option<Self> {
+        use BinaryOp::*;
+        let all = [Or, And, Eq, Ne, Lt, Le, Gt, Ge, Add, Sub, Mul, Div, Rem];
+        all.into_iter().find(|op| op.symbol() == symbol)
+    }
+
     pub fn is_comparison(self) -> bool {
         matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
     }
@@ -114,6 +120,16 @@ impl Expr {
     pub fn not(self) -> Self {
         let span = self.span;
         Self::new(ExprKind::Not(Box::new(self)), Type::Bool, span)
+    }
+
+    /// `if self { then } else { otherwise }`.
+    pub fn choice(self, then: Expr, otherwise: Expr, ty: Type, span: Span) -> Self {
+        Self::new(ExprKind::If(self.into(), then.into(), otherwise.into()), ty, span)
+    }
+
+    /// The comparison with a number.
+    pub fn is(&self, op: BinaryOp, number: impl Into<Number>) -> Self {
+        Self::binary(op, self.clone(), Self::number(number.into(), self.span))
     }
 
     /// Combines operands that suit the operator, and gives the result its type.

@@ -7,11 +7,8 @@ use super::{BinaryOp, Expr, ExprKind, Machine};
 /// A condition, itself free of faults, under which the expression has none. `None` if it never has.
 pub(crate) fn defined(expr: &Expr, machine: &Machine) -> Option<Expr> {
     let (operands, of) = (expr.operands(), |operand: &Expr| defined(operand, machine));
-    let is = |left: &Expr, op, right: usize| {
-        Expr::binary(op, left.clone(), Expr::number((right as i64).into(), expr.span))
-    };
     let within = |(index, length): (&Expr, &usize)| {
-        is(index, BinaryOp::Ge, 0).and(is(index, BinaryOp::Lt, *length))
+        index.is(BinaryOp::Ge, 0).and(index.is(BinaryOp::Lt, *length as i64))
     };
     let unless = |skipped: Expr, arm: &Expr| Some(Expr::binary(BinaryOp::Or, skipped, of(arm)?));
     let (eager, more): (&[&Expr], Vec<Option<Expr>>) = match &expr.kind {
@@ -21,7 +18,7 @@ pub(crate) fn defined(expr: &Expr, machine: &Machine) -> Option<Expr> {
             (&operands[..1], vec![unless(test.clone().not(), a), unless(*test.clone(), b)])
         }
         ExprKind::Select(index, items) => {
-            let item = |(at, item)| unless(is(index, BinaryOp::Ne, at), item);
+            let item = |(at, item)| unless(index.is(BinaryOp::Ne, at as i64), item);
             let bounds = Some(within((index, &items.len())));
             (&operands[..1], items.iter().enumerate().map(item).chain([bounds]).collect())
         }
@@ -30,7 +27,7 @@ pub(crate) fn defined(expr: &Expr, machine: &Machine) -> Option<Expr> {
             (&operands, indices.iter().zip(shape).map(within).map(Some).collect())
         }
         ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) => {
-            (&operands, vec![Some(is(by, BinaryOp::Ne, 0))])
+            (&operands, vec![Some(by.is(BinaryOp::Ne, 0))])
         }
         _ => (&operands, Vec::new()),
     };

@@ -12,7 +12,7 @@ use super::{
 use crate::ids::IdVec;
 use crate::source::{Source, Span};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Machine {
     pub name: String,
     pub source: Source,
@@ -122,6 +122,16 @@ impl Transition {
         within.and(self.guard.as_deref().cloned().unwrap_or_else(always))
     }
 
+    /// The bounds of `at`.
+    pub fn bounds(&self) -> impl Iterator<Item = &Expr> {
+        self.at.iter().flat_map(|at| [&at.low].into_iter().chain(&at.high)).map(|it| &it.value)
+    }
+
+    /// All its outermost expressions, in the order of the text.
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.bounds().chain(self.guard.as_deref()).chain(self.body.exprs())
+    }
+
     /// Puts a condition in front of the guard.
     pub fn require(&mut self, condition: Expr) {
         let own = self.guard.take().map(|guard| *guard);
@@ -145,6 +155,12 @@ pub(crate) struct Block {
     pub statements: Vec<Stmt>,
 }
 
+impl Block {
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        Stmt::flattened(&self.statements).into_iter().flat_map(|it| it.kind.exprs())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Interval {
     pub low: Bound,
@@ -155,13 +171,14 @@ pub(crate) struct Interval {
 impl Interval {
     /// That the clock is within the interval.
     pub fn condition(&self) -> Expr {
+        self.contains(|span| Expr::new(ExprKind::Clock, Type::Real, span))
+    }
+
+    /// That a value is within the interval. `value` is given the place of each bound.
+    pub fn contains(&self, value: impl Fn(Span) -> Expr) -> Expr {
         let side = |bound: &Bound, strict, inclusive| {
-            let clock = Expr::new(ExprKind::Clock, Type::Real, bound.value.span);
-            Expr::binary(
-                if bound.included { inclusive } else { strict },
-                clock,
-                bound.value.clone(),
-            )
+            let op = if bound.included { inclusive } else { strict };
+            Expr::binary(op, value(bound.value.span), bound.value.clone())
         };
         let below = self.high.iter().map(|high| side(high, BinaryOp::Lt, BinaryOp::Le));
         below.fold(side(&self.low, BinaryOp::Gt, BinaryOp::Ge), Expr::and)
@@ -188,24 +205,8 @@ pub(crate) struct Probe {
 impl Machine {
     /// An empty machine. Its first state will be the initial one, unless `initial` is set.
     pub fn new(name: impl Into<String>, source: Source) -> Self {
-        Self {
-            name: name.into(),
-            source,
-            params: IdVec::default(),
-            inputs: IdVec::default(),
-            outputs: IdVec::default(),
-            variables: IdVec::default(),
-            timers: IdVec::default(),
-            init: Block::default(),
-            states: IdVec::default(),
-            initial: StateId::default(),
-            transitions: IdVec::default(),
-            invariants: Vec::new(),
-            settled_overlaps: Vec::new(),
-            is_moore: false,
-            origin: None,
-            failed_assertion: "the assertion is false",
-        }
+        let failed_assertion = "the assertion is false";
+        Self { name: name.into(), source, failed_assertion, ..Self::default() }
     }
 
     pub fn add_transition(&mut self, transition: Transition) -> TransitionId {

@@ -43,11 +43,8 @@ pub struct Model {
 
 impl From<Machine> for Model {
     fn from(machine: Machine) -> Self {
-        Self {
-            name: machine.name.clone(),
-            components: [machine].into_iter().collect(),
-            interface: None,
-        }
+        let name = machine.name.clone();
+        Self { name, components: [machine].into_iter().collect(), interface: None }
     }
 }
 
@@ -91,9 +88,7 @@ impl Model {
                 bodies.flat_map(|body| Stmt::flattened(&body.statements)).filter_map(|it| {
                     if let StmtKind::Start(_, time) = &it.kind { Some(time) } else { None }
                 });
-            let intervals = machine.transitions.iter().flat_map(|transition| &transition.at);
-            let bounds =
-                intervals.flat_map(|at| at.high.iter().chain([&at.low])).map(|it| &it.value);
+            let bounds = machine.transitions.iter().flat_map(Transition::bounds);
             let deadlines = machine.states.iter().flat_map(|state| &state.deadline);
             starts.chain(bounds).chain(deadlines).map(|time| machine.constant(time))
         });

@@ -138,25 +138,20 @@ fn stepped(value: Expr, by: i64, ty: &Type) -> Expr {
     let constant = |number: Number| Expr::new(ExprKind::Const(number), ty.clone(), span);
     let (end, start) = if by > 0 { (high, low) } else { (low, high) };
     let wraps = Expr::binary(BinaryOp::Eq, value, constant(end));
-    Expr::new(ExprKind::If(wraps.into(), constant(start).into(), moved.into()), ty.clone(), span)
+    wraps.choice(constant(start), moved, ty.clone(), span)
 }
 
 /// A deadline that is moved where `active` holds, though never below 1. `inf` stays.
 pub(super) fn delayed(time: Expr, by: &Number, active: &Expr) -> Expr {
     let (span, ty) = (time.span, time.ty.clone());
-    let choice = |condition: Expr, then: Expr, otherwise: Expr| {
-        Expr::new(ExprKind::If(condition.into(), then.into(), otherwise.into()), ty.clone(), span)
-    };
     match time.kind {
         ExprKind::Infinity => time,
         ExprKind::If(condition, then, otherwise) => {
-            choice(*condition, delayed(*then, by, active), delayed(*otherwise, by, active))
+            condition.choice(delayed(*then, by, active), delayed(*otherwise, by, active), ty, span)
         }
         _ => {
             let moved = time.clone().plus(by);
-            let allowed =
-                Expr::binary(BinaryOp::Ge, moved.clone(), Expr::number(Number::ONE, span));
-            choice(active.clone().and(allowed), moved, time)
+            active.clone().and(moved.is(BinaryOp::Ge, 1)).choice(moved, time, ty, span)
         }
     }
 }

@@ -22,14 +22,14 @@ pub(crate) fn family<'m>(model: &Model, mutants: impl IntoIterator<Item = &'m Mu
         let param =
             Param { name: SELECTOR.into(), ty: ty.clone(), condition: None, fixed: None, span };
         let selector = Expr::new(ExprKind::Param(machine.params.push(param)), ty.clone(), span);
-        let is =
-            |op, number: i64| Expr::binary(op, selector.clone(), Expr::number(number.into(), span));
         let mut copies = Vec::new();
         for group in group.chunk_by(|a, b| a.1.transition == b.1.transition) {
             let (id, mut replaced) = (group[0].1.transition, Vec::new());
             for (number, mutant) in group {
-                let (active, mut copy) =
-                    (is(BinaryOp::Eq, *number), mutant.mutated(&plain.transitions[id], plain));
+                let (active, mut copy) = (
+                    selector.is(BinaryOp::Eq, *number),
+                    mutant.mutated(&plain.transitions[id], plain),
+                );
                 mutant.affect_others(machine, &active, &copy);
                 if !matches!(mutant.scope(plain), Scope::Entering(_)) {
                     copy.require(active);
@@ -38,8 +38,10 @@ pub(crate) fn family<'m>(model: &Model, mutants: impl IntoIterator<Item = &'m Mu
                 }
             }
             for run in replaced.chunk_by(|a, b| a + 1 == *b) {
-                let (below, above) =
-                    (is(BinaryOp::Lt, run[0]), is(BinaryOp::Gt, run[run.len() - 1]));
+                let (below, above) = (
+                    selector.is(BinaryOp::Lt, run[0]),
+                    selector.is(BinaryOp::Gt, run[run.len() - 1]),
+                );
                 machine.transitions[id].require(Expr::binary(BinaryOp::Or, below, above));
             }
         }

@@ -178,12 +178,8 @@ impl<'m> Site<'m> {
             };
             if self.deadline().is_some_and(can_move) {
                 let description = format!("times out {distance} {when}");
-                self.add(
-                    Kind::Timeout,
-                    span,
-                    description,
-                    Change::Expr(Place::Deadline, 0, Edit::Delay(by.clone())),
-                );
+                let change = Change::Expr(Place::Deadline, 0, Edit::Delay(by.clone()));
+                self.add(Kind::Timeout, span, description, change);
             }
             for (at, Stmt { kind, span }) in self.statements() {
                 if let StmtKind::Start(timer, time) = kind

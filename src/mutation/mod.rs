@@ -243,8 +243,7 @@ impl Mutant {
             Change::Expr(_, position, edit) => {
                 let mut wrong = time.clone();
                 edit.apply(&mut wrong, *position);
-                let kind = ExprKind::If(active.clone().into(), wrong.into(), time.clone().into());
-                Expr::new(kind, time.ty.clone(), time.span)
+                active.clone().choice(wrong, time.clone(), time.ty.clone(), time.span)
             }
             _ => time.clone(),
         }

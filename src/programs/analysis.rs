@@ -2,7 +2,7 @@
 
 use distinguo_solvers::{Budget, Term};
 
-use super::region::{Leaps, Method, Regions};
+use super::region::{Leaps, Regions};
 use super::relations::Relations;
 use super::run::{Firing, Run, ThreadId};
 use super::saturation::{ClaimId, Fact, FactId, Invariant, Mode, Order, Point, Saturation};
@@ -23,9 +23,8 @@ pub(super) enum Finding {
 }
 
 pub(super) struct Proof {
-    pub facts: usize,
-    pub regions: usize,
-    pub methods: Vec<Method>,
+    /// How it was found, in words.
+    pub argument: String,
     pub obligations: Option<Vec<(String, Vec<Term>)>>,
 }
 
@@ -80,12 +79,9 @@ impl<'s> Analysis<'s> {
             return Err(Error::Internal("the invariant of a program failed its check".into()));
         }
         let obligations = self.certify(&saturation, leaps);
-        Ok(Finding::Holds(Proof {
-            facts: saturation.facts.len(),
-            regions: self.regions.count(),
-            methods: self.regions.methods.iter().copied().collect(),
-            obligations,
-        }))
+        let argument =
+            format!("saturation (facts: {}){}", saturation.facts.len(), self.regions.argument());
+        Ok(Finding::Holds(Proof { argument, obligations }))
     }
 
     /// `None` unless a certificate is wanted, and each refutation of an end has its obligations.

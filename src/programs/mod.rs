@@ -11,9 +11,9 @@ mod saturation;
 mod text;
 mod view;
 
-use analysis::{Analysis, Finding, Proof};
+use analysis::{Analysis, Finding};
 use distinguo_solvers::{Term, with_deep_stack};
-use region::{Leaps, Method};
+use region::Leaps;
 pub(crate) use replay::{Counterexample, Event, Violation};
 use rules::Rules;
 use saturation::Point;
@@ -25,7 +25,6 @@ use crate::formats::{self, Subject};
 use crate::model::Settings;
 use crate::model::program::{Program, Protocol, System};
 use crate::source::Source;
-use crate::step::listed;
 use crate::syntax::{self, Chosen};
 use crate::verify::{Options, Verdict};
 
@@ -117,7 +116,7 @@ impl Program {
                 match analysis.round(&mut leaps)? {
                     Finding::Again => open.push(analysis),
                     Finding::Holds(proof) => {
-                        found.proofs.push(format!("{subject}: {}", describe(&proof)));
+                        found.proofs.push(format!("{subject}: {}", proof.argument));
                         let both = found.obligations.take().zip(proof.obligations);
                         found.obligations = both.map(|(earlier, own)| [earlier, own].concat());
                     }
@@ -161,18 +160,4 @@ impl Program {
         let at = self.line(&rule).map(|line| format!(" from line {line}")).unwrap_or_default();
         format!("neither shown nor ruled out that the threads{at} {what}")
     }
-}
-
-fn describe(proof: &Proof) -> String {
-    let saturation = format!("saturation (facts: {})", proof.facts);
-    if proof.regions == 0 {
-        return saturation;
-    }
-    let methods = proof.methods.iter().map(|method| match method {
-        Method::Unfolding => "unfolding",
-        Method::Counting => "counting constraints",
-        Method::Coverability => "coverability",
-    });
-    let methods = listed(["the restricted abstraction"].into_iter().chain(methods));
-    format!("{saturation}; parallel regions ({}) by {methods}", proof.regions)
 }

@@ -1,6 +1,6 @@
 //! A program as relations over numbers, in which certificates speak of it.
 
-use distinguo_solvers::{Sort, Term};
+use distinguo_solvers::Term;
 
 use super::saturation::Point;
 use super::view::View;
@@ -24,17 +24,16 @@ pub(super) fn pair(point: Point) -> [i64; 2] {
     }
 }
 
-pub(super) fn variables<const N: usize>(names: [&str; N]) -> [Term; N] {
-    names.map(|name| Term::var(name, Sort::Int))
+/// Declares an integer variable of the solver under each name.
+macro_rules! variables {
+    ($($name:ident),*) => {
+        $(let $name = &Term::var(stringify!($name), distinguo_solvers::Sort::Int);)*
+    };
 }
+pub(super) use variables;
 
+#[derive(Default)]
 pub(super) struct Relation<const N: usize>(pub Vec<[i64; N]>);
-
-impl<const N: usize> Default for Relation<N> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
 
 impl<const N: usize> FromIterator<[i64; N]> for Relation<N> {
     fn from_iter<Rows: IntoIterator<Item = [i64; N]>>(rows: Rows) -> Self {
@@ -45,6 +44,10 @@ impl<const N: usize> FromIterator<[i64; N]> for Relation<N> {
 }
 
 impl<const N: usize> Relation<N> {
+    pub fn add(&mut self, row: [i64; N]) {
+        self.0.push(row);
+    }
+
     pub fn has(&self, terms: [&Term; N]) -> Term {
         let is = |row: &[i64; N]| Term::all((0..N).map(|at| terms[at].equals(&Term::int(row[at]))));
         Term::any(self.0.iter().map(is))
@@ -82,34 +85,30 @@ impl Relations {
         for (id, rule) in system.rules.entries() {
             match rule.shape {
                 Shape::Step { from, to, .. } => {
-                    all.operations
-                        .0
-                        .extend(view.operation(id).map(|it| [number(from), number(it)]));
+                    if let Some(operation) = view.operation(id) {
+                        all.operations.add([number(from), number(operation)]);
+                    }
                     for phase in view.protocol.states.ids() {
                         let [to, after] = pair(Point::after(to, view.after(phase, id)));
-                        all.steps.0.push([number(from), number(phase), to, after]);
+                        all.steps.add([number(from), number(phase), to, after]);
                     }
                 }
-                Shape::Call { from, top, below } => {
-                    all.calls.0.push([from, top, below].map(number))
-                }
-                Shape::Return { top, below, to } => {
-                    all.returns.0.push([top, below, to].map(number))
-                }
+                Shape::Call { from, top, below } => all.calls.add([from, top, below].map(number)),
+                Shape::Return { top, below, to } => all.returns.add([top, below, to].map(number)),
                 Shape::Fork { from, left, right } => {
-                    all.forks.0.push([number(id), number(from), number(left), number(right)]);
+                    all.forks.add([number(id), number(from), number(left), number(right)]);
                 }
                 Shape::Join { left, right, to } => {
-                    all.joins
-                        .0
-                        .extend([[left, right, to], [right, left, to]].map(|it| it.map(number)));
+                    all.joins.add([left, right, to].map(number));
+                    all.joins.add([right, left, to].map(number));
                 }
             }
         }
         for (phase, state) in view.protocol.states.entries() {
-            all.moves
-                .0
-                .extend(state.moves.iter().map(|it| [number(phase), number(it.0), number(it.1)]));
+            state
+                .moves
+                .iter()
+                .for_each(|it| all.moves.add([number(phase), number(it.0), number(it.1)]));
         }
         for atom in system.atoms.ids().filter(|_| view.rules.forks) {
             all.futures.0.extend(view.future(atom).iter_ones().map(|it| [number(atom), it as i64]));
@@ -119,8 +118,7 @@ impl Relations {
 
     /// That the futures miss no operation. Forks rest on that.
     pub fn future_obligations(&self) -> Vec<Obligation> {
-        let [atom, operation, later, x, y, z] =
-            &variables(["atom", "operation", "later", "x", "y", "z"]);
+        variables!(atom, operation, later, x, y, z);
         let leads = Term::any([
             self.steps.has([atom, x, later, y]),
             self.calls.has([atom, later, x]),
@@ -130,15 +128,11 @@ impl Relations {
             self.joins.has([atom, x, later]),
         ]);
         let missed = self.futures.lacks([atom, operation]);
+        let own = vec![self.operations.has([atom, operation]), missed.clone()];
+        let inherited = vec![leads, self.futures.has([later, operation]), missed];
         vec![
-            (
-                "an atom's future has its own operations",
-                vec![self.operations.has([atom, operation]), missed.clone()],
-            ),
-            (
-                "an atom's future has those of all that it leads to",
-                vec![leads, self.futures.has([later, operation]), missed],
-            ),
+            ("an atom's future has its own operations", own),
+            ("an atom's future has those of all that it leads to", inherited),
         ]
     }
 }

@@ -4,15 +4,15 @@ use super::combined::{Combined, RULE_SETS};
 use crate::error::Result;
 use crate::ids::IdVec;
 use crate::model::program::{AtomId, Ending, Program, Protocol, Shape};
-use crate::syntax::lexer::Token;
+use crate::syntax::lexer::quoted;
 
 /// The compiled system of a program, or its Combined Abstraction.
 pub(crate) fn to_prs(program: &Program, abstraction: bool) -> Result<String> {
     let system = program.system()?;
     let mut text: String = program.protocols.iter().map(protocol).collect();
-    text += &format!("prs {} {{\n", name(&program.name));
+    text += &format!("prs {} {{\n", quoted(&program.name));
     let mut line = |line: String| text.extend(["    ", &line, "\n"]);
-    let written = |atoms: &[String]| atoms.iter().map(|atom| name(atom)).collect::<IdVec<_, _>>();
+    let written = |atoms: &[String]| atoms.iter().map(|atom| quoted(atom)).collect::<IdVec<_, _>>();
     if abstraction {
         let combined = Combined::new(program, system)?;
         let atoms = written(&combined.atoms);
@@ -39,25 +39,20 @@ pub(crate) fn to_prs(program: &Program, abstraction: bool) -> Result<String> {
 }
 
 fn rule(shape: Shape, atoms: &IdVec<AtomId, String>, program: &Program) -> String {
-    let [first, second, third] = match shape {
-        Shape::Step { from, to, .. } => [from, to, to],
-        Shape::Call { from, top, below } => [from, top, below],
-        Shape::Return { top, below, to } => [top, below, to],
-        Shape::Fork { from, left, right } => [from, left, right],
-        Shape::Join { left, right, to } => [left, right, to],
-    }
-    .map(|atom| &atoms[atom]);
+    let at = |atom: AtomId| &atoms[atom];
     match shape {
-        Shape::Step { operation: Some(operation), .. } => {
+        Shape::Step { from, to, operation: Some(operation) } => {
             let protocol = &program.protocols[operation.protocol];
             let (protocol, operation) = (&protocol.name, &protocol.operations[operation.id]);
-            format!("{first} -[{}.{}]-> {second}", name(protocol), name(operation))
+            format!("{} -[{}.{}]-> {}", at(from), quoted(protocol), quoted(operation), at(to))
         }
-        Shape::Step { .. } => format!("{first} -> {second}"),
-        Shape::Call { .. } => format!("{first} -> {second} . {third}"),
-        Shape::Return { .. } => format!("{first} . {second} -> {third}"),
-        Shape::Fork { .. } => format!("{first} -> {second} || {third}"),
-        Shape::Join { .. } => format!("{first} || {second} -> {third}"),
+        Shape::Step { from, to, .. } => format!("{} -> {}", at(from), at(to)),
+        Shape::Call { from, top, below } => format!("{} -> {} . {}", at(from), at(top), at(below)),
+        Shape::Return { top, below, to } => format!("{} . {} -> {}", at(top), at(below), at(to)),
+        Shape::Fork { from, left, right } => {
+            format!("{} -> {} || {}", at(from), at(left), at(right))
+        }
+        Shape::Join { left, right, to } => format!("{} || {} -> {}", at(left), at(right), at(to)),
     }
 }
 
@@ -66,23 +61,11 @@ fn protocol(protocol: &Protocol) -> String {
         let initial = if id == protocol.initial { "initial " } else { "" };
         let is_final = if state.is_final { "final " } else { "" };
         let moves = state.moves.iter().map(|&(operation, to)| {
-            format!(
-                " {} -> {}",
-                name(&protocol.operations[operation]),
-                name(&protocol.states[to].name)
-            )
+            let (operation, to) = (&protocol.operations[operation], &protocol.states[to].name);
+            format!(" {} -> {}", quoted(operation), quoted(to))
         });
         let moves = moves.collect::<Vec<_>>().join(";");
-        format!("    {initial}{is_final}state {} {{{moves} }}\n", name(&state.name))
+        format!("    {initial}{is_final}state {} {{{moves} }}\n", quoted(&state.name))
     });
-    format!("protocol {} {{\n{}}}\n\n", name(&protocol.name), states.collect::<String>())
-}
-
-/// The name, in quotes unless it is an identifier.
-fn name(text: &str) -> String {
-    let mut lexer = <Token as logos::Logos>::lexer(text);
-    if lexer.next() == Some(Ok(Token::Name)) && lexer.slice() == text {
-        return text.into();
-    }
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+    format!("protocol {} {{\n{}}}\n\n", quoted(&protocol.name), states.collect::<String>())
 }

@@ -3,13 +3,11 @@
 use logos::Logos;
 
 use super::lexer::Token;
-use crate::error::Diagnostic;
+use crate::error::{Diagnostic, Parsed};
 use crate::source::{Source, Span};
 
 /// How deeply expressions, blocks and terms may nest.
 const DEEPEST_NESTING: usize = 200;
-
-pub(crate) type Parsed<T> = Result<T, Diagnostic>;
 
 /// A name as it was written, without its quotes.
 #[derive(Clone, Debug)]
@@ -132,6 +130,19 @@ impl<'s> Cursor<'s> {
         let parsed = parse(self);
         self.depth -= 1;
         parsed
+    }
+
+    /// One or more items with this symbol between them.
+    pub fn separated<T>(
+        &mut self,
+        by: &str,
+        item: impl Fn(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(by) {
+            items.push(item(self)?);
+        }
+        Ok(items)
     }
 
     /// Items with commas between them, up to and including `close`. A last comma is allowed.

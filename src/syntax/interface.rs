@@ -1,9 +1,10 @@
 //! The `interface` item as it is written, and its parser.
 
 use super::ast::{Expr, Interval};
-use super::cursor::{Cursor, Name, Parsed};
+use super::cursor::{Cursor, Name};
 use super::lexer::Token;
 use super::parser::{expr, interval};
+use crate::error::Parsed;
 use crate::source::Span;
 
 const CLAUSES: [&str; 3] = ["at", "every", "needs"];
@@ -85,7 +86,7 @@ fn member(cursor: &mut Cursor) -> Parsed<Member> {
     if at_argument(cursor, 0) || CLAUSES.iter().any(|keyword| cursor.at(keyword)) {
         clause(cursor).map(Member::Clause)
     } else if cursor.eat("since") {
-        separated(cursor, cue).map(Member::Since)
+        cursor.separated(",", cue).map(Member::Since)
     } else if cursor.eat("step") {
         expr(cursor).map(Member::Step)
     } else if cursor.at("normal") || cursor.at("abnormal") {
@@ -106,14 +107,6 @@ fn at_argument(cursor: &Cursor, ahead: usize) -> bool {
     cursor.peek(ahead).0 == Token::Name && cursor.peek(ahead + 1).1 == ":"
 }
 
-fn separated<T>(cursor: &mut Cursor, item: fn(&mut Cursor) -> Parsed<T>) -> Parsed<Vec<T>> {
-    let mut items = vec![item(cursor)?];
-    while cursor.eat(",") {
-        items.push(item(cursor)?);
-    }
-    Ok(items)
-}
-
 fn clause(cursor: &mut Cursor) -> Parsed<Clause> {
     let span = cursor.span();
     let axis = if at_argument(cursor, 0) {
@@ -125,7 +118,7 @@ fn clause(cursor: &mut Cursor) -> Parsed<Clause> {
     } else if cursor.eat("every") {
         Axis::Period
     } else if cursor.eat("needs") {
-        return separated(cursor, cue).map(Clause::Needs);
+        return cursor.separated(",", cue).map(Clause::Needs);
     } else {
         let error = cursor.unexpected("`argument: range`, `at`, `every` or `needs`");
         return Err(error.suggest(cursor.peek(0).1, CLAUSES));
@@ -134,7 +127,7 @@ fn clause(cursor: &mut Cursor) -> Parsed<Clause> {
         let label = at_label(cursor).then(|| cursor.identifier("a class")).transpose()?;
         Ok((label, range(cursor)?))
     };
-    Ok(Clause::Ranges(axis, span, separated(cursor, class)?))
+    Ok(Clause::Ranges(axis, span, cursor.separated(",", class)?))
 }
 
 /// Whether the next name labels a range, rather than starting one. Spaces tell `cold -5..=0` from
@@ -194,7 +187,7 @@ fn cue(cursor: &mut Cursor) -> Parsed<Cue> {
 fn segment(cursor: &mut Cursor) -> Parsed<Segment> {
     let (start, abnormal) = (cursor.span(), cursor.at("abnormal"));
     let (label, mut clauses) = if cursor.eat("on") {
-        (None, vec![Clause::Needs(separated(cursor, cue)?)])
+        (None, vec![Clause::Needs(cursor.separated(",", cue)?)])
     } else if cursor.eat("normal") || cursor.eat("abnormal") {
         (Some(cursor.identifier("the name of a class")?), Vec::new())
     } else {

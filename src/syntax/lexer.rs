@@ -20,3 +20,16 @@ pub(crate) enum Token {
     Stray,
     End,
 }
+
+pub(crate) fn is_identifier(name: &str) -> bool {
+    let mut tokens = Token::lexer(name);
+    tokens.next() == Some(Ok(Token::Name)) && tokens.slice() == name
+}
+
+/// A name as it is written: in quotes unless it is an identifier.
+pub(crate) fn quoted(name: &str) -> String {
+    if is_identifier(name) {
+        return name.into();
+    }
+    format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}

@@ -2,9 +2,10 @@
 
 use distinguo_solvers::Number;
 
-use super::scope::{Locals, Scope, quoted};
+use super::scope::{Locals, Scope};
 use crate::model::{BinaryOp, Bound, Expr, ExprKind, OutputId, Stmt, StmtKind, Type};
 use crate::step::listed;
+use crate::syntax::lexer::quoted;
 
 /// Binds tighter than every binary operator.
 const UNARY: u8 = 5;

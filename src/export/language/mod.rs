@@ -6,54 +6,47 @@ mod transitions;
 
 use code::{Printer, WIDTH, braced, indented};
 pub(crate) use scope::{Enums, Scope};
-use scope::{Locals, identifier, quoted};
+use scope::{Locals, identifier};
 
 use crate::error::Result;
 use crate::model::names::Namespace;
-use crate::model::{Field, Invariant, Model, Signature, StateId, Trigger, Type};
+use crate::model::{Field, Invariant, Machine, Model, Signature, StateId, Trigger, Type};
 use crate::step::listed;
+use crate::syntax::lexer::quoted;
 
 /// A `.dgo` file whose last item is the model.
 pub(crate) fn print(model: &Model) -> Result<String> {
     let enums = Enums::of(model);
-    refuse_renamed_arguments(model, &enums)?;
     let declare = |(_, names): &(_, crate::model::Enum)| {
         format!("enum {} {{ {} }}\n", names.name, listed(&names.values))
     };
     let mut items: Vec<String> = enums.renamed.iter().map(declare).collect();
     let (mut taken, mut names) = (Namespace::default(), Vec::new());
     for machine in model.components.iter() {
+        refuse_renamed_arguments(machine, &enums)?;
         let name = quoted(&taken.claim(&machine.name));
         let members = Scope::new(machine, &enums).members();
         items.push(format!("machine {name} {{\n{}}}\n", indented(&members)));
         names.push(name);
     }
     if names.len() > 1 {
-        items.push(format!(
-            "system {} = {}\n",
-            quoted(&taken.claim(&model.name)),
-            names.join(" -> ")
-        ));
+        let name = quoted(&taken.claim(&model.name));
+        items.push(format!("system {name} = {}\n", names.join(" -> ")));
     }
     Ok(items.join("\n"))
 }
 
 /// Enum values are sent by name, so with another name the copy would be another machine.
-fn refuse_renamed_arguments(model: &Model, enums: &Enums) -> Result<()> {
-    for machine in model.components.iter() {
-        for message in machine.inputs.iter().chain(machine.outputs.iter()) {
-            for field in &message.fields {
-                let Type::Enum(own) = &field.ty else { continue };
-                if let Some((value, _)) =
-                    own.values.iter().zip(&enums.get(own).values).find(|it| it.0 != it.1)
-                {
-                    let cause = format!(
-                        "the language cannot name `{value}`, an argument of `{}`",
-                        message.name
-                    );
-                    let help = "give such edges different names, or pick one start with --start";
-                    return Err(machine.source.error(message.span, cause).help(help).into());
-                }
+fn refuse_renamed_arguments(machine: &Machine, enums: &Enums) -> Result<()> {
+    for Signature { name, fields, span, .. } in machine.inputs.iter().chain(machine.outputs.iter())
+    {
+        for field in fields {
+            let Type::Enum(own) = &field.ty else { continue };
+            let mut values = own.values.iter().zip(&enums.get(own).values);
+            if let Some((value, _)) = values.find(|it| it.0 != it.1) {
+                let cause = format!("the language cannot name `{value}`, an argument of `{name}`");
+                let help = "give such edges different names, or pick one start with --start";
+                return Err(machine.source.error(*span, cause).help(help).into());
             }
         }
     }

@@ -2,22 +2,15 @@
 
 use std::sync::Arc;
 
-use logos::Logos;
-
 use crate::ids::IdVec;
 use crate::model::names::{Namespace, underscored};
 use crate::model::{
     Block, Enum, LocalId, Machine, Model, ParamId, Signature, StateId, TimerId, Type, VarId,
 };
-use crate::syntax::lexer::Token;
+use crate::syntax::lexer::{is_identifier, quoted};
 
 const RESERVED_VALUES: [&str; 7] = ["", "_", "if", "else", "true", "false", "inf"];
 const RESERVED_TYPES: [&str; 5] = ["", "if", "bool", "int", "real"];
-
-fn is_identifier(name: &str) -> bool {
-    let mut tokens = Token::lexer(name);
-    tokens.next() == Some(Ok(Token::Name)) && tokens.slice() == name
-}
 
 /// The name, changed as little as it takes to be an identifier.
 pub(super) fn identifier(name: &str) -> String {
@@ -25,14 +18,6 @@ pub(super) fn identifier(name: &str) -> String {
         return name.into();
     }
     underscored(name, |c| c.is_ascii_alphanumeric() || is_identifier(c.encode_utf8(&mut [0; 4])))
-}
-
-/// The name of a machine, state, message or invariant, in quotes if it needs them.
-pub(super) fn quoted(name: &str) -> String {
-    if is_identifier(name) {
-        return name.into();
-    }
-    format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
 /// The enums of a model, which all its machines share.

@@ -1,20 +1,17 @@
 //! Transitions as `.dgo` text, and as labels of arrows.
 
 use super::code::{Printer, braced};
-use super::scope::{Scope, quoted};
-use crate::export::visit_transition;
+use super::scope::Scope;
+use crate::export::locals_read;
 use crate::ids::Id;
 use crate::model::{BinaryOp, Bound, Expr, ExprKind, Signature, StmtKind, Transition, Trigger};
 use crate::step::listed;
+use crate::syntax::lexer::quoted;
 
 impl Scope<'_> {
     pub(super) fn transition(&self, transition: &Transition) -> String {
         let printer = self.printer(transition);
-        let mut head = match transition.trigger {
-            Trigger::Input(input) => format!("on {}", quoted(&self.machine.inputs[input].name)),
-            _ => self.timeout(transition, &printer),
-        };
-        head += &self.conditions(transition, &printer);
+        let mut head = self.head(transition, &printer, |name| format!("on {}", quoted(name)));
         if let Some(target) = transition.target {
             head += &format!(" -> {}", self.states[target]);
         }
@@ -27,10 +24,6 @@ impl Scope<'_> {
     /// `trigger conditions / effects` on one line, with the names of messages as they are.
     pub fn label(&self, transition: &Transition) -> String {
         let printer = self.printer(transition);
-        let trigger = match transition.trigger {
-            Trigger::Input(input) => self.machine.inputs[input].name.clone(),
-            _ => self.timeout(transition, &printer),
-        };
         let statements = &transition.body.statements;
         let effects: Vec<String> = match statements.as_slice() {
             [only] if let StmtKind::Emit(output, cells) = &only.kind => match cells.as_slice() {
@@ -39,7 +32,7 @@ impl Scope<'_> {
             },
             _ => printer.statements(statements),
         };
-        let head = trigger + &self.conditions(transition, &printer);
+        let head = self.head(transition, &printer, str::to_owned);
         if effects.is_empty() {
             return head;
         }
@@ -58,19 +51,17 @@ impl Scope<'_> {
         Printer { scope: self, locals: self.locals(&transition.body, self.input(transition)) }
     }
 
-    /// A trigger that names no input.
-    fn timeout(&self, transition: &Transition, printer: &Printer) -> String {
-        match (transition.trigger, &self.machine.states[transition.source].deadline) {
+    /// Everything before the arrow. `on` writes the trigger for the name of an input.
+    fn head(&self, transition: &Transition, printer: &Printer, on: fn(&str) -> String) -> String {
+        let deadline = &self.machine.states[transition.source].deadline;
+        let mut text = match (transition.trigger, deadline) {
+            (Trigger::Input(input), _) => on(&self.machine.inputs[input].name),
             (Trigger::After, Some(deadline)) => format!("after {}", printer.time(deadline)),
             (Trigger::After, None) => "after inf".into(),
             (Trigger::Expiry(timer), _) => format!("expiry {}", self.timers[timer]),
-            _ => "otherwise".into(),
-        }
-    }
-
-    /// Everything between the trigger's name and the arrow.
-    fn conditions(&self, transition: &Transition, printer: &Printer) -> String {
-        let mut text = self.binders(transition, printer);
+            (Trigger::Otherwise, _) => "otherwise".into(),
+        };
+        text += &self.binders(transition, printer);
         if let Some(at) = &transition.at {
             text += &format!(" at {}", printer.interval(&at.low, at.high.as_ref()));
         }
@@ -97,10 +88,8 @@ impl Scope<'_> {
             return String::new();
         };
         let mut read = vec![false; input.cells().count()];
-        visit_transition(transition, &mut |expr| match expr.kind {
-            ExprKind::Local(local) if local.index() < read.len() => read[local.index()] = true,
-            _ => {}
-        });
+        let cells = read.len();
+        locals_read(transition).filter(|at| *at < cells).for_each(|at| read[at] = true);
         let mut rest = read.as_slice();
         let binders = input.fields.iter().enumerate().map(|(position, field)| {
             let used = rest.split_off(..field.cells()).is_some_and(|cells| cells.contains(&true));

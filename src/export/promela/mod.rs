@@ -12,6 +12,8 @@ mod statements;
 mod value;
 mod wire;
 
+use std::collections::BTreeSet;
+
 use code::{Code, block, choose, comment, d_steps, declaration, fits_one_d_step, indented};
 use component::counting;
 use side::Side;
@@ -19,10 +21,9 @@ use value::{LIMIT, MACROS, Value};
 use wire::Alphabet;
 pub(crate) use wire::Cuts;
 
-use super::visit_transition;
+use super::locals_read;
 use crate::error::Result;
-use crate::ids::Id;
-use crate::model::{ExprKind, Machine, Model, Signature, Trigger};
+use crate::model::{Machine, Model, Signature, Trigger};
 use crate::step::listed;
 
 /// Promela that breaks an assertion if the model has a fault, or if the two models differ. With it
@@ -208,17 +209,14 @@ fn hull(domains: impl Iterator<Item = ((i64, i64), bool)>) -> ((i64, i64), bool)
 }
 
 /// The locals that any transition on the input reads.
-fn cells_read(machine: &Machine, input: &str) -> std::collections::BTreeSet<usize> {
+fn cells_read(machine: &Machine, input: &str) -> BTreeSet<usize> {
     let trigger = machine.inputs.find(|own| own.name == input).map(Trigger::Input);
-    let mut read = std::collections::BTreeSet::new();
-    for transition in machine.transitions.iter().filter(|t| Some(t.trigger) == trigger) {
-        visit_transition(transition, &mut |expr| {
-            if let ExprKind::Local(local) = expr.kind {
-                read.insert(local.index());
-            }
-        });
-    }
-    read
+    machine
+        .transitions
+        .iter()
+        .filter(|t| Some(t.trigger) == trigger)
+        .flat_map(locals_read)
+        .collect()
 }
 
 fn header(models: &[&Model], notes: &[String]) -> String {

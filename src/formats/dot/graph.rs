@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::attributes::{Attributes, Key, text};
 use super::lexer::Token;
-use crate::error::Diagnostic;
+use crate::error::{Diagnostic, Parsed};
 use crate::ids::{IdVec, ids};
 use crate::source::{Source, Span};
 use crate::step::counted;
@@ -16,8 +16,6 @@ const MOST_EDGES: usize = 10_000_000;
 const DEEPEST_NESTING: usize = 200;
 
 ids! { NodeId, SubgraphId }
-
-pub(super) type Parsed<T> = Result<T, Diagnostic>;
 
 #[derive(Default)]
 pub(super) struct Graph<'s> {
@@ -104,11 +102,7 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, token: Token) -> bool {
-        let found = self.token == token;
-        if found {
-            self.advance();
-        }
-        found
+        (self.token == token).then(|| self.advance()).is_some()
     }
 
     fn eat_keyword(&mut self, keyword: &str) -> bool {
@@ -221,13 +215,11 @@ impl Parser<'_> {
                 let limit = counted(MOST_EDGES, "edge");
                 return Err(self.source.error(span, format!("the graph has more than {limit}")));
             }
-            for (&source, &target) in
-                sources.iter().flat_map(|s| targets.iter().map(move |t| (s, t)))
-            {
-                self.edge(
-                    Edge { source, target, attributes: scope.defaults.edges.clone(), span },
-                    &given,
-                );
+            for &source in sources {
+                for &target in targets {
+                    let attributes = scope.defaults.edges.clone();
+                    self.edge(Edge { source, target, attributes, span }, &given);
+                }
             }
             first = pair[0];
         }

@@ -4,7 +4,8 @@ use html_escape::decode_html_entities;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attributes::{Key, label_text};
-use super::graph::{Edge, Parsed};
+use super::graph::Edge;
+use crate::error::Parsed;
 use crate::source::{Source, Span};
 
 const FORM: &str = "each transition of a Mealy machine is labelled \"input/output\"";
@@ -188,11 +189,11 @@ impl Shown {
             let parts = if are_spaced { spaced(line) } else { line.split_once('/') };
             parts.map(arrow).ok_or_else(|| format!("`{line}` has no `/` before an output"))
         };
-        let row = |cells: &[String]| {
-            match cells {
+        let table =
+            "a table needs rows of three cells, input, `/` and output, and states without outputs";
+        let row = |cells: &[String]| match cells {
             [input, slash, output] if outputs && slash == "/" => Ok(arrow((input, output))),
-            _ => Err("a table needs rows of three cells, input, `/` and output, and states without outputs".into()),
-        }
+            _ => Err(table.into()),
         };
         match (self, self.above_and_below()) {
             (Self::Cells(cells), _) => cells.chunks(3).map(row).collect(),

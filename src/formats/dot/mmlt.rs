@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use distinguo_solvers::Number;
 use rustc_hash::FxHashMap;
 
 use super::attributes::{Key, text};
-use super::graph::{Edge, Graph, NodeId, Parsed};
+use super::graph::Edge;
 use super::label::{Arrow, Labels};
 use super::states::States;
-use crate::ids::{Id, IdVec};
+use crate::error::Parsed;
+use crate::formats::alphabet::Alphabet;
+use crate::ids::IdVec;
 use crate::model::{
-    BinaryOp, Expr, ExprKind, InputId, Machine, OutputId, Signature, StateId, Stmt, StmtKind,
-    TimerId, Transition, Trigger, Type,
+    BinaryOp, Expr, ExprKind, InputId, Machine, OutputId, StateId, Stmt, StmtKind, TimerId,
+    Transition, Trigger, Type,
 };
 use crate::source::{Source, Span};
 
@@ -38,19 +39,15 @@ struct Timeout {
 struct Reader<'r> {
     source: &'r Source,
     machine: &'r mut Machine,
-    inputs: FxHashMap<String, InputId>,
-    outputs: FxHashMap<String, OutputId>,
+    inputs: Alphabet<InputId>,
+    outputs: Alphabet<OutputId>,
     ids: FxHashMap<String, TimerId>,
     timers: IdVec<StateId, Vec<Timer>>,
 }
 
-pub(super) fn add_transitions(
-    machine: &mut Machine,
-    (graph, states): (&Graph, &States),
-    ids: &IdVec<NodeId, Option<StateId>>,
-) -> Parsed<()> {
-    let (source, timers) =
-        (&machine.source.clone(), machine.states.iter().map(|_| vec![]).collect());
+pub(super) fn add_transitions(machine: &mut Machine, states: &States) -> Parsed<()> {
+    let States { source, graph, ids } = states;
+    let timers = machine.states.iter().map(|_| vec![]).collect();
     let (inputs, outputs) = Default::default();
     let mut reader = Reader { source, machine, inputs, outputs, ids: FxHashMap::default(), timers };
     for (id, node) in graph.nodes.entries() {
@@ -72,25 +69,9 @@ pub(super) fn add_transitions(
     reader.timers.ids().try_for_each(|state| reader.finish(state))?;
     let initial = reader.machine.initial;
     reader.machine.init.statements = reader.enter(initial, initial);
+    reader.machine.inputs = reader.inputs.signatures;
+    reader.machine.outputs = reader.outputs.signatures;
     Ok(())
-}
-
-fn declare<I: Id>(
-    ids: &mut FxHashMap<String, I>,
-    signatures: &mut IdVec<I, Signature>,
-    name: &str,
-    span: Span,
-) -> I {
-    *ids.entry(name.to_owned()).or_insert_with(|| signatures.push(Signature::plain(name, span)))
-}
-
-fn emit(
-    ids: &mut FxHashMap<String, OutputId>,
-    machine: &mut Machine,
-    name: &str,
-    span: Span,
-) -> Stmt {
-    Stmt::new(StmtKind::Emit(declare(ids, &mut machine.outputs, name, span), Vec::new()), span)
 }
 
 fn items(list: &str, separator: char) -> impl Iterator<Item = &str> {
@@ -106,7 +87,7 @@ impl Timer {
     /// The timers of a location all run, so one that has no time left is about to fire.
     fn if_due(&self, statement: Stmt) -> Stmt {
         let left = Expr::new(ExprKind::Remaining(self.id), Type::Real, self.span);
-        let due = Expr::binary(BinaryOp::Eq, left, Expr::number(Number::ZERO, self.span));
+        let due = left.is(BinaryOp::Eq, 0);
         Stmt::new(StmtKind::If(due, vec![statement], Vec::new()), self.span)
     }
 
@@ -147,11 +128,11 @@ impl Reader<'_> {
         if let Some(name) = input.strip_prefix("to[").and_then(|rest| rest.strip_suffix(']')) {
             return self.timeout(edge, (from, to), name.trim(), output);
         }
-        let input = declare(&mut self.inputs, &mut self.machine.inputs, input, span);
+        let input = self.inputs.declare(input, span);
         let mut transition = Transition::new(from, Trigger::Input(input), span);
         let statements = &mut transition.body.statements;
         if ![SILENCE, ""].contains(&output.as_str()) {
-            statements.push(emit(&mut self.outputs, self.machine, output, span));
+            statements.push(self.outputs.emit(output, span));
         }
         if from != to || self.restarts_all(edge, from, None)? {
             statements.extend(self.enter(from, to));
@@ -225,7 +206,7 @@ impl Reader<'_> {
                 Some(target) => {
                     self.check_one_shot(state, timer, timeout.span)?;
                     let span = timeout.span;
-                    let sent = |name: &String| emit(&mut self.outputs, self.machine, name, span);
+                    let sent = |name: &String| self.outputs.emit(name, span);
                     let sent: Vec<Stmt> = timeout.outputs.iter().map(sent).collect();
                     [sent, self.enter(state, target)].concat()
                 }
@@ -266,9 +247,7 @@ impl Reader<'_> {
             sent.extend(outputs.iter().map(|output| (output, *timer)));
         }
         sent.sort_by_key(|(output, _)| *output);
-        let emits = sent.into_iter().map(|(output, timer)| {
-            (timer, emit(&mut self.outputs, self.machine, output, timer.span))
-        });
+        let emits = sent.into_iter().map(|(name, by)| (by, self.outputs.emit(name, by.span)));
         let starts = served.iter().map(|(timer, _)| (*timer, timer.start()));
         let guarded = |(timer, statement): (&Timer, Stmt)| {
             if timer.id == own.id { statement } else { timer.if_due(statement) }

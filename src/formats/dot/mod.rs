@@ -1,6 +1,5 @@
 //! Mealy machines, Moore machines, DFAs and MMLTs in DOT.
 
-mod alphabet;
 mod attributes;
 mod graph;
 mod label;
@@ -16,8 +15,7 @@ pub(crate) use write::{Table, write};
 
 use super::Starts;
 use crate::error::Result;
-use crate::ids::IdVec;
-use crate::model::{Machine, State};
+use crate::model::Machine;
 use crate::source::{Source, Span};
 
 /// How the DOT of `draw` sets its style, by which it is told from a model.
@@ -35,16 +33,13 @@ pub(super) fn read(source: &Source, name: &str, starts: &mut Starts) -> Result<M
         return Err(error.help("`distinguo convert` writes DOT that can be read again").into());
     }
     let graph = graph::parse(source)?;
-    let (states, mut machine) = (States::new(source, &graph), Machine::new(name, source.clone()));
-    let state = |(id, node): (_, &graph::Node)| {
-        (!states.is_marker[id]).then(|| machine.states.push(State::new(&*node.name, node.span)))
-    };
-    let ids: IdVec<_, _> = graph.nodes.entries().map(state).collect();
-    machine.initial = ids[states.initial(starts)?].unwrap_or_default();
+    let mut machine = Machine::new(name, source.clone());
+    let states = States::new(source, &graph, &mut machine);
+    machine.initial = states.ids[states.initial(starts)?].unwrap_or_default();
     if graph.nodes.iter().any(|node| node.attributes.get(Key::Timers).is_some()) {
-        mmlt::add_transitions(&mut machine, (&graph, &states), &ids)?;
+        mmlt::add_transitions(&mut machine, &states)?;
     } else {
-        plain::add_transitions(&mut machine, (&graph, &states), &ids)?;
+        plain::add_transitions(&mut machine, &states)?;
     }
     Ok(machine)
 }

@@ -2,12 +2,13 @@
 
 use serde::de::DeserializeOwned;
 
-use super::alphabet::{Alphabet, unite_enums};
 use super::attributes::{Attributes, Key};
-use super::graph::{Edge, Graph, NodeId, Parsed};
+use super::graph::{Edge, NodeId};
 use super::label::{Labels, Shown};
 use super::states::States;
-use crate::ids::{Id, IdVec};
+use crate::error::Parsed;
+use crate::formats::alphabet::{Alphabet, unite_enums};
+use crate::ids::Id;
 use crate::model::{
     BinaryOp, Block, Expr, ExprKind, Field, InputId, Machine, OutputId, StateId, Stmt, StmtKind,
     Transition, Trigger, Type,
@@ -22,12 +23,9 @@ struct Said {
     span: Span,
 }
 
-pub(super) fn add_transitions(
-    machine: &mut Machine,
-    (graph, states): (&Graph, &States),
-    ids: &IdVec<NodeId, Option<StateId>>,
-) -> Parsed<()> {
-    let (source, edges) = (&machine.source.clone(), states.transitions()?);
+pub(super) fn add_transitions(machine: &mut Machine, states: &States) -> Parsed<()> {
+    let States { source, graph, ids } = states;
+    let edges = states.transitions()?;
     let (exact, labelled): (Vec<&Edge>, Vec<&Edge>) =
         edges.iter().partition(|edge| edge.attributes.get(Key::Json).is_some());
     let labels = Labels::of(source, &labelled)?;

@@ -1,10 +1,12 @@
 //! Which nodes are states, which one is initial, and what states emit.
 
 use super::attributes::Key;
-use super::graph::{Edge, Graph, Node, NodeId, Parsed};
+use super::graph::{Edge, Graph, Node, NodeId};
 use super::label::{Shown, spaced};
+use crate::error::Parsed;
 use crate::formats::Starts;
 use crate::ids::IdVec;
+use crate::model::{Machine, State, StateId};
 use crate::source::{Source, Span};
 
 /// LearnLib and AALpy mark the initial state with an edge from a node named like this.
@@ -13,14 +15,15 @@ pub(super) const START: &str = "__start";
 const USUAL_STARTS: [[&str; 3]; 2] = [["s0", "q0", "0"], ["s1", "q1", "1"]];
 
 pub(super) struct States<'g> {
-    source: &'g Source,
-    graph: &'g Graph<'g>,
-    /// Whether each node only points at the initial state.
-    pub is_marker: IdVec<NodeId, bool>,
+    pub source: &'g Source,
+    pub graph: &'g Graph<'g>,
+    /// The state of each node; `None` if it only points at the initial state.
+    pub ids: IdVec<NodeId, Option<StateId>>,
 }
 
 impl<'g> States<'g> {
-    pub fn new(source: &'g Source, graph: &'g Graph<'g>) -> Self {
+    /// Adds the states to the machine.
+    pub fn new(source: &'g Source, graph: &'g Graph<'g>, machine: &mut Machine) -> Self {
         let is_mute = |node: &Node| {
             shape(node, source) == "point"
                 || node.attributes.text(Key::Style, source).contains("invis")
@@ -37,12 +40,15 @@ impl<'g> States<'g> {
                 is_marker[edge.source] = label.trim().is_empty() || is_caption;
             }
         }
-        graph.nodes.entries().for_each(|(id, node)| is_marker[id] |= node.name.starts_with(START));
-        Self { source, graph, is_marker }
+        let state = |(id, node): (NodeId, &Node)| {
+            let is_state = !is_marker[id] && !node.name.starts_with(START);
+            is_state.then(|| machine.states.push(State::new(&*node.name, node.span)))
+        };
+        Self { source, graph, ids: graph.nodes.entries().map(state).collect() }
     }
 
     fn all(&self) -> impl Iterator<Item = (NodeId, &'g Node<'g>)> {
-        self.graph.nodes.entries().filter(|(id, _)| !self.is_marker[*id])
+        self.graph.nodes.entries().filter(|(id, _)| self.ids[*id].is_some())
     }
 
     /// The edges that are transitions.
@@ -51,14 +57,14 @@ impl<'g> States<'g> {
         for edge in self.graph.edges.iter().filter(|edge| !is_layout(edge, self.source)) {
             let text = |key| edge.attributes.text(key, self.source);
             let refuse = |message| self.source.error(edge.span, message);
-            if self.is_marker[edge.target] {
+            if self.ids[edge.target].is_none() {
                 return Err(refuse("no edge may lead to the start marker"));
             }
             if edge.source != edge.target && matches!(&*text(Key::Direction), "back" | "both") {
                 let help = "write each transition from its source to its target";
                 return Err(refuse("`dir` draws this arrow another way").help(help));
             }
-            if !self.is_marker[edge.source] {
+            if self.ids[edge.source].is_some() {
                 transitions.push(edge);
             } else if text(Key::Label).trim().strip_prefix('/').is_some_and(|it| !it.is_empty()) {
                 let help = "give the outputs to the states, as in `s0 / x`";
@@ -89,8 +95,8 @@ impl<'g> States<'g> {
     pub fn initial(&self, starts: &mut Starts) -> Parsed<NodeId> {
         let refuse = |span, message: &str| self.source.error(span, message);
         let mut marked = self.graph.edges.iter().filter(|edge| {
-            self.is_marker[edge.source]
-                && !self.is_marker[edge.target]
+            self.ids[edge.source].is_none()
+                && self.ids[edge.target].is_some()
                 && !is_layout(edge, self.source)
         });
         let first = marked.next().map(|edge| edge.target);
@@ -99,10 +105,8 @@ impl<'g> States<'g> {
             [] => {}
             [given] => return Ok(given),
             [_, second, ..] => {
-                return Err(refuse(
-                    self.graph.nodes[second].span,
-                    "--start names a second initial state",
-                ));
+                let span = self.graph.nodes[second].span;
+                return Err(refuse(span, "--start names a second initial state"));
             }
         }
         if let Some(second) = marked.find(|edge| Some(edge.target) != first) {
@@ -142,7 +146,7 @@ impl<'g> States<'g> {
             }
         }
         let ends = self.graph.edges.iter().flat_map(|edge| [edge.source, edge.target]);
-        let silent = ends.filter(|id| !self.is_marker[*id]).find(|id| outputs[*id].is_none());
+        let silent = ends.filter(|id| self.ids[*id].is_some()).find(|id| outputs[*id].is_none());
         let accepting = self.all().find(|(_, node)| self.is_accepting(node));
         match (example.filter(|_| silent.is_none() || is_record || !slashes), silent, accepting) {
             (None, _, None) => Ok(None),

@@ -7,11 +7,12 @@ use rustc_hash::FxHashMap;
 use super::exclusive::are_exclusive;
 use super::graph::{Element, Graph};
 use super::moves::Move;
+use crate::formats::alphabet::Alphabet;
 use crate::ids::IdVec;
 use crate::model::names::Namespace;
 use crate::model::{
-    BinaryOp, Enum, Expr, ExprKind, Field, InputId, LocalId, Machine, Signature, StateId,
-    Transition, Trigger, Type,
+    BinaryOp, Enum, Expr, ExprKind, Field, InputId, LocalId, Machine, StateId, Transition, Trigger,
+    Type,
 };
 
 /// More transitions of one name in one state are taken to compete.
@@ -24,7 +25,7 @@ pub(super) struct Draft {
 }
 
 pub(super) fn assign(mut machine: Machine, mut drafts: Vec<Draft>, graph: &Graph) -> Machine {
-    let mut by_name: FxHashMap<&str, InputId> = FxHashMap::default();
+    let mut inputs = Alphabet::<InputId>::default();
     let mut groups: IdVec<InputId, Vec<&mut Draft>> = IdVec::default();
     for draft in &mut drafts {
         let name = match draft.stands_for {
@@ -32,13 +33,14 @@ pub(super) fn assign(mut machine: Machine, mut drafts: Vec<Draft>, graph: &Graph
             Move::Jump(_) => "jump",
             Move::Start(_) => "start",
         };
-        let input = *by_name.entry(name).or_insert_with(|| {
-            machine.inputs.push(Signature::plain(name, draft.transition.span));
-            groups.push(Vec::new())
-        });
+        let input = inputs.declare(name, draft.transition.span);
+        if groups.len() < inputs.signatures.len() {
+            groups.push(Vec::new());
+        }
         draft.transition.trigger = Trigger::Input(input);
         groups[input].push(draft);
     }
+    machine.inputs = inputs.signatures;
     for (signature, group) in machine.inputs.iter_mut().zip(groups.iter_mut()) {
         let jumps = group.iter().any(|draft| !matches!(draft.stands_for, Move::Edge(_)));
         if jumps || compete(group) {
@@ -55,10 +57,8 @@ pub(super) fn assign(mut machine: Machine, mut drafts: Vec<Draft>, graph: &Graph
 fn compete(group: &[&mut Draft]) -> bool {
     let mut by_state: FxHashMap<StateId, Vec<Option<&Expr>>> = FxHashMap::default();
     group.iter().any(|draft| {
-        let (own, rivals) = (
-            draft.transition.guard.as_deref(),
-            by_state.entry(draft.transition.source).or_default(),
-        );
+        let own = draft.transition.guard.as_deref();
+        let rivals = by_state.entry(draft.transition.source).or_default();
         let overlaps =
             |rival: &Option<&Expr>| rival.zip(own).is_none_or(|(a, b)| !are_exclusive(a, b));
         let competes = rivals.len() >= MOST_COMPARED || rivals.iter().any(overlaps);

@@ -6,12 +6,11 @@ use serde_json::value::RawValue;
 
 use super::graph::{Edge, Element, Graph, Start, Vertex, VertexId};
 use super::script::{Assignment, ModelId, Script};
-use crate::error::{Diagnostic, Result};
+use crate::error::{Parsed, Result};
 use crate::formats::Starts;
 use crate::ids::Id;
 use crate::source::{Source, Span};
 
-type Parsed<T> = Result<T, Diagnostic>;
 /// Raw values are slices of the text, which gives them their spans.
 type List<'a> = Option<Vec<&'a RawValue>>;
 

@@ -10,11 +10,12 @@ use super::moves::{Move, Moves};
 use super::script::{Assignment, Term, TermKind};
 use super::variables::Variables;
 use crate::error::Result;
+use crate::formats::alphabet::Alphabet;
 use crate::ids::{Id, IdVec};
 use crate::model::names::Namespace;
 use crate::model::{
-    BinaryOp, Expr, ExprKind, Field, Invariant, Machine, OutputId, Signature, State, StateId, Stmt,
-    StmtKind, Transition, Trigger, Type, VarId, Variable,
+    BinaryOp, Expr, ExprKind, Field, Invariant, Machine, OutputId, State, StateId, Stmt, StmtKind,
+    Transition, Trigger, Type, VarId, Variable,
 };
 use crate::source::{Source, Span};
 
@@ -36,13 +37,15 @@ pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Machin
         variable_names: Namespace::default(),
         flags: FxHashMap::default(),
         jumped_from: None,
-        outputs: FxHashMap::default(),
+        outputs: Alphabet::default(),
+        states: IdVec::default(),
     };
     builder.machine.failed_assertion = "this reads a variable that has no value yet, or computes a number that is not exact in JavaScript";
     builder.declare_variables(&doubtful);
     let drafts = builder.drafts()?;
+    let outputs = builder.outputs.signatures;
     let origin = Some(moves.origin(drafts.iter().map(|draft| draft.stands_for)));
-    Ok(Machine { origin, ..inputs::assign(builder.machine, drafts, graph) })
+    Ok(Machine { origin, outputs, ..inputs::assign(builder.machine, drafts, graph) })
 }
 
 struct Builder<'g> {
@@ -55,7 +58,8 @@ struct Builder<'g> {
     flags: FxHashMap<VarId, VarId>,
     /// One more than the vertex that the last step jumped from, or 0.
     jumped_from: Option<VarId>,
-    outputs: FxHashMap<&'g str, OutputId>,
+    outputs: Alphabet<OutputId>,
+    states: IdVec<VertexId, StateId>,
 }
 
 impl<'g> Builder<'g> {
@@ -85,8 +89,7 @@ impl<'g> Builder<'g> {
     }
 
     /// One state for each vertex, but one for all peers between which jumps are free.
-    fn states(&mut self, names: &mut Namespace) -> IdVec<VertexId, StateId> {
-        let mut states: IdVec<VertexId, StateId> = IdVec::default();
+    fn add_states(&mut self, names: &mut Namespace) {
         let mut merged: FxHashMap<&str, Option<StateId>> = FxHashMap::default();
         for (id, vertex) in self.graph.vertices.entries() {
             let Element { span, .. } = vertex.element;
@@ -95,17 +98,19 @@ impl<'g> Builder<'g> {
             let shared = vertex.shared_state.as_deref().and_then(|name| {
                 *merged.entry(name).or_insert_with(|| self.moves.jumps_are_free(id).then(&mut add))
             });
-            states.push(shared.unwrap_or_else(add));
+            let state = shared.unwrap_or_else(add);
+            self.states.push(state);
         }
-        states
     }
 
     fn drafts(&mut self) -> Result<Vec<Draft>> {
         let (graph, mut names, mut drafts) = (self.graph, Namespace::default(), Vec::new());
-        let states = self.states(&mut names);
+        self.add_states(&mut names);
         for from in graph.vertices.ids() {
-            for to in self.moves.jumps(from).filter(|to| states[*to] != states[from]) {
-                drafts.push(self.jump(from, to, &states)?);
+            for to in self.moves.jumps(from) {
+                if self.states[to] != self.states[from] {
+                    drafts.push(self.jump(from, to)?);
+                }
             }
         }
         let mut init = self.statements(&graph.actions)?;
@@ -114,20 +119,21 @@ impl<'g> Builder<'g> {
         };
         if let [Start::Vertex(vertex)] = graph.starts[..] {
             init.extend(self.statements(&graph.vertices[vertex].element.actions)?);
-            self.machine.initial = states[vertex];
+            self.machine.initial = self.states[vertex];
         } else {
             let span = graph.element(graph.starts[0]).span;
             let initial = extra_state(&mut self.machine, "Start", span);
             self.machine.initial = initial;
             for start in &graph.starts {
                 drafts.push(match *start {
-                    Start::Edge(edge) => self.edge(edge, initial, None, &states)?,
+                    Start::Edge(edge) => self.edge(edge, initial, None)?,
                     Start::Vertex(vertex) => {
-                        let span = graph.element(*start).span;
-                        let mut transition = Transition::new(initial, Trigger::Otherwise, span);
-                        (transition.body.statements, transition.target) =
-                            (self.enter(vertex)?, Some(states[vertex]));
-                        Draft { transition, stands_for: Move::Start(vertex) }
+                        let transition = Transition::new(
+                            initial,
+                            Trigger::Otherwise,
+                            graph.element(*start).span,
+                        );
+                        self.enter(transition, vertex, Move::Start(vertex))?
                     }
                 });
             }
@@ -137,25 +143,19 @@ impl<'g> Builder<'g> {
         for (id, edge) in graph.edges.entries() {
             let span = edge.element.span;
             let source = match edge.source {
-                Some(vertex) => states[vertex],
+                Some(vertex) => self.states[vertex],
                 None if graph.starts.contains(&Start::Edge(id)) => continue,
                 // The edge is still a goal, which no test can reach.
                 None => {
                     *nowhere.get_or_insert_with(|| extra_state(&mut self.machine, "Nowhere", span))
                 }
             };
-            drafts.push(self.edge(id, source, edge.guard.as_ref(), &states)?);
+            drafts.push(self.edge(id, source, edge.guard.as_ref())?);
         }
         Ok(drafts)
     }
 
-    fn edge(
-        &mut self,
-        id: EdgeId,
-        source: StateId,
-        guard: Option<&Term>,
-        states: &IdVec<VertexId, StateId>,
-    ) -> Result<Draft> {
+    fn edge(&mut self, id: EdgeId, source: StateId, guard: Option<&Term>) -> Result<Draft> {
         let edge = &self.graph.edges[id];
         let mut transition = Transition::new(source, Trigger::Otherwise, edge.element.span);
         if let Some(guard) = guard {
@@ -172,19 +172,12 @@ impl<'g> Builder<'g> {
             let (zero, span) = (Expr::number(Number::ZERO, edge.element.span), edge.element.span);
             body.extend(self.jumped_from.map(|variable| store(variable, zero, span)));
         }
-        body.extend(self.enter(edge.target)?);
         transition.body.statements = body;
-        transition.target = Some(states[edge.target]);
-        Ok(Draft { transition, stands_for: Move::Edge(id) })
+        self.enter(transition, edge.target, Move::Edge(id))
     }
 
     /// A walk jumps straight back only from a vertex with no enabled edge.
-    fn jump(
-        &mut self,
-        from: VertexId,
-        to: VertexId,
-        states: &IdVec<VertexId, StateId>,
-    ) -> Result<Draft> {
+    fn jump(&mut self, from: VertexId, to: VertexId) -> Result<Draft> {
         let span = self.graph.vertices[to].element.span;
         let code = |vertex: VertexId| Expr::number((vertex.index() as i64 + 1).into(), span);
         let ty = Type::Range(Number::ZERO, (self.graph.vertices.len() as i64).into());
@@ -200,22 +193,19 @@ impl<'g> Builder<'g> {
         let onward = Expr::binary(BinaryOp::Ne, self.variable(memory, span), code(to));
         let guard = Expr::joined(BinaryOp::Or, enabled)
             .map(|enabled| Expr::binary(BinaryOp::Or, onward, enabled.not()));
-        let mut transition = Transition::new(states[from], Trigger::Otherwise, span);
-        (transition.guard, transition.target) = (guard.map(Box::new), Some(states[to]));
+        let mut transition = Transition::new(self.states[from], Trigger::Otherwise, span);
+        transition.guard = guard.map(Box::new);
         transition.body.statements = vec![store(memory, code(from), span)];
-        transition.body.statements.extend(self.enter(to)?);
-        Ok(Draft { transition, stands_for: Move::Jump(to) })
+        self.enter(transition, to, Move::Jump(to))
     }
 
-    fn enter(&mut self, vertex: VertexId) -> Result<Vec<Stmt>> {
-        let Element { name, actions, span, .. } = &self.graph.vertices[vertex].element;
-        let mut statements = self.statements(actions)?;
-        if let Some(name) = name {
-            let declare = || self.machine.outputs.push(Signature::plain(name, *span));
-            let output = *self.outputs.entry(name).or_insert_with(declare);
-            statements.push(Stmt::new(StmtKind::Emit(output, Vec::new()), *span));
-        }
-        Ok(statements)
+    /// Lets the transition end at the vertex, with its actions and its output.
+    fn enter(&mut self, mut transition: Transition, to: VertexId, by: Move) -> Result<Draft> {
+        let Element { name, actions, span, .. } = &self.graph.vertices[to].element;
+        transition.target = Some(self.states[to]);
+        transition.body.statements.extend(self.statements(actions)?);
+        transition.body.statements.extend(name.iter().map(|name| self.outputs.emit(name, *span)));
+        Ok(Draft { transition, stands_for: by })
     }
 
     fn statements(&self, actions: &[Assignment]) -> Result<Vec<Stmt>> {

@@ -2,7 +2,7 @@
 
 use distinguo_solvers::Number;
 
-use crate::model::BinaryOp::{self, Gt, Lt, Mul, Ne, Or, Rem};
+use crate::model::BinaryOp::{Gt, Lt, Mul, Ne, Or, Rem};
 use crate::model::{Expr, ExprKind, Type};
 
 /// The value of a float; `None` unless it is finite.
@@ -14,14 +14,10 @@ pub(super) fn exact(value: f64) -> Option<Number> {
     format!("{scaled:.0}").parse::<Number>().ok()?.checked_div(&scale)
 }
 
-pub(super) fn is(value: &Expr, op: BinaryOp, number: impl Into<Number>) -> Expr {
-    Expr::binary(op, value.clone(), Expr::number(number.into(), value.span))
-}
-
 pub(super) fn either(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
     let ty = if otherwise.ty.is_real() { Type::Real } else { then.ty.clone() };
     let span = then.span;
-    Expr::new(ExprKind::If(condition.into(), then.into(), otherwise.into()), ty, span)
+    condition.choice(then, otherwise, ty, span)
 }
 
 pub(super) fn negated(value: Expr) -> Expr {
@@ -39,13 +35,13 @@ pub(super) fn times(left: &Expr, right: &Expr) -> Expr {
 /// That the value is less than 2 to this power away from 0.
 pub(super) fn is_below(value: &Expr, exponent: f64) -> Expr {
     let limit = exact(exponent.exp2()).unwrap_or_default();
-    is(value, Gt, -&limit).and(is(value, Lt, limit))
+    value.is(Gt, -&limit).and(value.is(Lt, limit))
 }
 
 /// JavaScript's remainder takes the sign of the dividend.
 pub(super) fn remainder(left: Expr, right: Expr) -> Expr {
     let mirrored = negated(Expr::binary(Rem, negated(left.clone()), right.clone()));
-    either(is(&left, Lt, 0), mirrored, Expr::binary(Rem, left, right))
+    either(left.is(Lt, 0), mirrored, Expr::binary(Rem, left, right))
 }
 
 /// A number as a dividend and a divisor. Both are 0 in NaN.
@@ -55,13 +51,13 @@ impl Ratio {
     pub fn is_number(&self) -> Expr {
         match self.1.as_const() {
             Some(divisor) if !divisor.is_zero() => Expr::bool(true, self.0.span),
-            _ => Expr::binary(Or, is(&self.0, Ne, 0), is(&self.1, Ne, 0)),
+            _ => Expr::binary(Or, self.0.is(Ne, 0), self.1.is(Ne, 0)),
         }
     }
 
     pub fn sign(&self) -> Expr {
         let number = |value: i64| Expr::number(value.into(), self.0.span);
-        either(is(&self.0, Lt, 0), number(-1), number(1))
+        either(self.0.is(Lt, 0), number(-1), number(1))
     }
 }
 

@@ -4,9 +4,10 @@
 //! infinite or NaN, so it is never computed: it is kept as its dividend and divisor, and a
 //! comparison multiplies them out.
 
-use super::numbers::{Bounds, Ratio, either, exact, is, is_below, negated, times};
+use super::numbers::{Bounds, Ratio, either, exact, is_below, negated, times};
 use super::script::{Term, TermKind, is_power_of_two};
-use super::variables::{Checked, Kind, Variables};
+use super::variables::{Kind, Variables};
+use crate::error::Parsed;
 use crate::model::BinaryOp::{self, And, Div, Eq, Ge, Gt, Le, Lt, Mul, Ne, Or, Rem};
 use crate::model::Expr;
 use crate::source::Span;
@@ -25,12 +26,12 @@ impl Variables<'_> {
             || matches!(&term.kind, TermKind::Binary(Rem, _, divisor) if by_zero(divisor))
     }
 
-    pub fn ratio(&self, term: &Term) -> Checked<Ratio> {
+    pub fn ratio(&self, term: &Term) -> Parsed<Ratio> {
         let number = |value: i64| Expr::number(value.into(), term.span);
         Ok(match &term.kind {
             TermKind::Binary(Div, left, right) => Ratio(self.number(left)?, self.number(right)?),
             TermKind::Binary(Rem, _, right) if self.is_ratio(term) => {
-                let by_zero = is(&self.number(right)?, Eq, 0);
+                let by_zero = self.number(right)?.is(Eq, 0);
                 let value = either(by_zero.clone(), number(0), self.number(term)?);
                 Ratio(value, either(by_zero, number(0), number(1)))
             }
@@ -47,12 +48,12 @@ impl Variables<'_> {
     }
 
     /// The ratio with a divisor of 0 or more.
-    fn upright(&self, term: &Term) -> Checked<Ratio> {
+    fn upright(&self, term: &Term) -> Parsed<Ratio> {
         let Ratio(top, bottom) = self.ratio(term)?;
         if !self.bounds(term).negative || bottom.as_const().is_some_and(|it| !it.is_negative()) {
             return Ok(Ratio(top, bottom));
         }
-        let flip = |value: &Expr| either(is(&bottom, Lt, 0), negated(value.clone()), value.clone());
+        let flip = |value: &Expr| either(bottom.is(Lt, 0), negated(value.clone()), value.clone());
         Ok(Ratio(flip(&top), flip(&bottom)))
     }
 
@@ -65,7 +66,7 @@ impl Variables<'_> {
     }
 
     /// A comparison of which one side or both are ratios.
-    pub fn compare(&self, op: BinaryOp, left: &Term, right: &Term, span: Span) -> Checked<Expr> {
+    pub fn compare(&self, op: BinaryOp, left: &Term, right: &Term, span: Span) -> Parsed<Expr> {
         if op == Ne {
             return Ok(self.compare(Eq, left, right, span)?.not());
         }
@@ -94,14 +95,14 @@ impl Variables<'_> {
         }
         let mut holds = Expr::binary(op, times(&a.0, &b.1), times(&b.0, &a.1));
         if self.is_ratio(left) && self.is_ratio(right) {
-            let infinite = is(&a.1, Eq, 0).and(is(&b.1, Eq, 0));
+            let infinite = a.1.is(Eq, 0).and(b.1.is(Eq, 0));
             holds = either(infinite, Expr::binary(op, a.sign(), b.sign()), holds);
         }
         Ok(a.is_number().and(b.is_number()).and(holds))
     }
 
     /// When the term's own operation gives what it does in JavaScript; `None` for always.
-    pub fn exactness(&self, term: &Term) -> Checked<Option<Expr>> {
+    pub fn exactness(&self, term: &Term) -> Parsed<Option<Expr>> {
         let TermKind::Binary(op, left, right) = &term.kind else { return Ok(None) };
         let within = |values: &[Expr], bounds: Bounds, bits: u32| {
             if bounds.digits > MOST_DIGITS {
@@ -116,7 +117,7 @@ impl Variables<'_> {
             And | Or | Rem => Ok(None),
             Div if self.bounds(right).minus_zero => {
                 let Ratio(top, bottom) = self.ratio(term)?;
-                Ok(Some(Expr::binary(Or, is(&bottom, Ne, 0), is(&top, Eq, 0))))
+                Ok(Some(Expr::binary(Or, bottom.is(Ne, 0), top.is(Eq, 0))))
             }
             Div => Ok(None),
             _ if op.is_comparison() => {
@@ -135,9 +136,8 @@ impl Variables<'_> {
                 let value = self.number(term)?;
                 let overflows = scale > 1.0 && bounds.size.log2() >= LARGEST_EXPONENT;
                 let underflows = scale < 1.0 && bounds.digits >= LARGEST_EXPONENT;
-                let tiny = || {
-                    Expr::binary(Or, is(&value, Eq, 0), is_below(&value, -LARGEST_EXPONENT).not())
-                };
+                let tiny =
+                    || Expr::binary(Or, value.is(Eq, 0), is_below(&value, -LARGEST_EXPONENT).not());
                 Ok(overflows.then(|| is_below(&value, LARGEST_EXPONENT)).or(underflows.then(tiny)))
             }
             _ => within(&[self.number(term)?], bounds, MANTISSA),

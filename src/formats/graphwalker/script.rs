@@ -2,7 +2,7 @@
 
 use logos::Logos;
 
-use crate::error::Diagnostic;
+use crate::error::{Diagnostic, Parsed};
 use crate::ids::ids;
 use crate::model::BinaryOp;
 use crate::source::{Source, Span};
@@ -135,8 +135,6 @@ pub(super) struct Assignment {
     pub span: Span,
 }
 
-type Parsed<T> = Result<T, Diagnostic>;
-
 pub(super) struct Script<'a> {
     source: &'a Source,
     text: &'a str,
@@ -196,10 +194,8 @@ impl<'a> Script<'a> {
             self.position += 1;
         }
         let prefix = ["++", "--"].into_iter().find(|symbol| self.eat(symbol));
-        let (span, (Some(Token::Name), text)) = (self.span(), self.peek(0)) else {
-            return Err(self.unexpected("an assignment"));
-        };
-        if RESERVED.contains(&text) {
+        let (span, (token, text)) = (self.span(), self.peek(0));
+        if token != Some(Token::Name) || RESERVED.contains(&text) {
             return Err(self.unexpected("an assignment"));
         }
         self.position += 1;
@@ -252,10 +248,8 @@ impl<'a> Script<'a> {
             (_, "(") => return self.term().and_then(|inner| self.expect(")").map(|()| inner)),
             (_, "!") => {
                 let operand = self.operand()?;
-                return Ok(Term {
-                    span: span.to(operand.span),
-                    kind: TermKind::Not(operand.into()),
-                });
+                let span = span.to(operand.span);
+                return Ok(Term { kind: TermKind::Not(operand.into()), span });
             }
             (_, sign @ ("-" | "+")) => {
                 // Unlike a difference, a product gives zero its sign.
@@ -322,9 +316,6 @@ impl<'a> Script<'a> {
 }
 
 fn operator(symbol: &str) -> Option<BinaryOp> {
-    use BinaryOp::*;
     // Operands must be of one kind, so `===` and `==` mean the same.
-    let symbol = if matches!(symbol, "===" | "!==") { &symbol[..2] } else { symbol };
-    let all = [Or, And, Eq, Ne, Lt, Le, Gt, Ge, Add, Sub, Mul, Div, Rem];
-    all.into_iter().find(|op| op.symbol() == symbol)
+    BinaryOp::from_symbol(if matches!(symbol, "===" | "!==") { &symbol[..2] } else { symbol })
 }

@@ -9,15 +9,13 @@ use rustc_hash::FxHashMap;
 use super::graph::Graph;
 use super::numbers::{Bounds, Ratio, exact, remainder};
 use super::script::{Assignment, Name, Term, TermKind};
-use crate::error::Diagnostic;
+use crate::error::{Diagnostic, Parsed};
 use crate::ids::{Id, IdVec};
 use crate::model::{BinaryOp, Enum, Expr, ExprKind, Type, VarId};
 use crate::source::{Source, Span};
 
 /// Each `%` and each comparison of a quotient repeats its operands.
 const LARGEST_EXPRESSION: usize = 20_000;
-
-pub(super) type Checked<T> = Result<T, Diagnostic>;
 
 /// What a value may be. Each kind of number includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +56,7 @@ pub(super) struct Variables<'g> {
 }
 
 impl<'g> Variables<'g> {
-    pub fn infer(graph: &'g Graph, source: &'g Source) -> Checked<Self> {
+    pub fn infer(graph: &'g Graph, source: &'g Source) -> Parsed<Self> {
         let (mut names, mut ids) = (IdVec::default(), FxHashMap::default());
         for Assignment { target, span, .. } in graph.assignments() {
             ids.entry(target).or_insert_with(|| names.push((target, *span)));
@@ -66,15 +64,13 @@ impl<'g> Variables<'g> {
         let guards = graph.edges.iter().filter_map(|edge| edge.guard.as_ref());
         let terms = graph.assignments().map(|assignment| &assignment.value).chain(guards);
         let (kinds, mut texts) = (names.iter().map(|_| None).collect(), BTreeSet::new());
-        for term in terms {
-            for part in term.parts() {
-                match &part.kind {
-                    TermKind::Text(text) => drop(texts.insert(text.clone())),
-                    TermKind::Variable(name) if !ids.contains_key(name) => {
-                        return Err(undefined(source, name, part.span, &names));
-                    }
-                    _ => {}
+        for part in terms.flat_map(Term::parts) {
+            match &part.kind {
+                TermKind::Text(text) => drop(texts.insert(text.clone())),
+                TermKind::Variable(name) if !ids.contains_key(name) => {
+                    return Err(undefined(source, name, part.span, &names));
                 }
+                _ => {}
             }
         }
         let texts = Arc::new(Enum { name: "String".into(), values: texts.into_iter().collect() });
@@ -85,10 +81,8 @@ impl<'g> Variables<'g> {
             variables.names.iter().map(|_| vec![]).collect();
         let all: Vec<&Assignment> = graph.assignments().collect();
         for assignment in &all {
-            assignment
-                .value
-                .reads()
-                .for_each(|(name, _)| readers[variables.id(name)].push(assignment));
+            let read = assignment.value.reads().map(|(name, _)| variables.id(name));
+            read.for_each(|id| readers[id].push(assignment));
         }
         variables.spread_kinds(&readers, &all);
         variables.spread_bounds(&readers, &all);
@@ -115,13 +109,8 @@ impl<'g> Variables<'g> {
         Some(match &term.kind {
             TermKind::Bool(_) | TermKind::Not(_) => Kind::Bool,
             TermKind::Text(_) => Kind::Text,
-            TermKind::Number(value) => {
-                if value.fract() == 0.0 {
-                    Kind::Integer
-                } else {
-                    Kind::Fraction
-                }
-            }
+            TermKind::Number(value) if value.fract() == 0.0 => Kind::Integer,
+            TermKind::Number(_) => Kind::Fraction,
             TermKind::Variable(name) => self.kinds[self.id(name)]?,
             TermKind::If(_, then, otherwise) => self.kind(then).max(self.kind(otherwise))?,
             TermKind::Binary(op, ..) if op.precedence() <= BinaryOp::Eq.precedence() => Kind::Bool,
@@ -176,10 +165,8 @@ impl<'g> Variables<'g> {
     }
 
     /// The variables that an assignment writes, in order, with their values.
-    pub fn stores(
-        &self,
-        Assignment { target, value, span }: &Assignment,
-    ) -> Checked<Vec<(VarId, Expr)>> {
+    pub fn stores(&self, assignment: &Assignment) -> Parsed<Vec<(VarId, Expr)>> {
+        let Assignment { target, value, span } = assignment;
         let id = self.id(target);
         let Some([divisor, next]) = self.parts_of(id) else {
             return Ok(vec![(id, self.expect(value, self.kinds[id].unwrap_or(Kind::Integer))?)]);
@@ -188,12 +175,12 @@ impl<'g> Variables<'g> {
         Ok(vec![(next, top), (divisor, bottom), (id, Self::read(next, *span))])
     }
 
-    pub fn condition(&self, term: &Term) -> Checked<Expr> {
+    pub fn condition(&self, term: &Term) -> Parsed<Expr> {
         self.expect(term, Kind::Bool)
     }
 
     /// JavaScript's conversion of a value to a condition.
-    pub fn truth(&self, term: &Term) -> Checked<Expr> {
+    pub fn truth(&self, term: &Term) -> Parsed<Expr> {
         if !self.settled(term).is_number() {
             return self.condition(term);
         }
@@ -202,7 +189,7 @@ impl<'g> Variables<'g> {
     }
 
     /// A number that is no quotient.
-    pub fn number(&self, term: &Term) -> Checked<Expr> {
+    pub fn number(&self, term: &Term) -> Parsed<Expr> {
         self.expect(term, Kind::Integer)
     }
 
@@ -213,7 +200,7 @@ impl<'g> Variables<'g> {
         error.help("count in whole units, such as cents: in JavaScript 0.1 + 0.2 is not 0.3")
     }
 
-    fn expect(&self, term: &Term, wanted: Kind) -> Checked<Expr> {
+    fn expect(&self, term: &Term, wanted: Kind) -> Parsed<Expr> {
         match self.settled(term) {
             found if found.noun() != wanted.noun() => {
                 let message = format!("expected {}, found {}", wanted.noun(), found.noun());
@@ -224,7 +211,7 @@ impl<'g> Variables<'g> {
         }
     }
 
-    fn check(&self, term: &Term) -> Checked<Expr> {
+    fn check(&self, term: &Term) -> Parsed<Expr> {
         let kind = self.settled(term);
         let checked = match &term.kind {
             TermKind::Bool(value) => return Ok(Expr::bool(*value, term.span)),
@@ -247,7 +234,7 @@ impl<'g> Variables<'g> {
         Ok(Expr::new(checked, self.type_of(kind), term.span))
     }
 
-    fn binary(&self, op: BinaryOp, left: &Term, right: &Term, span: Span) -> Checked<ExprKind> {
+    fn binary(&self, op: BinaryOp, left: &Term, right: &Term, span: Span) -> Parsed<ExprKind> {
         let wanted = match op {
             BinaryOp::Or | BinaryOp::And => Kind::Bool,
             BinaryOp::Eq | BinaryOp::Ne => self.settled(left),

@@ -43,12 +43,8 @@ pub(super) fn machine(automaton: &Automaton, source: &Source, name: &str) -> Res
                 let message = format!("more than {MOST_RIVALS} transitions compete for this step");
                 return Err(Error::from(source.error(input.span, message)));
             }
-            Step { reals: &reals, state: states[&at], input }.add(
-                earlier,
-                outputs,
-                &states,
-                &mut machine,
-            );
+            let step = Step { reals: &reals, state: states[&at], input };
+            step.add(earlier, outputs, &states, &mut machine);
             earlier.push(&input.guard);
         }
     }
@@ -113,12 +109,8 @@ impl Step<'_> {
         let with = |last: Expr| own.iter().cloned().chain([last]).collect::<Vec<_>>();
         let (state, trigger) = (self.state, self.trigger());
         let both = Expr::joined(BinaryOp::And, with(shadow.clone()));
-        machine.settled_overlaps.extend(both.map(|condition| Probe {
-            state,
-            trigger,
-            condition,
-            span,
-        }));
+        let probe = |condition| Probe { state, trigger, condition, span };
+        machine.settled_overlaps.extend(both.map(probe));
         with(shadow.not())
     }
 

@@ -1,10 +1,12 @@
 //! Which values are reals, and which integers.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::automaton::{Automaton, Domain, Edge};
 use super::guard::{Comparison, Operand};
 use crate::error::Result;
+use crate::graph::reachable;
 use crate::model::{BinaryOp, Type};
 use crate::source::Source;
 
@@ -26,7 +28,7 @@ impl Place {
     }
 }
 
-pub(super) struct Reals(FxHashSet<Place>);
+pub(super) struct Reals(IndexSet<Place, FxBuildHasher>);
 
 impl Reals {
     /// The places that are declared as reals. One whose label says nothing is real too if it is
@@ -69,12 +71,9 @@ impl Reals {
                 }
             }
         }
-        let mut reals = FxHashSet::default();
-        while let Some(place) = pending.pop() {
-            if domains.get(&place) != Some(&Domain::Integers) && reals.insert(place) {
-                pending.extend(linked.remove(&place).into_iter().flatten());
-            }
-        }
+        let may_be_real = |place: &Place| domains.get(place) != Some(&Domain::Integers);
+        let onward = |place| linked.remove(&place).into_iter().flatten().filter(may_be_real);
+        let reals = reachable(pending.into_iter().filter(may_be_real), onward);
         for edge in edges() {
             let is_real = |value: &Operand| {
                 is_fraction(value)

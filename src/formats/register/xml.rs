@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::automaton::{Automaton, Domain, Edge, Location, Register, Symbol};
 use super::guard::{Comparison, Guard, Operand};
-use crate::error::{Diagnostic, Error, Result};
+use crate::error::{Diagnostic, Error, Parsed, Result};
 use crate::model::BinaryOp;
 use crate::source::{Source, Span};
 
@@ -15,7 +15,6 @@ const MOST_NODES: u32 = 1_000_000;
 const OPERATORS: [BinaryOp; 6] =
     [BinaryOp::Eq, BinaryOp::Ne, BinaryOp::Le, BinaryOp::Ge, BinaryOp::Lt, BinaryOp::Gt];
 
-type Parsed<T> = Result<T, Diagnostic>;
 type Element<'a> = Node<'a, 'a>;
 
 pub(super) fn read(source: &Source) -> Result<Automaton> {
@@ -94,11 +93,12 @@ impl<'a> Reader<'a> {
             number.map_err(|_| source.error(element.range().into(), message()))
         };
         let symbol = |(name, element): (String, Element)| {
-            let param = |param| attribute(source, param, "name").map(String::from);
+            let param = |it: Element| {
+                Ok((attribute(source, it, "name")?.into(), Domain::of(it.attribute("type"))))
+            };
             let params = elements(element, &["param"]).into_iter().map(param);
-            let labels = elements(element, &["param"]).into_iter().map(|it| it.attribute("type"));
-            let domains = labels.map(Domain::of).collect();
-            Ok(Symbol { name, params: params.collect::<Parsed<_>>()?, domains, span: tag(element) })
+            let (params, domains) = params.collect::<Parsed<_>>()?;
+            Ok(Symbol { name, params, domains, span: tag(element) })
         };
         let register = |(name, element): (String, Element)| {
             let domain = Domain::of(element.attribute("type"));

@@ -6,7 +6,7 @@
 use distinguo_solvers::Number;
 
 use super::{Axis, AxisRole, Domain, Range};
-use crate::graph::{Graph, GraphEdge, GraphNode};
+use crate::graph::{Graph, GraphEdge};
 use crate::model::{InputId, OutputId};
 use crate::source::Span;
 use crate::step::listed;
@@ -161,34 +161,27 @@ impl Automaton {
     }
 
     pub fn graph(&self, title: String, axes: &[Axis]) -> Graph {
-        let node = |(position, state): (usize, &AutomatonState)| GraphNode {
-            label: state.name.clone(),
-            initial: position == self.entry,
-            accepting: false,
-        };
-        let nodes = self.states.iter().enumerate().map(node).collect();
-        let mut graph = Graph { title, nodes, edges: Vec::new() };
+        let mut graph = Graph { title, ..Graph::default() };
+        for (position, state) in self.states.iter().enumerate() {
+            graph.add_node(&state.name, position == self.entry, false);
+        }
         for (from, state) in self.states.iter().enumerate() {
             for segment in &state.segments {
                 let mut words = Vec::new();
                 if !segment.needs.is_empty() {
-                    words.push(format!(
-                        "needs {}",
-                        listed(segment.needs.iter().map(|cue| &cue.text))
-                    ));
+                    let cues = listed(segment.needs.iter().map(|cue| &cue.text));
+                    words.push(format!("needs {cues}"));
                 }
                 words.extend(segment.domains.iter().map(|(at, domain)| axes[*at].describe(domain)));
                 let is_cue = segment.needs.first().is_some_and(|cue| cue.text == segment.label);
                 let label = if is_cue { "" } else { &segment.label };
                 // Each chain gets an end of its own, which keeps the picture a tree where it can be.
                 let to = segment.target.unwrap_or_else(|| {
-                    let label = if label.is_empty() { "send" } else { label }.into();
-                    graph.nodes.push(GraphNode {
-                        label,
-                        initial: false,
-                        accepting: !segment.abnormal,
-                    });
-                    graph.nodes.len() - 1
+                    graph.add_node(
+                        if label.is_empty() { "send" } else { label },
+                        false,
+                        !segment.abnormal,
+                    )
                 });
                 if segment.target.is_some() && !label.is_empty() {
                     words.insert(0, label.into());

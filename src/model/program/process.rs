@@ -121,26 +121,27 @@ impl Normaliser {
         self.system.atoms.push(self.part)
     }
 
-    fn empty(&mut self) -> AtomId {
+    /// The atom of a term that is not composed.
+    fn single(&mut self, term: &Process) -> AtomId {
+        if let Process::Atom(atom) = term {
+            return *atom;
+        }
         let System { atoms, names, .. } = &mut self.system;
         *self.empty.get_or_insert_with(|| atoms.push(names.push("empty".into())))
     }
 
     /// An atom that the term can be rewritten to: `into`, if the term is composed.
     fn fold(&mut self, term: &Process, into: Option<AtomId>) -> AtomId {
-        let (parts, sequential) = match term {
-            Process::Empty => return self.empty(),
-            Process::Atom(atom) => return *atom,
-            Process::Sequence(parts) => (parts, true),
-            Process::Parallel(parts) => (parts, false),
+        let (Process::Sequence(parts) | Process::Parallel(parts)) = term else {
+            return self.single(term);
         };
         let mut folded = self.fold(&parts[0], None);
         for (index, part) in parts.iter().enumerate().skip(1) {
             let next = self.fold(part, None);
             let to = into.filter(|_| index + 1 == parts.len()).unwrap_or_else(|| self.fresh());
-            self.system.add_quiet(match sequential {
-                true => Shape::Return { top: folded, below: next, to },
-                false => Shape::Join { left: folded, right: next, to },
+            self.system.add_quiet(match term {
+                Process::Sequence(_) => Shape::Return { top: folded, below: next, to },
+                _ => Shape::Join { left: folded, right: next, to },
             });
             folded = to;
         }
@@ -150,11 +151,8 @@ impl Normaliser {
     /// An atom that is rewritten to the term: `out_of`, if the term is composed. The rule for that
     /// atom is the first one added.
     fn unfold(&mut self, term: &Process, out_of: Option<AtomId>) -> AtomId {
-        let (parts, sequential) = match term {
-            Process::Empty => return self.empty(),
-            Process::Atom(atom) => return *atom,
-            Process::Sequence(parts) => (parts, true),
-            Process::Parallel(parts) => (parts, false),
+        let (Process::Sequence(parts) | Process::Parallel(parts)) = term else {
+            return self.single(term);
         };
         let whole = out_of.unwrap_or_else(|| self.fresh());
         let (mut from, mut composed) = (whole, Vec::new());
@@ -168,9 +166,9 @@ impl Normaliser {
         for index in (1..parts.len()).rev() {
             let last = stand_in(self, index);
             let rest = if index == 1 { stand_in(self, 0) } else { self.fresh() };
-            self.system.add_quiet(match sequential {
-                true => Shape::Call { from, top: rest, below: last },
-                false => Shape::Fork { from, left: rest, right: last },
+            self.system.add_quiet(match term {
+                Process::Sequence(_) => Shape::Call { from, top: rest, below: last },
+                _ => Shape::Fork { from, left: rest, right: last },
             });
             from = rest;
         }

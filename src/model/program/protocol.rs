@@ -1,6 +1,6 @@
 //! Protocols: deterministic automata over operations.
 
-use crate::graph::{Graph, GraphEdge, GraphNode};
+use crate::graph::{Graph, GraphEdge, reachable};
 use crate::ids::{Id, IdVec, ids};
 
 ids! {
@@ -47,24 +47,15 @@ impl Protocol {
 
     /// The states that the `used` operations can lead to, starting with `from` itself.
     pub fn reachable(&self, from: PhaseId, used: impl Fn(OperationId) -> bool) -> Vec<PhaseId> {
-        let (mut found, mut seen, mut next) = (vec![from], vec![false; self.states.len()], 0);
-        seen[from.index()] = true;
-        while let Some(&state) = found.get(next) {
-            next += 1;
-            for &(operation, to) in &self.states[state].moves {
-                if used(operation) && !std::mem::replace(&mut seen[to.index()], true) {
-                    found.push(to);
-                }
-            }
-        }
-        found
+        let onward =
+            |state: PhaseId| self.states[state].moves.iter().filter(|it| used(it.0)).map(|it| it.1);
+        reachable([from], onward).into_iter().collect()
     }
 
     pub fn graph(&self) -> Graph {
         let mut graph = Graph { title: self.name.clone(), ..Graph::default() };
         for (id, state) in self.states.entries() {
-            let (label, initial) = (state.name.clone(), id == self.initial);
-            graph.nodes.push(GraphNode { label, initial, accepting: state.is_final });
+            graph.add_node(&state.name, id == self.initial, state.is_final);
             graph.edges.extend(state.moves.iter().map(|&(operation, to)| GraphEdge {
                 from: id.index(),
                 to: to.index(),

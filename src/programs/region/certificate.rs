@@ -23,13 +23,13 @@ impl Regions<'_> {
         let mut all = Summaries::default();
         for region in self.regions.iter() {
             let (fork, phase) = (number(region.start.0), number(region.start.1));
-            all.starts.0.push([fork, phase]);
+            all.starts.add([fork, phase]);
             for claim in region.claims.iter().map(|&id| &self.claims[id]) {
                 let [to, after] = pair(claim.end);
-                all.ends.0.push([fork, phase, to, after]);
-                all.refuted.0.extend(
-                    matches!(claim.standing, Standing::Refuted).then_some([fork, phase, to, after]),
-                );
+                all.ends.add([fork, phase, to, after]);
+                if matches!(claim.standing, Standing::Refuted) {
+                    all.refuted.add([fork, phase, to, after]);
+                }
             }
         }
         all
@@ -43,31 +43,16 @@ impl Regions<'_> {
         let (mut alive, mut phases) = (Relation::<2>::default(), Relation::<3>::default());
         let forks: BTreeSet<RuleId> = self.regions.iter().map(|region| region.start.0).collect();
         for fork in forks {
-            alive
+            self.threads_of(fork)
                 .0
-                .extend(self.threads_of(fork).0.into_iter().map(|it| [number(fork), number(it)]));
+                .into_iter()
+                .for_each(|it| alive.add([number(fork), number(it)]));
         }
         for (fork, phase) in self.regions.iter().map(|region| region.start) {
             let row = |later| [number(fork), number(phase), number(later)];
             phases.0.extend(self.phases_of(fork, phase).into_iter().map(row));
         }
-        let [rule, phase, from, left, right, atom, other, to, now, operation, after, x, y, z] =
-            &variables([
-                "rule",
-                "phase",
-                "from",
-                "left",
-                "right",
-                "atom",
-                "other",
-                "to",
-                "now",
-                "operation",
-                "after",
-                "x",
-                "y",
-                "z",
-            ]);
+        variables!(rule, phase, from, left, right, atom, other, to, now, operation, after, x, y, z);
         let started =
             summaries.starts.has([rule, phase]).and(&rules.forks.has([rule, from, left, right]));
         let given = |what, rest: &[Term]| (what, [std::slice::from_ref(&started), rest].concat());
@@ -84,33 +69,18 @@ impl Regions<'_> {
         let acts = phases.has([rule, phase, now]).and(&rules.futures.has([from, operation]));
         let allowed: Relation<2> = rules.moves.0.iter().map(|row| [row[0], row[1]]).collect();
         let no_failure = summaries.ends.lacks([rule, phase, &Term::int(FORBIDDEN), &Term::int(0)]);
+        let new_thread = [alive.has([rule, atom]), leads, alive.lacks([rule, to])];
+        let moves = rules.moves.has([now, operation, after]);
+        let new_phase = [acts.clone(), moves, phases.lacks([rule, phase, after])];
+        let failure = [acts, allowed.lacks([now, operation]), no_failure];
+        let no_end = summaries.ends.lacks([rule, phase, to, now]);
+        let new_end = [alive.has([rule, atom]), joins, phases.has([rule, phase, now]), no_end];
         vec![
             given("its start is among its threads and phases", &[Term::all(begins).not()]),
-            given(
-                "its threads lead to no others",
-                &[alive.has([rule, atom]), leads, alive.lacks([rule, to])],
-            ),
-            given(
-                "its operations lead to no other phases",
-                &[
-                    acts.clone(),
-                    rules.moves.has([now, operation, after]),
-                    phases.lacks([rule, phase, after]),
-                ],
-            ),
-            given(
-                "a forbidden operation is among its ends",
-                &[acts, allowed.lacks([now, operation]), no_failure],
-            ),
-            given(
-                "each join in each phase is among its ends",
-                &[
-                    alive.has([rule, atom]),
-                    joins,
-                    phases.has([rule, phase, now]),
-                    summaries.ends.lacks([rule, phase, to, now]),
-                ],
-            ),
+            given("its threads lead to no others", &new_thread),
+            given("its operations lead to no other phases", &new_phase),
+            given("a forbidden operation is among its ends", &failure),
+            given("each join in each phase is among its ends", &new_end),
         ]
     }
 }
@@ -141,17 +111,12 @@ impl Unfolded {
             if let terms::Term::Group(group) = term {
                 for site in terms.sites(group)? {
                     let taken = net.marking(terms.actors(group, &site));
+                    let rest = without(marking.clone(), &taken);
                     for &action in &site.actions {
                         let next = terms.apply(group, &site, action, ThreadId::default());
-                        let added = without(
-                            net.marking(terms.threads(next)),
-                            &without(marking.clone(), &taken),
-                        );
-                        net.transitions.insert((
-                            taken.clone(),
-                            added,
-                            action.operation(terms.view),
-                        ));
+                        let added = without(net.marking(terms.threads(next)), &rest);
+                        let operation = action.operation(terms.view);
+                        net.transitions.insert((taken.clone(), added, operation));
                         seen.extend(action.after(phase, terms.view).map(|after| (next, after)));
                     }
                 }
@@ -183,7 +148,7 @@ impl Unfolded {
 
     /// That the markings are an inductive invariant without any of these ends.
     pub fn obligations(&self, terms: &Terms, ends: &BTreeSet<Point>) -> Vec<Obligation> {
-        let [phase, fired] = &variables(["phase", "fired"]);
+        variables!(phase, fired);
         let (zero, never) = (&Term::int(0), &Term::int(-1));
         let tokens = (0..self.places.len()).map(|at| Term::var(&format!("threads{at}"), Sort::Int));
         let tokens: Vec<Term> = tokens.collect();
@@ -222,24 +187,14 @@ impl Unfolded {
         };
         let (first, start) = &self.markings[0];
         let initial: Vec<Term> = (0..tokens.len()).map(|at| Term::int(count(first, at))).collect();
+        let unlisted = self.holds(&initial, &Term::int(number(*start))).not();
+        let leaves =
+            vec![within.clone(), steps.clone(), after.ge(zero), self.holds(&next, &after).not()];
+        let arrives = vec![within, Term::any(ends.iter().map(is_end))];
         vec![
-            (
-                "its first marking is listed",
-                vec![self.holds(&initial, &Term::int(number(*start))).not()],
-            ),
-            (
-                "no step leaves its markings",
-                vec![
-                    within.clone(),
-                    steps.clone(),
-                    after.ge(zero),
-                    self.holds(&next, &after).not(),
-                ],
-            ),
-            (
-                "none of its markings leads to these ends",
-                vec![within, Term::any(ends.iter().map(is_end))],
-            ),
+            ("its first marking is listed", vec![unlisted]),
+            ("no step leaves its markings", leaves),
+            ("none of its markings leads to these ends", arrives),
         ]
     }
 

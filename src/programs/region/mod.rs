@@ -25,6 +25,7 @@ use super::saturation::{ClaimId, ContextId, Cost, FactId, Mode, Order, Point, Sa
 use super::view::View;
 use crate::ids::{Id, IdVec, ids};
 use crate::model::program::{AtomId, OperationId, PhaseId, RuleId, Shape};
+use crate::step::listed;
 use crate::verify::{Engine, Options};
 
 /// The rounds of refinement that a claim gets. Each has four times the effort of the last.
@@ -34,7 +35,7 @@ ids! { RegionId }
 
 /// An argument that refutes claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Method {
+enum Method {
     Unfolding,
     Counting,
     Coverability,
@@ -77,7 +78,7 @@ pub(super) struct Regions<'s> {
     abstraction: Saturation<'s>,
     serial: Saturation<'s>,
     /// The methods that have refuted something.
-    pub methods: BTreeSet<Method>,
+    methods: BTreeSet<Method>,
     /// The formulas that were refuted on the way, if they are wanted and every refutation has some.
     pub obligations: Option<Vec<(String, Vec<Term>)>>,
 }
@@ -99,8 +100,18 @@ impl<'s> Regions<'s> {
         }
     }
 
-    pub fn count(&self) -> usize {
-        self.regions.len()
+    /// What the regions add to the description of a proof.
+    pub fn argument(&self) -> String {
+        let methods = self.methods.iter().map(|method| match method {
+            Method::Unfolding => "unfolding",
+            Method::Counting => "counting constraints",
+            Method::Coverability => "coverability",
+        });
+        let methods = listed(["the restricted abstraction"].into_iter().chain(methods));
+        match self.regions.len() {
+            0 => String::new(),
+            count => format!("; parallel regions ({count}) by {methods}"),
+        }
     }
 
     /// Gives a region its first claims, unless it has them. `None` if a limit was reached.
@@ -136,7 +147,7 @@ impl<'s> Regions<'s> {
     fn conceivable_ends(&self, fork: RuleId, phase: PhaseId) -> Vec<Point> {
         let (view, joined) = (self.view, self.threads_of(fork).1);
         let Shape::Fork { from, .. } = view.rules.shape(fork) else { return Vec::new() };
-        let phases = self.phases_of(fork, phase);
+        let phases = view.phases(from, phase);
         let forbids = |&phase: &PhaseId| {
             let mut used = view.future(from).iter_ones().map(OperationId::new);
             used.any(|operation| view.protocol.next(phase, operation).is_none())

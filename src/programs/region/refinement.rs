@@ -129,8 +129,8 @@ impl<'s> Regions<'s> {
             return;
         };
         let (terms, start) = (Terms::new(self.view, leaps), self.regions[region].start);
-        let mut walks = Walks { terms, start, rng: &mut self.rng };
-        if let Some(schedule) = walks.find(end, quota, effort, &self.budget) {
+        let mut walks = Walks { terms, start, rng: &mut self.rng, effort };
+        if let Some(schedule) = walks.find(end, quota, &self.budget) {
             self.settle(region, end, Standing::Scheduled(schedule));
         }
     }

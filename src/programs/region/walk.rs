@@ -19,19 +19,15 @@ pub(super) struct Walks<'w, 's> {
     pub terms: Terms<'w, 's>,
     pub start: (RuleId, PhaseId),
     pub rng: &'w mut Rng,
+    /// The work on terms at which it gives up.
+    pub effort: u64,
 }
 
 impl Walks<'_, '_> {
-    pub fn find(
-        &mut self,
-        end: Point,
-        quota: &Quota,
-        effort: u64,
-        budget: &Budget,
-    ) -> Option<Schedule> {
-        while self.terms.work < effort && !budget.is_spent() {
+    pub fn find(&mut self, end: Point, quota: &Quota, budget: &Budget) -> Option<Schedule> {
+        while self.terms.work < self.effort && !budget.is_spent() {
             self.terms.work += quota.len() as u64;
-            if let Some(actions) = self.walk(end, quota.clone(), effort) {
+            if let Some(actions) = self.walk(end, quota.clone()) {
                 return Schedule::follow(&mut self.terms, self.start, actions).map(|found| found.1);
             }
         }
@@ -39,12 +35,7 @@ impl Walks<'_, '_> {
     }
 
     /// The more often a move is still due, the likelier it is taken.
-    fn walk(
-        &mut self,
-        end: Point,
-        mut due: Quota,
-        effort: u64,
-    ) -> Option<Vec<(Action, Option<Term>)>> {
+    fn walk(&mut self, end: Point, mut due: Quota) -> Option<Vec<(Action, Option<Term>)>> {
         let (view, (fork, mut phase), name) = (self.terms.view, self.start, ThreadId::default());
         let (mut term, mut actions) = (self.terms.forked(fork, [name; 2]), Vec::new());
         loop {
@@ -52,7 +43,7 @@ impl Walks<'_, '_> {
                 Term::Atom(atom) => return (end == Point::At(atom, phase)).then_some(actions),
                 Term::Group(group) => group,
             };
-            let sites = self.terms.sites(group).filter(|_| self.terms.work < effort)?;
+            let sites = self.terms.sites(group).filter(|_| self.terms.work < self.effort)?;
             let (mut chosen, mut total) = (None, 0u64);
             for (site, &action) in sites.iter().flat_map(|s| s.actions.iter().map(move |a| (s, a)))
             {

@@ -55,9 +55,7 @@ impl<'i> Invariant<'i> {
     /// That the facts take in the whole program, given its regions, and hold no violation.
     pub fn of_program(&self, regions: &Summaries) -> Vec<Obligation> {
         let (view, system) = (self.of.view, self.of.view.rules.system);
-        let [entry, entered, set, atom, phase, rule, to, after, left, right] = &variables([
-            "entry", "entered", "set", "atom", "phase", "rule", "to", "after", "left", "right",
-        ]);
+        variables!(entry, entered, set, atom, phase, rule, to, after, left, right);
         let [main, initial] = &pair(Point::At(system.start, view.protocol.initial)).map(Term::int);
         let none = &Term::int(0);
         let endings = system.endings.keys().flat_map(|&atom| {
@@ -71,33 +69,23 @@ impl<'i> Invariant<'i> {
             self.region_forks().has([rule]),
         ]);
         let end = [rule, phase, to, after];
-        let mut all = vec![
+        let unsummarised = vec![forked.clone(), regions.starts.lacks([rule, phase])];
+        let missed = self.facts.lacks([entry, entered, set, to, after]);
+        let lost = vec![forked, regions.ends.has(end), regions.refuted.lacks(end), missed];
+        let violated =
+            vec![self.facts.has([main, initial, none, atom, phase]), bad.has([atom, phase])];
+        let own = vec![
             ("the start is a fact", vec![self.facts.lacks([main, initial, none, main, initial])]),
-            (
-                "each region has a summary",
-                vec![forked.clone(), regions.starts.lacks([rule, phase])],
-            ),
-            (
-                "each end of a region that is not refuted is a fact",
-                vec![
-                    forked,
-                    regions.ends.has(end),
-                    regions.refuted.lacks(end),
-                    self.facts.lacks([entry, entered, set, to, after]),
-                ],
-            ),
-            (
-                "no fact about the start is a violation",
-                vec![self.facts.has([main, initial, none, atom, phase]), bad.has([atom, phase])],
-            ),
+            ("each region has a summary", unsummarised),
+            ("each end of a region that is not refuted is a fact", lost),
+            ("no fact about the start is a violation", violated),
         ];
-        all.extend(self.closure());
-        all
+        [own, self.closure()].concat()
     }
 
     /// That the summaries miss no end that this abstraction has.
     pub fn of_regions(&self, regions: &Summaries) -> Vec<Obligation> {
-        let [rule, phase] = &variables(["rule", "phase"]);
+        variables!(rule, phase);
         let missed = &|to: &Term, after: &Term| regions.ends.lacks([rule, phase, to, after]);
         let site = Site { happens: regions.starts.has([rule, phase]), set: &Term::int(0), missed };
         [self.closure(), self.fork(&site)].concat()
@@ -112,10 +100,8 @@ impl<'i> Invariant<'i> {
     /// That no rule leads out of the facts, other than a fork that starts a region.
     pub fn closure(&self) -> Vec<Obligation> {
         let (Self { facts, rules, .. }, view) = (self, self.of.view);
-        let [entry, entered, set, atom, phase, to, after] =
-            &variables(["entry", "entered", "set", "atom", "phase", "to", "after"]);
-        let [top, below, outcome, operation, rule, left, right] =
-            &variables(["top", "below", "outcome", "operation", "rule", "left", "right"]);
+        variables!(entry, entered, set, atom, phase, to, after);
+        variables!(top, below, outcome, operation, rule, left, right);
         let (forbidden, zero) = (&Term::int(FORBIDDEN), &Term::int(0));
         let here = facts.has([entry, entered, set, atom, phase]);
         let missed = &|to: &Term, after: &Term| facts.lacks([entry, entered, set, to, after]);
@@ -129,28 +115,17 @@ impl<'i> Invariant<'i> {
         let observes = awaited.has([atom]).or(&rules.operations.has([atom, outcome]));
         let foreign =
             self.foreign.has([set, operation]).and(&rules.moves.has([phase, operation, after]));
+        let stepped = rules.steps.has([atom, phase, to, after]);
+        let unstarted = facts.lacks([top, phase, set, top, phase]);
+        let failed = facts.has([top, phase, set, forbidden, zero]);
+        let fails_unseen = vec![called.clone(), failed, missed(forbidden, zero)];
+        let interfered = vec![here.clone(), observes, foreign, missed(atom, after)];
         let mut all = vec![
-            (
-                "steps lead to facts",
-                vec![here.clone(), rules.steps.has([atom, phase, to, after]), missed(to, after)],
-            ),
-            (
-                "each callee's start is a fact",
-                vec![called.clone(), facts.lacks([top, phase, set, top, phase])],
-            ),
-            ("returns lead to facts", vec![called.clone(), returned, missed(to, after)]),
-            (
-                "a callee's forbidden operation is its caller's too",
-                vec![
-                    called,
-                    facts.has([top, phase, set, forbidden, zero]),
-                    missed(forbidden, zero),
-                ],
-            ),
-            (
-                "where the phase matters, the operations of other threads lead to facts",
-                vec![here.clone(), observes, foreign, missed(atom, after)],
-            ),
+            ("steps lead to facts", vec![here.clone(), stepped, missed(to, after)]),
+            ("each callee's start is a fact", vec![called.clone(), unstarted]),
+            ("returns lead to facts", vec![called, returned, missed(to, after)]),
+            ("a callee's forbidden operation is its caller's too", fails_unseen),
+            ("where the phase matters, the operations of other threads lead to facts", interfered),
         ];
         let forks =
             rules.forks.has([rule, atom, left, right]).and(&self.region_forks().lacks([rule]));
@@ -162,21 +137,9 @@ impl<'i> Invariant<'i> {
     /// side runs beside all that the other may do. Elsewhere one is silent, so they can run in turn.
     fn fork(&self, Site { happens, set, missed }: &Site) -> Vec<Obligation> {
         let Self { facts, rules, foreign, .. } = self;
-        let [rule, phase, from, left, right, one, other, between, to, after, operation, second] =
-            &variables([
-                "rule",
-                "phase",
-                "from",
-                "left",
-                "right",
-                "one",
-                "other",
-                "between",
-                "to",
-                "after",
-                "operation",
-                "second",
-            ]);
+        variables!(
+            rule, phase, from, left, right, one, other, between, to, after, operation, second
+        );
         let (forbidden, zero) = (&Term::int(FORBIDDEN), &Term::int(0));
         let happens = happens.and(&rules.forks.has([rule, from, left, right]));
         let given = |what, rest: &[Term]| (what, [std::slice::from_ref(&happens), rest].concat());
@@ -189,17 +152,13 @@ impl<'i> Invariant<'i> {
         let first_ends = facts
             .has([left, phase, sides[0].1, one, between])
             .and(&rules.joins.has([one, other, to]));
+        let unstarted = either(&|own, set, _| facts.lacks([own, phase, set, own, phase]));
+        let failed = either(&|own, set, _| facts.has([own, phase, set, forbidden, zero]));
         let mut all = vec![
-            given(
-                "the start of each side of a fork is a fact",
-                &[either(&|own, set, _| facts.lacks([own, phase, set, own, phase]))],
-            ),
+            given("the start of each side of a fork is a fact", &[unstarted]),
             given(
                 "a side's forbidden operation is its fork's too",
-                &[
-                    either(&|own, set, _| facts.has([own, phase, set, forbidden, zero])),
-                    missed(forbidden, zero),
-                ],
+                &[failed, missed(forbidden, zero)],
             ),
         ];
         if interleaves {
@@ -211,19 +170,15 @@ impl<'i> Invariant<'i> {
             });
             let meets = facts.has([right, phase, sides[1].1, other, between]);
             all.push(given("each side runs beside all that can change the phase", &[unheard]));
-            all.push(given(
-                "sides that end in one phase join",
-                &[first_ends, meets, missed(to, between)],
-            ));
+            let lost = [first_ends, meets, missed(to, between)];
+            all.push(given("sides that end in one phase join", &lost));
         } else {
             let both = [rules.futures.has([left, operation]), rules.futures.has([right, second])];
-            let unstarted = facts.lacks([right, between, set, right, between]);
+            let unstarted =
+                [first_ends.clone(), facts.lacks([right, between, set, right, between])];
             let then = facts.has([right, between, set, other, after]);
             all.push(given("a fork outside the regions has a silent side", &both));
-            all.push(given(
-                "the second side starts where the first ends",
-                &[first_ends.clone(), unstarted],
-            ));
+            all.push(given("the second side starts where the first ends", &unstarted));
             all.push(given("sides that run in turn join", &[first_ends, then, missed(to, after)]));
         }
         all
@@ -231,12 +186,9 @@ impl<'i> Invariant<'i> {
 
     /// The set that a thread with this sibling runs beside, or -1, about which there are no facts.
     fn beside(&self, set: &Term, sibling: &Term) -> Term {
-        let known: Relation<3> = self
-            .of
-            .interference
-            .unions()
-            .map(|(a, b, c)| [number(a), number(b), number(c)])
-            .collect();
+        let unions = self.of.interference.unions();
+        let known: Relation<3> =
+            unions.map(|(a, b, c)| [number(a), number(b), number(c)]).collect();
         let none = Term::int(-1);
         let by_sibling = |rows: &[[i64; 3]]| {
             (rows[0][0], sibling.case(rows.iter().map(|row| (row[1], Term::int(row[2]))), &none))

@@ -25,14 +25,12 @@ impl<'s> Saturation<'s> {
                 ends.is_some_and(|ends| ends.into_iter().all(|end| has(id, end)))
             })
         };
+        let closed = |context: &Context| {
+            context.facts.keys().all(|&point| closure.follows(context, point, &region).is_some())
+        };
         self.context_ids.iter().all(|(key, &id)| has(id, Point::At(key.0, key.1)))
             && self.contexts.entries().all(forked)
-            && self.contexts.iter().all(|context| {
-                context
-                    .facts
-                    .keys()
-                    .all(|&point| closure.follows(context, point, &region).is_some())
-            })
+            && self.contexts.iter().all(closed)
     }
 
     fn closure(&self) -> Closure<'_, 's> {

@@ -15,10 +15,9 @@ const MOST_ITERATIONS: i64 = 65_536;
 impl<'f> Checker<'f> {
     pub fn field(&mut self, name: &Name, ty: &'f ast::Type) -> Checked<Field> {
         match ty {
-            ast::Type::Named(named) => match self.types.get(named.text.as_str()) {
-                Some(ty) => Ok(Field::scalar(&name.text, ty.clone())),
-                None => self.unknown("type", named, self.types.keys().copied().collect::<Vec<_>>()),
-            },
+            ast::Type::Named(named) => {
+                Ok(Field::scalar(&name.text, self.find("type", named, |checker| &checker.types)?))
+            }
             ast::Type::Range(low, high) => {
                 let span = low.span.to(high.span);
                 let (low, high) = (self.constant_integer(low), self.constant_integer(high));

@@ -78,12 +78,9 @@ impl<'f> Checker<'f> {
                 let condition = condition?;
                 let (shape, pairs) = self.paired(arms.0?, arms.1?, span)?;
                 self.spend((pairs.len() - 1) * size(&condition), span)?;
-                let cells =
-                    pairs.into_iter().map(|(a, b)| self.choice(condition.clone(), a, b, span));
-                return Ok(Operand::shaped(
-                    &shape,
-                    cells.collect::<Checked<Vec<_>>>()?.into_iter(),
-                ));
+                let cell = |(a, b)| self.choice(condition.clone(), a, b, span);
+                let cells: Vec<Expr> = pairs.into_iter().map(cell).collect::<Checked<_>>()?;
+                return Ok(Operand::shaped(&shape, cells.into_iter()));
             }
             Written::Fold(op, range, body) => {
                 let (ty, empty) = match op {
@@ -285,19 +282,11 @@ impl<'f> Checker<'f> {
         Ok((shape, left.into_iter().zip(right).collect()))
     }
 
-    fn choice(
-        &mut self,
-        condition: Expr,
-        then: Expr,
-        otherwise: Expr,
-        span: Span,
-    ) -> Checked<Expr> {
+    fn choice(&mut self, test: Expr, then: Expr, otherwise: Expr, span: Span) -> Checked<Expr> {
         let ty = self.joint_type([&then, &otherwise])?;
-        Ok(match condition.as_const() {
+        Ok(match test.as_const() {
             Some(value) => widened(if value.is_zero() { otherwise } else { then }, &ty),
-            None => {
-                Expr::new(ExprKind::If(condition.into(), then.into(), otherwise.into()), ty, span)
-            }
+            None => test.choice(then, otherwise, ty, span),
         })
     }
 
@@ -391,8 +380,7 @@ fn widened(expr: Expr, ty: &Type) -> Expr {
         ExprKind::Const(_) | ExprKind::Infinity => Expr { ty: Type::Real, ..expr },
         // An arm may be `inf`, which cannot be multiplied.
         ExprKind::If(condition, then, otherwise) => {
-            let (then, otherwise) = (widened(*then, ty).into(), widened(*otherwise, ty).into());
-            Expr::new(ExprKind::If(condition, then, otherwise), Type::Real, expr.span)
+            condition.choice(widened(*then, ty), widened(*otherwise, ty), Type::Real, expr.span)
         }
         _ => {
             let one = Expr::new(ExprKind::Const(1.into()), Type::Real, expr.span);

@@ -13,7 +13,7 @@ use crate::syntax::cursor::Name;
 impl<'f> Checker<'f> {
     /// The machine is meaningful only if no mistake was reported.
     pub fn machine(&mut self, name: &Name, members: &'f [Member]) -> Machine {
-        self.draft = Draft::new(&name.text, self.source);
+        self.draft.machine = Machine::new(&name.text, self.source.clone());
         self.in_machine = true;
         // Each pass needs what the earlier ones declare, whatever the order in the file.
         let passes: [fn(&mut Self, &'f Member) -> Checked<()>; 5] = [
@@ -31,7 +31,7 @@ impl<'f> Checker<'f> {
         self.choose_initial_state(name, members);
         self.names.retain(|_, declared| !declared.in_machine);
         self.in_machine = false;
-        std::mem::replace(&mut self.draft, Draft::new("", self.source)).machine
+        std::mem::take(&mut self.draft).machine
     }
 
     fn declare_names(&mut self, member: &'f Member) -> Checked<()> {
@@ -57,7 +57,7 @@ impl<'f> Checker<'f> {
             }
             Member::Inputs(written) | Member::Outputs(written) => {
                 for signature in written {
-                    if self.message(signature, matches!(member, Member::Inputs(_))).is_err() {
+                    if self.signature(signature, matches!(member, Member::Inputs(_))).is_err() {
                         self.draft.faulty.insert(&signature.name.text);
                     }
                 }
@@ -78,28 +78,21 @@ impl<'f> Checker<'f> {
         Ok(Operand::Scalar(Expr::new(ExprKind::Param(id), ty, span)))
     }
 
-    fn message(&mut self, written: &'f ast::Signature, is_input: bool) -> Checked<()> {
+    fn signature(&mut self, written: &'f ast::Signature, is_input: bool) -> Checked<()> {
         let name = &written.name;
         let fields = written.fields.iter().map(|(label, ty)| self.field(label, ty));
         let fields = fields.collect::<Checked<_>>()?;
-        let signature = Signature {
-            fields,
-            periodic: written.periodic,
-            ..Signature::plain(&name.text, name.span)
-        };
+        let (periodic, span) = (written.periodic, name.span);
+        let signature = Signature { name: name.text.clone(), fields, periodic, span };
         let Draft { machine, inputs, outputs, .. } = &mut self.draft;
         let earlier = if is_input {
-            inputs
-                .insert(&name.text, machine.inputs.push(signature))
-                .map(|id| machine.inputs[id].span)
+            let id = inputs.insert(&name.text, machine.inputs.push(signature));
+            id.map(|id| machine.inputs[id].span)
         } else {
-            outputs
-                .insert(&name.text, machine.outputs.push(signature))
-                .map(|id| machine.outputs[id].span)
+            let id = outputs.insert(&name.text, machine.outputs.push(signature));
+            id.map(|id| machine.outputs[id].span)
         };
-        if let Some(earlier) = earlier {
-            self.report_twice(name, earlier);
-        }
+        earlier.into_iter().for_each(|earlier| self.report_twice(name, earlier));
         Ok(())
     }
 
@@ -180,12 +173,7 @@ impl<'f> Checker<'f> {
     }
 
     pub fn state(&mut self, name: &Name) -> Checked<StateId> {
-        match self.draft.states.get(name.text.as_str()) {
-            Some(state) => Ok(*state),
-            None => {
-                self.unknown("state", name, self.draft.states.keys().copied().collect::<Vec<_>>())
-            }
-        }
+        self.find("state", name, |checker| &checker.draft.states)
     }
 
     fn choose_initial_state(&mut self, machine: &Name, members: &[Member]) {

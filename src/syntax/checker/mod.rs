@@ -121,19 +121,15 @@ impl<'f> Checker<'f> {
         let models: FxHashMap<&str, Ends> = chains.iter().filter_map(ends).collect();
         let (mut interfaces, mut spans) = (FxHashMap::default(), FxHashMap::default());
         for item in items {
-            let Item::Interface(item) = item else { continue };
-            if let Some(earlier) = spans.insert(&item.name.text, item.name.span) {
-                self.report_twice(&item.name, earlier);
+            let Item::Interface(item @ super::interface::Item { name, .. }) = item else {
+                continue;
+            };
+            if let Some(earlier) = spans.insert(&name.text, name.span) {
+                self.report_twice(name, earlier);
             }
-            match models.get(&*item.name.text) {
-                Some(ends) => {
-                    drop(interfaces.insert(&*item.name.text, self.interface(item, *ends)))
-                }
-                None => drop(self.unknown::<()>(
-                    "machine or system",
-                    &item.name,
-                    models.keys().copied(),
-                )),
+            match models.get(&*name.text) {
+                Some(ends) => _ = interfaces.insert(&*name.text, self.interface(item, *ends)),
+                None => _ = self.unknown::<()>("machine or system", name, models.keys().copied()),
             }
         }
         interfaces

@@ -19,6 +19,8 @@ pub(super) struct Reported;
 
 pub(super) type Checked<T> = std::result::Result<T, Reported>;
 
+type Table<'f, T> = for<'c> fn(&'c Checker<'f>) -> &'c FxHashMap<&'f str, T>;
+
 #[derive(Clone)]
 pub(super) enum Binding<'f> {
     Value(Operand),
@@ -36,6 +38,7 @@ pub(super) struct Declared<'f> {
 }
 
 /// The machine that is being built, with its namespaces.
+#[derive(Default)]
 pub(super) struct Draft<'f> {
     pub machine: Machine,
     pub states: FxHashMap<&'f str, StateId>,
@@ -45,19 +48,6 @@ pub(super) struct Draft<'f> {
     pub locals: IdVec<LocalId, Field>,
     /// Messages whose signature was faulty.
     pub faulty: FxHashSet<&'f str>,
-}
-
-impl Draft<'_> {
-    pub fn new(name: &str, source: &Source) -> Self {
-        Self {
-            machine: Machine::new(name, source.clone()),
-            states: FxHashMap::default(),
-            inputs: FxHashMap::default(),
-            outputs: FxHashMap::default(),
-            locals: IdVec::default(),
-            faulty: FxHashSet::default(),
-        }
-    }
 }
 
 pub(super) struct Checker<'f> {
@@ -88,7 +78,7 @@ impl<'f> Checker<'f> {
             inner: Vec::new(),
             in_machine: false,
             expanding: Vec::new(),
-            draft: Draft::new("", source),
+            draft: Draft::default(),
             nodes: 0,
             errors: Vec::new(),
         }
@@ -123,6 +113,22 @@ impl<'f> Checker<'f> {
         }
         let error = self.source.error(name.span, format!("there is no {what} `{}`", name.text));
         Err(self.report(error.suggest(&name.text, known)))
+    }
+
+    /// What the name stands for in one of the checker's tables.
+    pub fn find<T: Clone>(&mut self, what: &str, name: &Name, table: Table<'f, T>) -> Checked<T> {
+        match table(self).get(name.text.as_str()) {
+            Some(found) => Ok(found.clone()),
+            None => self.unknown(what, name, Vec::from_iter(table(self).keys().copied())),
+        }
+    }
+
+    /// The same for a message, which needs no second error if its signature was faulty.
+    pub fn message<T: Clone>(&mut self, what: &str, name: &Name, of: Table<'f, T>) -> Checked<T> {
+        if self.draft.faulty.contains(&*name.text) && !of(self).contains_key(&*name.text) {
+            return Err(Reported);
+        }
+        self.find(what, name, of)
     }
 
     pub fn report_twice(&mut self, name: &Name, earlier: Span) {

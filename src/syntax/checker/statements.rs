@@ -152,13 +152,7 @@ impl<'f> Checker<'f> {
         period: Option<&'f ast::Expr>,
         span: Span,
     ) -> Checked<StmtKind> {
-        let Some(&output) = self.draft.outputs.get(name.text.as_str()) else {
-            return self.unknown_message(
-                "output",
-                name,
-                self.draft.outputs.keys().copied().collect(),
-            );
-        };
+        let output = self.message("output", name, |checker| &checker.draft.outputs)?;
         let signature = self.draft.machine.outputs[output].clone();
         self.count_arguments(name, signature.fields.len(), args.len(), span)?;
         let mut cells = Vec::new();
@@ -174,12 +168,5 @@ impl<'f> Checker<'f> {
             (None, false) => {}
         }
         Ok(StmtKind::Emit(output, cells))
-    }
-
-    pub fn unknown_message<T>(&mut self, what: &str, name: &Name, known: Vec<&str>) -> Checked<T> {
-        if self.draft.faulty.contains(name.text.as_str()) {
-            return Err(Reported);
-        }
-        self.unknown(what, name, known)
     }
 }

@@ -65,12 +65,7 @@ impl<'f> Checker<'f> {
 
     /// Makes the input's cells the first locals, and binds their names.
     fn input(&mut self, name: &Name, binders: Option<&'f [Name]>) -> Checked<Trigger> {
-        let input = match self.draft.inputs.get(name.text.as_str()) {
-            Some(input) => Ok(*input),
-            None => {
-                self.unknown_message("input", name, self.draft.inputs.keys().copied().collect())
-            }
-        };
+        let input = self.message("input", name, |checker| &checker.draft.inputs);
         let input = input.and_then(|input| {
             let wanted = self.draft.machine.inputs[input].fields.len();
             self.count_arguments(name, wanted, binders.map_or(wanted, <[Name]>::len), name.span)?;
@@ -132,20 +127,10 @@ impl<'f> Checker<'f> {
 
     /// `every [a, b]` is a guard on the input's period.
     fn period_within(&mut self, written: &'f ast::Interval) -> Checked<Expr> {
-        let Interval { low, high } = self.interval(written)?;
+        let interval = self.interval(written)?;
         let Some(period) = self.draft.locals.find(|local| local.ty == Type::Period) else {
             return self.fail(written.span, "`every` needs an input that is declared `periodic`");
         };
-        let period = Expr::new(ExprKind::Local(period), Type::Period, written.span);
-        let side = |bound: Bound, strict, inclusive| {
-            Expr::binary(
-                if bound.included { inclusive } else { strict },
-                period.clone(),
-                bound.value,
-            )
-        };
-        let above = side(low, BinaryOp::Gt, BinaryOp::Ge);
-        let below = high.map(|high| side(high, BinaryOp::Lt, BinaryOp::Le));
-        Expr::joined(BinaryOp::And, [above].into_iter().chain(below).collect()).ok_or(Reported)
+        Ok(interval.contains(|_| Expr::new(ExprKind::Local(period), Type::Period, written.span)))
     }
 }

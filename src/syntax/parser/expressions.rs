@@ -2,12 +2,12 @@
 
 use distinguo_solvers::Number;
 
-use crate::model::BinaryOp::{self, Add, And, Div, Eq, Ge, Gt, Le, Lt, Mul, Ne, Or, Rem, Sub};
+use crate::error::Parsed;
+use crate::model::BinaryOp::{self, Add, And, Mul, Or};
 use crate::syntax::ast::{Expr, ExprKind, Interval, Range, Type};
-use crate::syntax::cursor::{Cursor, Parsed};
+use crate::syntax::cursor::Cursor;
 use crate::syntax::lexer::Token;
 
-const OPERATORS: [BinaryOp; 13] = [Or, And, Eq, Ne, Lt, Le, Gt, Ge, Add, Sub, Mul, Div, Rem];
 const MOST_OPERANDS: usize = 10_000;
 const MOST_DIGITS: usize = 10_000;
 
@@ -25,9 +25,9 @@ fn chain(cursor: &mut Cursor, precedence: u8) -> Parsed<Expr> {
         return unary(cursor);
     }
     let (first, mut rest) = (chain(cursor, precedence + 1)?, Vec::new());
-    let fits =
-        |op: &BinaryOp, cursor: &Cursor| op.precedence() == precedence && cursor.at(op.symbol());
-    while let Some(op) = OPERATORS.into_iter().find(|op| fits(op, cursor)) {
+    while let Some(op) = BinaryOp::from_symbol(cursor.peek(0).1)
+        && op.precedence() == precedence
+    {
         let at = cursor.advance();
         if op.is_comparison() && !rest.is_empty() {
             let error = cursor.source.error(at, "comparisons do not chain");

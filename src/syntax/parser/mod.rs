@@ -7,10 +7,11 @@ use expressions::{assigned, ty};
 pub(super) use expressions::{expr, interval};
 
 use super::ast::{Def, Invariant, Member, Signature, StateMember, Transition, Trigger, Type};
-use super::cursor::{Cursor, Name, Parsed};
+use super::cursor::{Cursor, Name};
 use super::item::Item;
 use super::lexer::Token;
 use super::{interface, program};
+use crate::error::Parsed;
 
 const ITEMS: [&str; 9] =
     ["const", "enum", "def", "machine", "system", "interface", "protocol", "program", "prs"];
@@ -58,22 +59,10 @@ fn item(cursor: &mut Cursor) -> Parsed<Item> {
     } else if cursor.eat("system") {
         let name = cursor.name("the system's name")?;
         cursor.expect("=")?;
-        Ok(Item::System(name, separated(cursor, "->", |cursor| cursor.name("a machine"))?))
+        Ok(Item::System(name, cursor.separated("->", |cursor| cursor.name("a machine"))?))
     } else {
         Err(cursor.unexpected_keyword(&ITEMS))
     }
-}
-
-fn separated<T>(
-    cursor: &mut Cursor,
-    separator: &str,
-    item: impl Fn(&mut Cursor) -> Parsed<T>,
-) -> Parsed<Vec<T>> {
-    let mut items = vec![item(cursor)?];
-    while cursor.eat(separator) {
-        items.push(item(cursor)?);
-    }
-    Ok(items)
 }
 
 fn typed(cursor: &mut Cursor) -> Parsed<(Name, Type)> {
@@ -103,15 +92,15 @@ fn member(cursor: &mut Cursor) -> Parsed<Member> {
         let (name, ty) = typed(cursor)?;
         Ok(Member::Param(name, ty, cursor.eat("where").then(|| expr(cursor)).transpose()?))
     } else if cursor.eat("input") {
-        separated(cursor, ",", signature).map(Member::Inputs)
+        cursor.separated(",", signature).map(Member::Inputs)
     } else if cursor.eat("output") {
-        separated(cursor, ",", signature).map(Member::Outputs)
+        cursor.separated(",", signature).map(Member::Outputs)
     } else if cursor.eat("var") {
         let (name, ty) = typed(cursor)?;
         cursor.expect("=").map_err(|error| error.help("a variable needs an initial value"))?;
         Ok(Member::Var(name, ty, expr(cursor)?))
     } else if cursor.eat("timer") {
-        separated(cursor, ",", |cursor| cursor.identifier("the timer's name")).map(Member::Timers)
+        cursor.separated(",", |cursor| cursor.identifier("the timer's name")).map(Member::Timers)
     } else if cursor.eat("const") {
         Ok(Member::Const(cursor.identifier("the constant's name")?, assigned(cursor)?))
     } else if cursor.eat("def") {
@@ -125,7 +114,7 @@ fn member(cursor: &mut Cursor) -> Parsed<Member> {
     } else if cursor.eat("in") {
         let except = cursor.eat("*");
         let listed = !except || cursor.eat("except");
-        let states = if listed { separated(cursor, ",", state)? } else { Vec::new() };
+        let states = if listed { cursor.separated(",", state)? } else { Vec::new() };
         Ok(Member::Shared { states, except, members: state_members(cursor)? })
     } else if cursor.at("invariant") {
         invariant(cursor).map(Member::Invariant)

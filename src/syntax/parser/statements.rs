@@ -1,9 +1,10 @@
 //! Statements. A keyword that `=`, `+=`, `-=` or `[` follows is a variable.
 
 use super::expressions::{assigned, expr, postfix, range, ty};
+use crate::error::Parsed;
 use crate::model::BinaryOp;
 use crate::syntax::ast::{Stmt, StmtKind};
-use crate::syntax::cursor::{Cursor, Parsed};
+use crate::syntax::cursor::Cursor;
 use crate::syntax::lexer::Token;
 
 const KEYWORDS: [&str; 7] = ["emit", "if", "assert", "start", "stop", "let", "for"];

@@ -5,7 +5,8 @@
 //! unwind through rules `outcome . site -> point`, and threads meet in rules
 //! `outcome || outcome -> outcome`.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
 
 use super::ast::{Block, Catch, Procedure, Stmt, StmtKind};
 use super::names::{Names, Table};
@@ -61,7 +62,7 @@ enum Boundary<'f> {
 struct Frame {
     entry: AtomId,
     /// The jumps that are known to leave it.
-    jumps: Vec<Jump>,
+    jumps: IndexSet<Jump>,
     sites: Vec<(AtomId, ContextId)>,
 }
 
@@ -74,10 +75,8 @@ struct Compiler<'f, 'n, 's> {
     contexts: IdVec<ContextId, Context<'f>>,
     handlers: Vec<AtomId>,
     done: AtomId,
-    outcomes: Vec<(Jump, AtomId)>,
-    outcome_atoms: FxHashMap<Jump, AtomId>,
+    outcomes: IndexMap<Jump, AtomId>,
     landings: FxHashMap<(ContextId, Jump), AtomId>,
-    escapes: FxHashSet<(FrameId, Jump)>,
     /// Jumps that arrive at a call site and have no rule there yet.
     unwinding: Vec<(Jump, AtomId, ContextId)>,
     spawns: bool,
@@ -96,10 +95,8 @@ pub(super) fn program(name: &Name, procedures: &[Procedure], names: &mut Names) 
         contexts: IdVec::default(),
         handlers: Vec::new(),
         done,
-        outcomes: Vec::new(),
-        outcome_atoms: FxHashMap::default(),
+        outcomes: IndexMap::new(),
         landings: FxHashMap::default(),
-        escapes: FxHashSet::default(),
         unwinding: Vec::new(),
         spawns: false,
     };
@@ -150,12 +147,11 @@ impl<'f> Compiler<'f, '_, '_> {
     fn joins(&mut self) {
         let done = self.done;
         self.system.add_quiet(Shape::Join { left: done, right: done, to: done });
-        for &(jump, left) in &self.outcomes {
-            let beaten =
-                self.outcomes.iter().filter(|other| jump != Jump::Return || other.1 == left);
+        for (&jump, &left) in &self.outcomes {
+            let beaten = self.outcomes.values().filter(|it| jump != Jump::Return || **it == left);
             let note =
                 if let Jump::Throw(name) = jump { Note::Propagate(name) } else { Note::Quiet };
-            for right in beaten.map(|other| other.1).chain([done]) {
+            for right in beaten.copied().chain([done]) {
                 self.system.add(Shape::Join { left, right, to: left }, note, Span::default());
             }
             if self.is_full() {
@@ -320,26 +316,21 @@ impl<'f> Compiler<'f, '_, '_> {
     }
 
     fn escape(&mut self, frame: FrameId, jump: Jump) -> AtomId {
-        if self.escapes.insert((frame, jump)) {
-            let Frame { jumps, sites, .. } = &mut self.frames[frame];
-            jumps.push(jump);
+        let Frame { jumps, sites, .. } = &mut self.frames[frame];
+        if jumps.insert(jump) {
             self.unwinding.extend(sites.iter().map(|&(below, context)| (jump, below, context)));
         }
         self.outcome(jump)
     }
 
     fn outcome(&mut self, jump: Jump) -> AtomId {
-        *self.outcome_atoms.entry(jump).or_insert_with(|| {
-            let atom = match jump {
-                Jump::Return => self.system.atoms.push(self.system.names.push("return".into())),
-                Jump::Throw(name) => {
-                    let atom = self.system.atoms.push(name);
-                    self.system.endings.insert(atom, Ending::Uncaught(name));
-                    atom
-                }
-            };
-            self.outcomes.push((jump, atom));
-            atom
+        *self.outcomes.entry(jump).or_insert_with(|| match jump {
+            Jump::Return => self.system.atoms.push(self.system.names.push("return".into())),
+            Jump::Throw(name) => {
+                let atom = self.system.atoms.push(name);
+                self.system.endings.insert(atom, Ending::Uncaught(name));
+                atom
+            }
         })
     }
 }

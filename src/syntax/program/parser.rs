@@ -4,8 +4,9 @@ use super::ast::{
     Block, Body, Catch, Clause, Item, OperationName, Procedure, State, Stmt, StmtKind, Term,
     TermKind,
 };
+use crate::error::Parsed;
 use crate::source::Span;
-use crate::syntax::cursor::{Cursor, Parsed};
+use crate::syntax::cursor::Cursor;
 use crate::syntax::lexer::Token;
 
 const STATES: [&str; 3] = ["initial", "final", "state"];
@@ -131,15 +132,11 @@ fn chain(
     operand: fn(&mut Cursor) -> Parsed<Term>,
     compose: fn(Vec<Term>) -> TermKind,
 ) -> Parsed<Term> {
-    let (start, first) = (cursor.span(), operand(cursor)?);
-    if !cursor.at(operator) {
-        return Ok(first);
-    }
-    let mut parts = vec![first];
-    while cursor.eat(operator) {
-        parts.push(operand(cursor)?);
-    }
-    Ok(Term { kind: compose(parts), span: cursor.since(start) })
+    let (start, parts) = (cursor.span(), cursor.separated(operator, operand)?);
+    Ok(match <[Term; 1]>::try_from(parts) {
+        Ok([only]) => only,
+        Err(parts) => Term { kind: compose(parts), span: cursor.since(start) },
+    })
 }
 
 fn factor(cursor: &mut Cursor) -> Parsed<Term> {

@@ -7,12 +7,13 @@ use distinguo_solvers::Number;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::graph::Parsed;
+use crate::error::Parsed;
 use crate::ids::{Id, IdVec};
-use crate::model::{Enum, Field, Signature, Type};
+use crate::model::{Enum, Field, OutputId, Signature, Stmt, StmtKind, Type};
 use crate::source::{Source, Span};
 use crate::step::{Message, Value};
 
+#[derive(Default)]
 pub(super) struct Alphabet<I> {
     pub signatures: IdVec<I, Signature>,
     ids: IndexSet<String, FxBuildHasher>,
@@ -35,12 +36,24 @@ impl<I: Id> Alphabet<I> {
         Self { signatures: by_name.iter().map(signature).collect(), ids }
     }
 
+    /// The message of this name, without arguments. Its first use declares it.
+    pub fn declare(&mut self, name: &str, span: Span) -> I {
+        let (at, is_new) = self.ids.insert_full(name.into());
+        if is_new { self.signatures.push(Signature::plain(name, span)) } else { I::new(at) }
+    }
+
     /// The declaration of a message that was among those given, and its cells.
     pub fn find(&self, message: &Message, source: &Source, span: Span) -> Parsed<(I, Vec<Number>)> {
         let id = self.ids.get_index_of(&message.name).map(I::new);
         id.and_then(|id| Some((id, self.signatures[id].accept(message)?))).ok_or_else(|| {
             source.error(span, format!("`{}` has other kinds of arguments elsewhere", message.name))
         })
+    }
+}
+
+impl Alphabet<OutputId> {
+    pub fn emit(&mut self, name: &str, span: Span) -> Stmt {
+        Stmt::new(StmtKind::Emit(self.declare(name, span), Vec::new()), span)
     }
 }
 
