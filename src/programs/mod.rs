@@ -13,7 +13,7 @@ mod view;
 
 use analysis::{Analysis, Finding};
 use distinguo_solvers::{Term, with_deep_stack};
-use region::Leaps;
+use region::{Regions, SilentCode};
 pub(crate) use replay::{Counterexample, Event, Violation};
 use rules::Rules;
 use saturation::Point;
@@ -96,12 +96,14 @@ impl Program {
     /// The protocols take turns, so that a hard one cannot hide an easy violation of another.
     fn decide(&self, system: &System, options: &Options) -> Result<Conformance> {
         let (budget, rules, trivial) = (options.budget(), Rules::new(system), Protocol::trivial());
-        let blind = View::new(&rules, &trivial, None);
+        let unobserved = View::new(&rules, &trivial, None);
         let views = self.protocols.entries().take_while(|_| !budget.is_spent());
         let views: Vec<_> = views.map(|(id, each)| View::new(&rules, each, Some(id))).collect();
-        let mut leaps = Leaps::new(&blind, &budget);
-        let views = views.iter().chain(system.may_fail().then_some(&blind));
-        let mut open: Vec<_> = views.map(|view| Analysis::new(view, options, &budget)).collect();
+        let silent = SilentCode::new(&unobserved, &budget);
+        let views = views.iter().chain(system.may_fail().then_some(&unobserved));
+        let regions = |view| Regions::new(view, &silent, options, &budget);
+        let mut open: Vec<_> =
+            views.map(|view| Analysis::new(view, regions(view), &budget)).collect();
 
         let (calls, proofs, doubts, counterexample) = Default::default();
         let obligations = options.certificate.then(Vec::new);
@@ -113,7 +115,7 @@ impl Program {
         while !open.is_empty() {
             for mut analysis in std::mem::take(&mut open) {
                 let subject = analysis.view.subject();
-                match analysis.round(&mut leaps)? {
+                match analysis.round()? {
                     Finding::Again => open.push(analysis),
                     Finding::Holds(proof) => {
                         found.proofs.push(format!("{subject}: {}", proof.argument));

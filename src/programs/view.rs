@@ -25,12 +25,12 @@ impl<'s> View<'s> {
     pub fn new(rules: &'s Rules<'s>, protocol: &'s Protocol, id: Option<ProtocolId>) -> Self {
         let mut view = Self { rules, protocol, id, futures: BitVec::new() };
         if rules.forks {
-            view.look_ahead();
+            view.find_futures();
         }
         view
     }
 
-    fn look_ahead(&mut self) {
+    fn find_futures(&mut self) {
         let (system, width) = (self.rules.system, self.width());
         let (mut edges, mut pending) = (Vec::new(), Vec::new());
         for rule in system.rules.iter() {

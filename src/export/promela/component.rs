@@ -1,8 +1,8 @@
 //! One machine: its variables, and how it reacts to a trigger.
 
 use super::code::{Code, comment, declaration};
+use super::messages::Alphabet;
 use super::value::{LIMIT, Value, extent};
-use super::wire::Alphabet;
 use crate::error::Result;
 use crate::ids::{Id, IdVec};
 use crate::model::names::{Namespace, underscored};

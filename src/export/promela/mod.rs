@@ -6,20 +6,20 @@
 mod code;
 mod component;
 mod expressions;
+mod messages;
 mod params;
-mod side;
+mod pipeline;
 mod statements;
 mod value;
-mod wire;
 
 use std::collections::BTreeSet;
 
 use code::{Code, block, choose, comment, d_steps, declaration, fits_one_d_step, indented};
 use component::counting;
-use side::Side;
+use messages::Alphabet;
+pub(crate) use messages::Cuts;
+use pipeline::Pipeline;
 use value::{LIMIT, MACROS, Value};
-use wire::Alphabet;
-pub(crate) use wire::Cuts;
 
 use super::locals_read;
 use crate::error::Result;
@@ -40,7 +40,7 @@ pub(crate) fn print(
     }
     let firsts = models.iter().zip([1, 1 + model.components.len()]);
     let sides =
-        firsts.map(|(m, first)| Side::new(m, &alphabet, cuts.ticks, first, against.is_some()));
+        firsts.map(|(m, first)| Pipeline::new(m, &alphabet, cuts.ticks, first, against.is_some()));
     let mut translation = Translation {
         alphabet: &alphabet,
         sides: sides.collect::<Result<_>>()?,
@@ -59,7 +59,7 @@ pub(crate) fn print(
 
 struct Translation<'m> {
     alphabet: &'m Alphabet,
-    sides: Vec<Side<'m>>,
+    sides: Vec<Pipeline<'m>>,
     cuts: Cuts,
     /// Whether a step can turn out unspecified after it has had effects. Otherwise such a step
     /// changes nothing, and need not end the run.
@@ -78,11 +78,11 @@ impl Translation<'_> {
         let mut start = self.choose_params(models)?;
         let components = self.sides.iter_mut().flat_map(|side| &mut side.components);
         let mut initial = components.map(|c| c.initialise()).collect::<Result<Vec<_>>>()?.concat();
-        if self.sides.iter().any(Side::speaks_first) {
+        if self.sides.iter().any(Pipeline::emits_at_start) {
             for side in &mut self.sides {
                 initial.extend(side.pass_on(0)?);
             }
-            initial.extend(self.judgement());
+            initial.extend(self.end_of_step());
         }
         self.indivisible &= fits_one_d_step(&initial);
         start.push(d_steps(&initial));
@@ -94,7 +94,7 @@ impl Translation<'_> {
             }
         }
         if models.iter().any(|model| model.is_timed()) {
-            let code = self.sides.iter_mut().map(Side::tick).collect::<Result<Vec<_>>>()?;
+            let code = self.sides.iter_mut().map(Pipeline::tick).collect::<Result<Vec<_>>>()?;
             steps.push(self.step("one tick passes", Vec::new(), code.concat()));
         }
         let mut body = block("atomic", &start.join(";\n"));
@@ -137,7 +137,7 @@ impl Translation<'_> {
     }
 
     /// The end of the start or of a step: it compares the answers, and clears them.
-    fn judgement(&self) -> Vec<Code> {
+    fn end_of_step(&self) -> Vec<Code> {
         let (flag, mut code) = (&self.sides[0].unspecified, Vec::new());
         if let [first, second] = self.sides.as_slice() {
             let [out, sent] =
@@ -161,7 +161,7 @@ impl Translation<'_> {
 
     /// One option of the loop: it chooses the arguments, runs the code and judges the result.
     fn step(&mut self, name: &str, mut statements: Vec<String>, mut code: Vec<Code>) -> String {
-        code.extend(self.judgement());
+        code.extend(self.end_of_step());
         if self.can_stick {
             statements.insert(0, "!stuck".into());
         }

@@ -1,8 +1,8 @@
 //! Choosing the params, once, before the first step.
 
 use super::code::{choose, comment, declaration};
+use super::messages::{Cell, kind};
 use super::value::Value;
-use super::wire::{Cell, kind};
 use super::{Translation, hull};
 use crate::error::{Error, Result};
 use crate::model::{Model, Param};

@@ -17,7 +17,7 @@ use crate::source::{Source, Span};
 use crate::step::{Message, Step, Stimulus, WireOutput, listed};
 
 /// What a label says of one transition. A state's own outputs have no input.
-struct Said {
+struct Reading {
     input: Option<Message>,
     outputs: Vec<Message>,
     span: Span,
@@ -40,20 +40,20 @@ pub(super) fn add_transitions(machine: &mut Machine, states: &States) -> Parsed<
     }
 
     // By distinct label, then by edge with JSON, then by node.
-    let mut sayings: Vec<Vec<Said>> = Vec::new();
+    let mut readings: Vec<Vec<Reading>> = Vec::new();
     for (span, arrows) in labels.arrows(source, !machine.is_moore)? {
-        let said = arrows.into_iter().map(|arrow| Said {
+        let reading = arrows.into_iter().map(|arrow| Reading {
             input: symbol(arrow.input),
             outputs: symbol(arrow.output).into_iter().collect(),
             span,
         });
-        sayings.push(said.collect());
+        readings.push(reading.collect());
     }
-    let first_exact = sayings.len();
+    let first_exact = readings.len();
     for edge in &exact {
-        sayings.push(vec![exact_step(source, edge, machine.is_moore)?]);
+        readings.push(vec![exact_step(source, edge, machine.is_moore)?]);
     }
-    let first_node = sayings.len();
+    let first_node = readings.len();
     for (node, output) in graph.nodes.iter().zip(own_outputs.iter().flat_map(|all| all.iter())) {
         let output = output.clone().unwrap_or_default();
         let outputs = match json::<Vec<WireOutput>>(source, &node.attributes)? {
@@ -63,17 +63,19 @@ pub(super) fn add_transitions(machine: &mut Machine, states: &States) -> Parsed<
             }
             None => symbol(output).into_iter().collect(),
         };
-        sayings.push(vec![Said { input: None, outputs, span: node.span }]);
+        readings.push(vec![Reading { input: None, outputs, span: node.span }]);
     }
 
-    let all = || sayings.iter().flatten();
-    let mut inputs = Alphabet::of(all().filter_map(|said| Some((said.input.as_ref()?, said.span))));
+    let all = || readings.iter().flatten();
+    let mut inputs =
+        Alphabet::of(all().filter_map(|reading| Some((reading.input.as_ref()?, reading.span))));
     let mut outputs =
-        Alphabet::of(all().flat_map(|said| said.outputs.iter().map(|it| (it, said.span))));
+        Alphabet::of(all().flat_map(|reading| reading.outputs.iter().map(|it| (it, reading.span))));
     unite_enums(inputs.signatures.iter_mut().chain(outputs.signatures.iter_mut()));
-    let lower =
-        |said: &Vec<Said>| said.iter().map(|it| it.lower(&inputs, &outputs, source)).collect();
-    let lowered: Vec<Vec<Transition>> = sayings.iter().map(lower).collect::<Parsed<_>>()?;
+    let lower = |reading: &Vec<Reading>| {
+        reading.iter().map(|it| it.lower(&inputs, &outputs, source)).collect()
+    };
+    let lowered: Vec<Vec<Transition>> = readings.iter().map(lower).collect::<Parsed<_>>()?;
     let on_entry = |node: NodeId| {
         let own = lowered.get(first_node + node.index()).into_iter().flatten();
         own.flat_map(|own| own.body.statements.clone())
@@ -105,7 +107,7 @@ fn json<T: DeserializeOwned>(source: &Source, attributes: &Attributes) -> Parsed
         .map_err(|cause| source.error(span, format!("this is not what `convert` writes: {cause}")))
 }
 
-fn exact_step(source: &Source, edge: &Edge, is_moore: bool) -> Parsed<Said> {
+fn exact_step(source: &Source, edge: &Edge, is_moore: bool) -> Parsed<Reading> {
     let Some(Step { stimulus: Stimulus::Input(input), outputs: Some(outputs), .. }) =
         json(source, &edge.attributes)?
     else {
@@ -118,7 +120,7 @@ fn exact_step(source: &Source, edge: &Edge, is_moore: bool) -> Parsed<Said> {
         edge.attributes.get(Key::Label).map(|label| Shown::of(source, label)).transpose()?;
     let shown = label.as_ref().map(Shown::text).unwrap_or_default();
     agree(source, &shown, &format!("{input}{}", listed(&outputs)), edge.span)?;
-    Ok(Said { input: Some(input), outputs, span: edge.span })
+    Ok(Reading { input: Some(input), outputs, span: edge.span })
 }
 
 /// A label that was edited must not be overruled by the JSON beside it.
@@ -134,7 +136,7 @@ fn agree(source: &Source, label: &str, meant: &str, span: Span) -> Parsed<()> {
     }
 }
 
-impl Said {
+impl Reading {
     /// A transition that has yet to get its states.
     fn lower(
         &self,

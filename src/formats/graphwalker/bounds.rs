@@ -42,7 +42,7 @@ impl Variables<'_> {
     }
 
     /// Widens the bounds of each variable until they hold for all that is assigned to it.
-    pub fn spread_bounds(&mut self, readers: &IdVec<VarId, Vec<&Assignment>>, all: &[&Assignment]) {
+    pub fn infer_bounds(&mut self, readers: &IdVec<VarId, Vec<&Assignment>>, all: &[&Assignment]) {
         let mut values: IdVec<VarId, Vec<&Term>> = self.names.iter().map(|_| vec![]).collect();
         all.iter().for_each(|action| values[self.id(&action.target)].push(&action.value));
         let mut changes: IdVec<VarId, usize> = self.names.iter().map(|_| 0).collect();

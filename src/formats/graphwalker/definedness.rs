@@ -12,13 +12,13 @@ use crate::source::{Source, Span};
 
 /// The variables for which the guards decide whether they are assigned in time. One that is read
 /// and that no walk can assign first is an error.
-pub(super) fn doubtful(
+pub(super) fn maybe_unassigned(
     graph: &Graph,
     moves: &Moves,
     variables: &Variables,
     source: &Source,
 ) -> Result<Vec<VarId>> {
-    let (mut doubtful, mut mistakes) = (Vec::new(), Vec::new());
+    let (mut maybe_unassigned, mut mistakes) = (Vec::new(), Vec::new());
     let mut preset = FxHashSet::default();
     let mut unset = FxHashSet::default();
     for Assignment { target, value, .. } in &graph.actions {
@@ -33,11 +33,11 @@ pub(super) fn doubtful(
         search.explore(graph, moves);
         match search.first_read {
             None => {}
-            Some(_) if search.assigned => doubtful.push(id),
+            Some(_) if search.assigned => maybe_unassigned.push(id),
             Some(span) => mistakes.push(undefined(source, name, span, &variables.names)),
         }
     }
-    if mistakes.is_empty() { Ok(doubtful) } else { Err(Error::Invalid(mistakes)) }
+    if mistakes.is_empty() { Ok(maybe_unassigned) } else { Err(Error::Invalid(mistakes)) }
 }
 
 /// Follows every walk, whatever its guards, for as long as one variable is unassigned.

@@ -28,7 +28,7 @@ pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Machin
         let message = format!("more than {MOST_PEERS} vertices share this state");
         return Err(source.error(graph.vertices[vertex].element.span, message).into());
     }
-    let doubtful = definedness::doubtful(graph, &moves, &variables, source)?;
+    let maybe_unassigned = definedness::maybe_unassigned(graph, &moves, &variables, source)?;
     let mut builder = Builder {
         graph,
         moves: &moves,
@@ -41,7 +41,7 @@ pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Machin
         states: IdVec::default(),
     };
     builder.machine.failed_assertion = "this reads a variable that has no value yet, or computes a number that is not exact in JavaScript";
-    builder.declare_variables(&doubtful);
+    builder.declare_variables(&maybe_unassigned);
     let drafts = builder.drafts()?;
     let outputs = builder.outputs.signatures;
     let origin = Some(moves.origin(drafts.iter().map(|draft| draft.stands_for)));
@@ -54,7 +54,7 @@ struct Builder<'g> {
     variables: &'g Variables<'g>,
     machine: Machine,
     variable_names: Namespace,
-    /// For each doubtful variable, the one that says whether it has been assigned.
+    /// For each variable that may be read too early, the one that says whether it is assigned.
     flags: FxHashMap<VarId, VarId>,
     /// One more than the vertex that the last step jumped from, or 0.
     jumped_from: Option<VarId>,
@@ -69,7 +69,7 @@ impl<'g> Builder<'g> {
         self.machine.variables.push(Variable { field, initial, span })
     }
 
-    fn declare_variables(&mut self, doubtful: &[VarId]) {
+    fn declare_variables(&mut self, maybe_unassigned: &[VarId]) {
         for (id, (name, span)) in self.variables.names.entries() {
             self.declare(&name.text, self.variables.ty(id), *span);
         }
@@ -77,7 +77,7 @@ impl<'g> Builder<'g> {
             let (name, span) = self.variables.names[id];
             self.declare(&format!("{}_{part}", name.text), self.variables.ty(id), span);
         }
-        for id in doubtful {
+        for id in maybe_unassigned {
             let (name, span) = self.variables.names[*id];
             let flag = self.declare(&format!("{}_is_defined", name.text), Type::Bool, span);
             self.flags.insert(*id, flag);

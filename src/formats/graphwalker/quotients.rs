@@ -22,7 +22,7 @@ impl Variables<'_> {
     /// Whether the term may be rounded or not finite.
     pub fn is_ratio(&self, term: &Term) -> bool {
         let by_zero = |divisor: &Term| divisor.literal().is_none_or(|value| value == 0.0);
-        self.settled(term) == Kind::Quotient
+        self.final_kind(term) == Kind::Quotient
             || matches!(&term.kind, TermKind::Binary(Rem, _, divisor) if by_zero(divisor))
     }
 
@@ -48,7 +48,7 @@ impl Variables<'_> {
     }
 
     /// The ratio with a divisor of 0 or more.
-    fn upright(&self, term: &Term) -> Parsed<Ratio> {
+    fn normalised_ratio(&self, term: &Term) -> Parsed<Ratio> {
         let Ratio(top, bottom) = self.ratio(term)?;
         if !self.bounds(term).negative || bottom.as_const().is_some_and(|it| !it.is_negative()) {
             return Ok(Ratio(top, bottom));
@@ -75,7 +75,7 @@ impl Variables<'_> {
                 [(Lt, Gt), (Gt, Lt), (Le, Ge), (Ge, Le)].into_iter().find(|it| it.0 == op);
             return self.compare(mirrored.map_or(op, |it| it.1), right, left, span);
         }
-        let (a, b) = (self.upright(left)?, self.upright(right)?);
+        let (a, b) = (self.normalised_ratio(left)?, self.normalised_ratio(right)?);
         if let Some(value) =
             right.literal().filter(|_| !self.cross_bounds(left, right).fits(MANTISSA - 1))
         {

@@ -84,15 +84,15 @@ impl<'g> Variables<'g> {
             let read = assignment.value.reads().map(|(name, _)| variables.id(name));
             read.for_each(|id| readers[id].push(assignment));
         }
-        variables.spread_kinds(&readers, &all);
-        variables.spread_bounds(&readers, &all);
+        variables.infer_kinds(&readers, &all);
+        variables.infer_bounds(&readers, &all);
         let is_quotient = |id: &VarId| variables.kinds[*id] == Some(Kind::Quotient);
         variables.quotients = variables.names.ids().filter(is_quotient).collect();
         Ok(variables)
     }
 
     /// Widens each variable to what is assigned to it. Clashes show when terms are checked.
-    fn spread_kinds(&mut self, readers: &IdVec<VarId, Vec<&Assignment>>, all: &[&Assignment]) {
+    fn infer_kinds(&mut self, readers: &IdVec<VarId, Vec<&Assignment>>, all: &[&Assignment]) {
         let mut pending: std::collections::VecDeque<_> = all.iter().collect();
         while let Some(Assignment { target, value, .. }) = pending.pop_front() {
             let (id, found) = (self.id(target), self.kind(value));
@@ -122,7 +122,7 @@ impl<'g> Variables<'g> {
         })
     }
 
-    pub fn settled(&self, term: &Term) -> Kind {
+    pub fn final_kind(&self, term: &Term) -> Kind {
         self.kind(term).unwrap_or(Kind::Integer)
     }
 
@@ -181,7 +181,7 @@ impl<'g> Variables<'g> {
 
     /// JavaScript's conversion of a value to a condition.
     pub fn truth(&self, term: &Term) -> Parsed<Expr> {
-        if !self.settled(term).is_number() {
+        if !self.final_kind(term).is_number() {
             return self.condition(term);
         }
         let Ratio(top, _) = self.ratio(term)?;
@@ -201,7 +201,7 @@ impl<'g> Variables<'g> {
     }
 
     fn expect(&self, term: &Term, wanted: Kind) -> Parsed<Expr> {
-        match self.settled(term) {
+        match self.final_kind(term) {
             found if found.noun() != wanted.noun() => {
                 let message = format!("expected {}, found {}", wanted.noun(), found.noun());
                 Err(self.source.error(term.span, message))
@@ -212,7 +212,7 @@ impl<'g> Variables<'g> {
     }
 
     fn check(&self, term: &Term) -> Parsed<Expr> {
-        let kind = self.settled(term);
+        let kind = self.final_kind(term);
         let checked = match &term.kind {
             TermKind::Bool(value) => return Ok(Expr::bool(*value, term.span)),
             TermKind::Number(value) => {
@@ -237,14 +237,16 @@ impl<'g> Variables<'g> {
     fn binary(&self, op: BinaryOp, left: &Term, right: &Term, span: Span) -> Parsed<ExprKind> {
         let wanted = match op {
             BinaryOp::Or | BinaryOp::And => Kind::Bool,
-            BinaryOp::Eq | BinaryOp::Ne => self.settled(left),
+            BinaryOp::Eq | BinaryOp::Ne => self.final_kind(left),
             _ => Kind::Integer,
         };
         let repeating = match op {
             _ if op.is_comparison() && (self.is_ratio(left) || self.is_ratio(right)) => {
                 self.compare(op, left, right, span)?
             }
-            BinaryOp::Rem if self.settled(left).max(self.settled(right)) == Kind::Fraction => {
+            BinaryOp::Rem
+                if self.final_kind(left).max(self.final_kind(right)) == Kind::Fraction =>
+            {
                 return Err(self.source.error(span, "`%` needs integers"));
             }
             BinaryOp::Rem => remainder(self.number(left)?, self.number(right)?),

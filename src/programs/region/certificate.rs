@@ -6,7 +6,7 @@ use distinguo_solvers::{Budget, Number, Sort, Term};
 use indexmap::IndexSet;
 
 use super::terms::{self, Terms, Thread};
-use super::{Regions, Standing};
+use super::{Regions, Status};
 use crate::ids::Id;
 use crate::model::program::{OperationId, PhaseId, RuleId};
 use crate::programs::relations::{
@@ -27,7 +27,7 @@ impl Regions<'_> {
             for claim in region.claims.iter().map(|&id| &self.claims[id]) {
                 let [to, after] = pair(claim.end);
                 all.ends.add([fork, phase, to, after]);
-                if matches!(claim.standing, Standing::Refuted) {
+                if matches!(claim.status, Status::Refuted) {
                     all.refuted.add([fork, phase, to, after]);
                 }
             }
@@ -109,11 +109,11 @@ impl Unfolded {
             (seen.len() <= MOST_MARKINGS && !budget.is_spent()).then_some(())?;
             let marking = net.marking(terms.threads(term));
             if let terms::Term::Group(group) = term {
-                for site in terms.sites(group)? {
-                    let taken = net.marking(terms.actors(group, &site));
+                for redex in terms.redexes(group)? {
+                    let taken = net.marking(terms.actors(group, &redex));
                     let rest = without(marking.clone(), &taken);
-                    for &action in &site.actions {
-                        let next = terms.apply(group, &site, action, ThreadId::default());
+                    for &action in &redex.actions {
+                        let next = terms.apply(group, &redex, action, ThreadId::default());
                         let added = without(net.marking(terms.threads(next)), &rest);
                         let operation = action.operation(terms.view);
                         net.transitions.insert((taken.clone(), added, operation));

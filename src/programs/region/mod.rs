@@ -5,10 +5,10 @@
 //! sides with growing effort, until a run confirms them or a proof refutes them.
 
 mod certificate;
-mod flat;
-mod leaps;
+mod net;
 mod refinement;
 mod schedule;
+mod silent;
 mod terms;
 mod unfolding;
 mod walk;
@@ -16,9 +16,9 @@ mod walk;
 use std::collections::BTreeSet;
 
 use distinguo_solvers::{Budget, Term};
-pub(super) use leaps::Leaps;
 use rustc_hash::FxHashMap;
 use schedule::Schedule;
+pub(super) use silent::SilentCode;
 
 use super::run::{Run, ThreadId};
 use super::saturation::{ClaimId, ContextId, Cost, FactId, Mode, Order, Point, Saturation};
@@ -41,7 +41,7 @@ enum Method {
     Coverability,
 }
 
-enum Standing {
+enum Status {
     Open,
     Refuted,
     Serial(FactId),
@@ -51,13 +51,13 @@ enum Standing {
 struct Claim {
     region: RegionId,
     end: Point,
-    standing: Standing,
+    status: Status,
     /// The rounds of refinement so far.
     rounds: u32,
     /// The methods that are known not to refute it.
     survived: Vec<Method>,
     /// A solution of the counting constraints that leads to its end.
-    quota: Option<walk::Quota>,
+    counts: Option<walk::FiringCounts>,
 }
 
 struct Region {
@@ -69,6 +69,7 @@ struct Region {
 
 pub(super) struct Regions<'s> {
     view: &'s View<'s>,
+    pub silent: &'s SilentCode<'s>,
     engine: Engine,
     budget: Budget,
     rng: fastrand::Rng,
@@ -84,9 +85,15 @@ pub(super) struct Regions<'s> {
 }
 
 impl<'s> Regions<'s> {
-    pub fn new(view: &'s View<'s>, options: &Options, budget: &Budget) -> Self {
+    pub fn new(
+        view: &'s View<'s>,
+        silent: &'s SilentCode<'s>,
+        options: &Options,
+        budget: &Budget,
+    ) -> Self {
         Self {
             view,
+            silent,
             engine: options.engine,
             rng: fastrand::Rng::with_seed(options.seed),
             budget: budget.clone(),
@@ -131,10 +138,10 @@ impl<'s> Regions<'s> {
         let open = |end| Claim {
             region,
             end,
-            standing: Standing::Open,
+            status: Status::Open,
             rounds: 0,
             survived: vec![],
-            quota: None,
+            counts: None,
         };
         let claims = ends.into_iter().map(|end| self.claims.push(open(end))).collect();
         self.regions.push(Region { start: (fork, phase), claims, serial: None });
@@ -187,18 +194,20 @@ impl<'s> Regions<'s> {
     }
 
     /// The claims of a region that are not refuted, with their ends.
-    pub fn standing(&self, fork: RuleId, phase: PhaseId) -> Option<Vec<(ClaimId, Point)>> {
+    pub fn unrefuted(&self, fork: RuleId, phase: PhaseId) -> Option<Vec<(ClaimId, Point)>> {
         let claims = self.regions[*self.region_ids.get(&(fork, phase))?].claims.iter();
-        let kept = claims.filter(|&&id| !matches!(self.claims[id].standing, Standing::Refuted));
+        let kept = claims.filter(|&&id| !matches!(self.claims[id].status, Status::Refuted));
         Some(kept.map(|&id| (id, self.claims[id].end)).collect())
     }
 
     /// An open claim grows dearer with each round, so that violations which avoid it get a turn.
-    pub fn cost(&self, claim: ClaimId, leaps: &Leaps) -> Cost {
-        let Claim { standing, rounds, .. } = &self.claims[claim];
-        match standing {
-            Standing::Serial(fact) => self.serial.facts[*fact].cost,
-            Standing::Scheduled(schedule) => Cost { doubt: 0, firings: schedule.firings(leaps) },
+    pub fn cost(&self, claim: ClaimId) -> Cost {
+        let Claim { status, rounds, .. } = &self.claims[claim];
+        match status {
+            Status::Serial(fact) => self.serial.facts[*fact].cost,
+            Status::Scheduled(schedule) => {
+                Cost { doubt: 0, firings: schedule.firings(self.silent) }
+            }
             _ => Cost { doubt: 1 << if *rounds < ROUNDS { 2 * rounds } else { 40 }, firings: 0 },
         }
     }
@@ -231,17 +240,19 @@ impl<'s> Regions<'s> {
     }
 
     /// Adds the firings of a confirmed claim to a run.
-    pub fn derive(&self, claim: ClaimId, thread: ThreadId, run: &mut Run, leaps: &Leaps) {
-        match &self.claims[claim].standing {
-            Standing::Serial(fact) => self.serial.derive(*fact, thread, run, |_, _, _| {}),
-            Standing::Scheduled(schedule) => schedule.derive(thread, run, self.view.rules, leaps),
-            Standing::Open | Standing::Refuted => {}
+    pub fn derive(&self, claim: ClaimId, thread: ThreadId, run: &mut Run) {
+        match &self.claims[claim].status {
+            Status::Serial(fact) => self.serial.derive(*fact, thread, run, |_, _, _| {}),
+            Status::Scheduled(schedule) => {
+                schedule.derive(thread, run, self.view.rules, self.silent)
+            }
+            Status::Open | Status::Refuted => {}
         }
     }
 }
 
 impl Claim {
     fn is_open(&self) -> bool {
-        matches!(self.standing, Standing::Open)
+        matches!(self.status, Status::Open)
     }
 }

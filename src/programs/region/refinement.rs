@@ -6,12 +6,12 @@ use distinguo_solvers::coverability::{
 };
 
 use super::certificate::Unfolded;
-use super::flat::Flat;
+use super::net::RegionNet;
 use super::schedule::Schedule;
 use super::terms::Terms;
 use super::unfolding::Unfolding;
-use super::walk::{Quota, Walks};
-use super::{Claim, Leaps, Method, RegionId, Regions, Standing};
+use super::walk::{FiringCounts, Walks};
+use super::{Claim, Method, RegionId, Regions, Status};
 use crate::error::{Error, Result};
 use crate::programs::saturation::{ClaimId, Point};
 use crate::verify::Engine;
@@ -24,16 +24,16 @@ const FIRST_ROUND_WITH_NETS: u32 = 3;
 impl<'s> Regions<'s> {
     /// Works on a claim, and on the others of its region as far as that comes free. Returns the
     /// effort that it was given.
-    pub fn refine(&mut self, claim: ClaimId, leaps: &mut Leaps<'s>) -> Result<u64> {
+    pub fn refine(&mut self, claim: ClaimId) -> Result<u64> {
         let Claim { region, end, rounds, .. } = self.claims[claim];
         let effort = FIRST_EFFORT << (2 * rounds);
-        self.serialise(region, 4 * effort);
+        self.run_serially(region, 4 * effort);
         let mut unfolded = true;
         if self.claims[claim].is_open() && self.engine != Engine::Symbolic {
-            unfolded = self.unfold(region, end, effort, leaps);
+            unfolded = self.unfold(region, end, effort);
         }
         if self.claims[claim].is_open() && rounds >= FIRST_ROUND_WITH_NETS {
-            self.flatten(claim, effort, leaps)?;
+            self.refine_by_net(claim, effort)?;
         }
         // The others have had the same round, unless it ended early.
         let shared = unfolded && self.claims[claim].is_open();
@@ -59,43 +59,43 @@ impl<'s> Regions<'s> {
         Some(&mut self.claims[id]).filter(|claim| claim.is_open())
     }
 
-    fn settle(&mut self, region: RegionId, end: Point, standing: Standing) {
+    fn settle(&mut self, region: RegionId, end: Point, status: Status) {
         if let Some(claim) = self.open_claim(region, end) {
-            claim.standing = standing;
+            claim.status = status;
         }
     }
 
     fn refute(&mut self, region: RegionId, ends: impl IntoIterator<Item = Point>, by: Method) {
         for end in ends {
             self.methods.insert(by);
-            self.settle(region, end, Standing::Refuted);
+            self.settle(region, end, Status::Refuted);
         }
     }
 
-    fn serialise(&mut self, id: RegionId, effort: u64) {
+    fn run_serially(&mut self, id: RegionId, effort: u64) {
         let region = &mut self.regions[id];
         let (fork, phase) = region.start;
         let context = *region.serial.get_or_insert_with(|| self.serial.enter_region(fork, phase));
         self.serial.finish(effort, &self.budget);
         for (fact, end) in self.serial.outcomes(context).collect::<Vec<_>>() {
-            self.settle(id, end, Standing::Serial(fact));
+            self.settle(id, end, Status::Serial(fact));
         }
     }
 
     /// Returns whether it used all its effort.
-    fn unfold(&mut self, region: RegionId, end: Point, effort: u64, leaps: &mut Leaps<'s>) -> bool {
+    fn unfold(&mut self, region: RegionId, end: Point, effort: u64) -> bool {
         let ends = self.open(region).map(|claim| claim.end).collect();
-        let terms = Terms::new(self.view, leaps);
+        let terms = Terms::new(self.view, self.silent);
         let mut unfolding = Unfolding::new(terms, self.regions[region].start, ends);
         let exhausted = unfolding.explore(end, effort, &self.budget);
         for (end, schedule) in unfolding.reached {
-            self.settle(region, end, Standing::Scheduled(schedule));
+            self.settle(region, end, Status::Scheduled(schedule));
         }
         let missing = unfolding.missing;
         if exhausted && !missing.is_empty() && self.obligations.is_some() {
-            let terms = &mut Terms::new(self.view, leaps);
+            let terms = &mut Terms::new(self.view, self.silent);
             match Unfolded::of(terms, self.regions[region].start, &self.budget) {
-                Some(net) => self.oblige(|| net.obligations(terms, &missing)),
+                Some(unfolded) => self.add_obligations(|| unfolded.obligations(terms, &missing)),
                 None => self.obligations = None,
             }
         }
@@ -105,33 +105,35 @@ impl<'s> Regions<'s> {
         !exhausted
     }
 
-    fn flatten(&mut self, claim: ClaimId, effort: u64, leaps: &mut Leaps<'s>) -> Result<()> {
+    fn refine_by_net(&mut self, claim: ClaimId, effort: u64) -> Result<()> {
         let Claim { region, end, .. } = self.claims[claim];
         let alike = |other: &Point| (*other == Point::Forbidden) == (end == Point::Forbidden);
         let ends: Vec<Point> = self.open(region).map(|claim| claim.end).filter(alike).collect();
         let (start, size) = (self.regions[region].start, (effort / 250) as usize);
-        let Some(flat) = Flat::new(self.view, leaps, start, &ends, size) else { return Ok(()) };
+        let Some(built) = RegionNet::new(self.view, self.silent, start, &ends, size) else {
+            return Ok(());
+        };
         if self.engine != Engine::Explicit {
-            self.match_counts(claim, &flat, effort);
-            self.walk(claim, effort, leaps);
+            self.match_counts(claim, &built, effort);
+            self.walk(claim, effort);
         }
         // Where threads end in joins, to cover an end says little about reaching it.
         if end == Point::Forbidden || !self.view.rules.nested {
-            self.cover(claim, &flat, effort, leaps)?;
+            self.cover(claim, &built, effort)?;
         }
         Ok(())
     }
 
-    fn walk(&mut self, claim: ClaimId, effort: u64, leaps: &mut Leaps<'s>) {
-        let Claim { region, end, quota: Some(ref quota), standing: Standing::Open, .. } =
+    fn walk(&mut self, claim: ClaimId, effort: u64) {
+        let Claim { region, end, counts: Some(ref counts), status: Status::Open, .. } =
             self.claims[claim]
         else {
             return;
         };
-        let (terms, start) = (Terms::new(self.view, leaps), self.regions[region].start);
+        let (terms, start) = (Terms::new(self.view, self.silent), self.regions[region].start);
         let mut walks = Walks { terms, start, rng: &mut self.rng, effort };
-        if let Some(schedule) = walks.find(end, quota, &self.budget) {
-            self.settle(region, end, Standing::Scheduled(schedule));
+        if let Some(schedule) = walks.find(end, counts, &self.budget) {
+            self.settle(region, end, Status::Scheduled(schedule));
         }
     }
 
@@ -140,18 +142,18 @@ impl<'s> Regions<'s> {
     fn targets(
         &mut self,
         claim: ClaimId,
-        flat: &Flat,
+        built: &RegionNet,
         by: Method,
     ) -> Option<(Vec<Point>, Vec<Marking>)> {
         let Claim { region, end, .. } = self.claims[claim];
-        let mut hopeful =
+        let mut may_refute =
             |end| self.open_claim(region, end).is_some_and(|claim| !claim.survived.contains(&by));
-        hopeful(end).then_some(())?;
-        let ends = flat.ends.iter().filter(|entry| hopeful(entry.0));
+        may_refute(end).then_some(())?;
+        let ends = built.ends.iter().filter(|entry| may_refute(entry.0));
         Some(ends.map(|&(end, place)| (end, [(place, 1)].into_iter().collect())).unzip())
     }
 
-    fn oblige(&mut self, make: impl FnOnce() -> Vec<(&'static str, Vec<Term>)>) {
+    fn add_obligations(&mut self, make: impl FnOnce() -> Vec<(&'static str, Vec<Term>)>) {
         let name = self.view.subject();
         let titled = |(what, formulas)| (format!("{name}, a parallel region: {what}"), formulas);
         if let Some(obligations) = &mut self.obligations {
@@ -161,11 +163,11 @@ impl<'s> Regions<'s> {
 
     /// Matches a count of rule firings against a count of protocol moves. It asks for all ends at
     /// once, and if that fails for the claim's own.
-    fn match_counts(&mut self, claim: ClaimId, flat: &Flat, effort: u64) {
+    fn match_counts(&mut self, claim: ClaimId, built: &RegionNet, effort: u64) {
         let (Claim { region, end, .. }, mut equation) = (&self.claims[claim], None);
         let (region, end) = (*region, *end);
         for alone in [false, true] {
-            let Some((mut ends, mut targets)) = self.targets(claim, flat, Method::Counting) else {
+            let Some((mut ends, mut targets)) = self.targets(claim, built, Method::Counting) else {
                 return;
             };
             if alone {
@@ -173,39 +175,36 @@ impl<'s> Regions<'s> {
                     ends.into_iter().zip(targets).filter(|each| each.0 == end).unzip();
             }
             let equation = equation
-                .get_or_insert_with(|| StateEquation::new(&flat.net, &flat.empty, &self.budget));
+                .get_or_insert_with(|| StateEquation::new(&built.net, &built.empty, &self.budget));
             let counts = match equation.solve(&targets, u32::try_from(effort).unwrap_or(u32::MAX)) {
                 Counting::Solvable(counts) => counts,
                 Counting::Undecided => return,
                 Counting::Refuted(formulas) => {
-                    self.oblige(|| vec![("no firing counts lead to these ends", formulas)]);
+                    self.add_obligations(|| {
+                        vec![("no firing counts lead to these ends", formulas)]
+                    });
                     return self.refute(region, ends, Method::Counting);
                 }
             };
-            let (mut quota, mut hit) = (Quota::default(), None);
+            let (mut by_move, mut hit) = (FiringCounts::default(), None);
             for (number, count) in counts.into_iter().enumerate().filter(|entry| entry.1 > 0) {
-                let post = &flat.net.transitions[number].post;
+                let post = &built.net.transitions[number].post;
                 hit = hit.or_else(|| targets.iter().position(|target| post.covers(target)));
-                if let Some(due) = flat.moves[number].map(|step| quota.entry(step).or_default()) {
+                if let Some(due) = built.moves[number].map(|step| by_move.entry(step).or_default())
+                {
                     *due = due.saturating_add(count);
                 }
             }
             if let Some(claim) = hit.and_then(|hit| self.open_claim(region, ends[hit])) {
                 claim.survived.push(Method::Counting);
-                claim.quota = Some(quota);
+                claim.counts = Some(by_move);
             }
         }
     }
 
     /// Asks whether the ends can be covered, and tries such a run on the region itself.
-    fn cover(
-        &mut self,
-        claim: ClaimId,
-        flat: &Flat,
-        effort: u64,
-        leaps: &mut Leaps<'s>,
-    ) -> Result<()> {
-        let Some((ends, targets)) = self.targets(claim, flat, Method::Coverability) else {
+    fn cover(&mut self, claim: ClaimId, built: &RegionNet, effort: u64) -> Result<()> {
+        let Some((ends, targets)) = self.targets(claim, built, Method::Coverability) else {
             return Ok(());
         };
         let region = self.claims[claim].region;
@@ -214,23 +213,24 @@ impl<'s> Regions<'s> {
             symbolic: self.engine != Engine::Explicit,
             effort: 2 * effort,
         };
-        let found = coverability::cover(&flat.net, &targets, strategy, &self.budget);
+        let found = coverability::cover(&built.net, &targets, strategy, &self.budget);
         match found.map_err(|refused| Error::Internal(refused.to_string()))? {
             Coverability::Unknown => {}
             Coverability::Safe(proof) => {
-                self.oblige(|| proof.obligations(&flat.net, &targets));
+                self.add_obligations(|| proof.obligations(&built.net, &targets));
                 self.refute(region, ends, Method::Coverability);
             }
             Coverability::Covered(witness) => {
                 if let Some(claim) = self.open_claim(region, ends[witness.target]) {
                     claim.survived.push(Method::Coverability);
                 }
-                let moves = witness.firings.iter().filter_map(|&fired| flat.moves[fired]);
-                let (mut terms, start) = (Terms::new(self.view, leaps), self.regions[region].start);
+                let moves = witness.firings.iter().filter_map(|&fired| built.moves[fired]);
+                let (mut terms, start) =
+                    (Terms::new(self.view, self.silent), self.regions[region].start);
                 let followed =
                     Schedule::follow(&mut terms, start, moves.map(|step| (step.0, None)));
                 if let Some((end, schedule)) = followed {
-                    self.settle(region, end, Standing::Scheduled(schedule));
+                    self.settle(region, end, Status::Scheduled(schedule));
                 }
             }
         }

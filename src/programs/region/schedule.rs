@@ -1,6 +1,6 @@
 //! A run of a region: a sequence of actions, each given to a thread.
 
-use super::leaps::Leaps;
+use super::silent::SilentCode;
 use super::terms::{Action, Term, Terms};
 use crate::ids::{Id, IdVec};
 use crate::model::program::{PhaseId, RuleId, Shape};
@@ -27,11 +27,11 @@ impl Schedule {
         let (mut threads, until) = (2, terms.work + MOST_WORK);
         for (action, expected) in actions {
             let Term::Group(group) = term else { break };
-            let sites = terms.sites(group).filter(|_| terms.work < until)?;
-            let mut able = sites.iter().filter(|site| site.actions.contains(&action));
-            let (thread, partner) = able.find_map(|site| {
-                term = terms.apply(group, site, action, ThreadId::new(threads));
-                expected.is_none_or(|wanted| terms.anonymous(term) == wanted).then_some(site.names)
+            let redexes = terms.redexes(group).filter(|_| terms.work < until)?;
+            let mut able = redexes.iter().filter(|redex| redex.actions.contains(&action));
+            let (thread, partner) = able.find_map(|redex| {
+                term = terms.apply(group, redex, action, ThreadId::new(threads));
+                expected.is_none_or(|wanted| terms.anonymous(term) == wanted).then_some(redex.names)
             })?;
             steps.push((action, thread, partner));
             if let Action::Fire(rule) = action {
@@ -46,20 +46,20 @@ impl Schedule {
         Some((Point::At(atom, phase), Self(steps)))
     }
 
-    pub fn firings(&self, leaps: &Leaps) -> u32 {
+    pub fn firings(&self, silent: &SilentCode) -> u32 {
         let each = self.0.iter().map(|step| match step.0 {
             Action::Fire(_) => 1,
-            Action::Leap(leap, _) => leaps.firings(leap),
+            Action::Summary(summary, _) => silent.firings(summary),
         });
         each.fold(0, u32::saturating_add)
     }
 
     /// Adds the firings to a run in which `starter` starts the region.
-    pub fn derive(&self, starter: ThreadId, run: &mut Run, rules: &Rules, leaps: &Leaps) {
+    pub fn derive(&self, starter: ThreadId, run: &mut Run, rules: &Rules, silent: &SilentCode) {
         let mut threads: IdVec<ThreadId, ThreadId> = [starter].into_iter().collect();
         for &(action, thread, partner) in &self.0 {
             match (action, threads[thread], partner) {
-                (Action::Leap(leap, _), thread, _) => leaps.derive(leap, thread, run),
+                (Action::Summary(summary, _), thread, _) => silent.derive(summary, thread, run),
                 (Action::Fire(rule), thread, Some(other)) => run.join(thread, threads[other], rule),
                 (Action::Fire(rule), thread, None) => match rules.shape(rule) {
                     Shape::Fork { .. } => drop(threads.push(run.fork(thread, rule))),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::leaps::Leaps;
+use super::silent::SilentCode;
 use crate::ids::{Id, IdVec, ids};
 use crate::model::program::{AtomId, OperationId, PhaseId, RuleId, Shape};
 use crate::programs::run::ThreadId;
@@ -36,14 +36,14 @@ pub(super) struct Thread {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Action {
     Fire(RuleId),
-    Leap(FactId, AtomId),
+    Summary(FactId, AtomId),
 }
 
 impl Action {
     pub fn operation(self, view: &View) -> Option<OperationId> {
         match self {
             Self::Fire(rule) => view.operation(rule),
-            Self::Leap(..) => None,
+            Self::Summary(..) => None,
         }
     }
 
@@ -54,7 +54,7 @@ impl Action {
 }
 
 /// The things that one thread, or one pair of threads, can do.
-pub(super) struct Site {
+pub(super) struct Redex {
     /// The position in each group from the outside in.
     path: Vec<usize>,
     partner: Option<usize>,
@@ -65,9 +65,9 @@ pub(super) struct Site {
     pub names: (ThreadId, Option<ThreadId>),
 }
 
-pub(super) struct Terms<'t, 's> {
+pub(super) struct Terms<'s> {
     pub view: &'s View<'s>,
-    leaps: &'t mut Leaps<'s>,
+    silent: &'s SilentCode<'s>,
     groups: IdVec<GroupId, Rc<[Thread]>>,
     group_ids: FxHashMap<Rc<[Thread]>, GroupId>,
     stacks: IdVec<StackId, (AtomId, StackId)>,
@@ -76,11 +76,11 @@ pub(super) struct Terms<'t, 's> {
     pub work: u64,
 }
 
-impl<'t, 's> Terms<'t, 's> {
-    pub fn new(view: &'s View<'s>, leaps: &'t mut Leaps<'s>) -> Self {
+impl<'s> Terms<'s> {
+    pub fn new(view: &'s View<'s>, silent: &'s SilentCode<'s>) -> Self {
         let (groups, group_ids, stack_ids) = Default::default();
         let stacks = [Default::default()].into_iter().collect();
-        Self { view, leaps, groups, group_ids, stacks, stack_ids, work: 0 }
+        Self { view, silent, groups, group_ids, stacks, stack_ids, work: 0 }
     }
 
     /// The term after a fork, with these names for its threads.
@@ -109,10 +109,10 @@ impl<'t, 's> Terms<'t, 's> {
         }
     }
 
-    /// Those of them that act at a site.
-    pub fn actors(&self, group: GroupId, site: &Site) -> Vec<Thread> {
-        let partner = site.partner.filter(|_| site.path.len() == 1);
-        [site.path[0]].into_iter().chain(partner).map(|at| self.groups[group][at]).collect()
+    /// Those of them that act at a redex.
+    pub fn actors(&self, group: GroupId, redex: &Redex) -> Vec<Thread> {
+        let partner = redex.partner.filter(|_| redex.path.len() == 1);
+        [redex.path[0]].into_iter().chain(partner).map(|at| self.groups[group][at]).collect()
     }
 
     /// The term without the names of its threads.
@@ -125,12 +125,12 @@ impl<'t, 's> Terms<'t, 's> {
     }
 
     /// `None` if the budget ran out.
-    pub fn sites(&mut self, group: GroupId) -> Option<Vec<Site>> {
-        let mut sites = Vec::new();
-        self.collect(group, &mut Vec::new(), &mut sites).map(|()| sites)
+    pub fn redexes(&mut self, group: GroupId) -> Option<Vec<Redex>> {
+        let mut redexes = Vec::new();
+        self.collect(group, &mut Vec::new(), &mut redexes).map(|()| redexes)
     }
 
-    fn collect(&mut self, id: GroupId, path: &mut Vec<usize>, out: &mut Vec<Site>) -> Option<()> {
+    fn collect(&mut self, id: GroupId, path: &mut Vec<usize>, out: &mut Vec<Redex>) -> Option<()> {
         let (threads, rules) = (self.groups[id].clone(), self.view.rules);
         self.work += (threads.len() * (1 + path.len())) as u64;
         for (index, thread) in threads.iter().enumerate() {
@@ -140,14 +140,14 @@ impl<'t, 's> Terms<'t, 's> {
             path.push(index);
             match thread.head {
                 Term::Group(inner) => self.collect(inner, path, out)?,
-                Term::Atom(atom) => out.extend(self.site(atom, thread, path)?),
+                Term::Atom(atom) => out.extend(self.redex(atom, thread, path)?),
             }
             if let Some(one) = thread.bare().filter(|&atom| rules.joinable[atom]) {
                 for (at, partner) in threads.iter().enumerate().skip(index + 1) {
                     let repeated = at > index + 1 && threads[at - 1] == *partner;
                     let Some(other) = partner.bare().filter(|_| !repeated) else { continue };
                     let joins = rules.joins(one, other);
-                    out.extend((!joins.is_empty()).then(|| Site {
+                    out.extend((!joins.is_empty()).then(|| Redex {
                         path: path.clone(),
                         partner: Some(at),
                         actions: joins.iter().map(|join| Action::Fire(join.0)).collect(),
@@ -161,13 +161,13 @@ impl<'t, 's> Terms<'t, 's> {
         Some(())
     }
 
-    fn site(&mut self, atom: AtomId, thread: &Thread, path: &[usize]) -> Option<Option<Site>> {
+    fn redex(&mut self, atom: AtomId, thread: &Thread, path: &[usize]) -> Option<Option<Redex>> {
         let (view, rules) = (self.view, self.view.rules);
         let mut private = (thread.bare().is_none() || !rules.joinable[atom]).then_some(1);
         let mut actions = Vec::new();
         if view.is_silent(atom) {
-            let leaps = self.leaps.of(atom)?.into_iter().filter(|leap| leap.1 != atom);
-            actions.extend(leaps.map(|(fact, to)| Action::Leap(fact, to)));
+            let silent = self.silent.of(atom)?.into_iter().filter(|summary| summary.1 != atom);
+            actions.extend(silent.map(|(fact, to)| Action::Summary(fact, to)));
         } else {
             for &rule in rules.of(atom) {
                 let growth = 1 + u8::from(!matches!(rules.shape(rule), Shape::Step { .. }));
@@ -180,22 +180,28 @@ impl<'t, 's> Terms<'t, 's> {
             actions.extend(returns.map(|(rule, _)| Action::Fire(rule)));
         }
         let names = (thread.name, None);
-        let site = |actions| Site { path: path.to_vec(), partner: None, actions, private, names };
-        Some((!actions.is_empty()).then(|| site(actions)))
+        let redex = |actions| Redex { path: path.to_vec(), partner: None, actions, private, names };
+        Some((!actions.is_empty()).then(|| redex(actions)))
     }
 
     /// The term after an action. A fork calls its new thread `fresh`.
-    pub fn apply(&mut self, group: GroupId, site: &Site, action: Action, fresh: ThreadId) -> Term {
-        self.apply_at(group, 0, (site, action, fresh))
+    pub fn apply(
+        &mut self,
+        group: GroupId,
+        redex: &Redex,
+        action: Action,
+        fresh: ThreadId,
+    ) -> Term {
+        self.apply_at(group, 0, (redex, action, fresh))
     }
 
-    fn apply_at(&mut self, id: GroupId, depth: usize, what: (&Site, Action, ThreadId)) -> Term {
-        let (site, action, fresh) = what;
-        let (mut threads, index) = (self.groups[id].to_vec(), site.path[depth]);
+    fn apply_at(&mut self, id: GroupId, depth: usize, what: (&Redex, Action, ThreadId)) -> Term {
+        let (redex, action, fresh) = what;
+        let (mut threads, index) = (self.groups[id].to_vec(), redex.path[depth]);
         let Thread { head, mut stack, mut name } = threads[index];
         let head = match (head, action) {
             (Term::Group(inner), _) => self.apply_at(inner, depth + 1, what),
-            (_, Action::Leap(_, to)) => Term::Atom(to),
+            (_, Action::Summary(_, to)) => Term::Atom(to),
             (_, Action::Fire(rule)) => match self.view.rules.shape(rule) {
                 Shape::Step { to, .. } => Term::Atom(to),
                 Shape::Call { top, below, .. } => {
@@ -213,7 +219,7 @@ impl<'t, 's> Terms<'t, 's> {
                 }
                 Shape::Fork { .. } => self.forked(rule, [name, fresh]),
                 Shape::Join { to, .. } => {
-                    name = site.partner.map_or(name, |at| threads.remove(at).name.min(name));
+                    name = redex.partner.map_or(name, |at| threads.remove(at).name.min(name));
                     Term::Atom(to)
                 }
             },

@@ -1,7 +1,7 @@
 //! Explicit unfolding of a region. It finds the runs that need fine interleaving, and decides
 //! regions with finitely many terms.
 //!
-//! Threads in the same position are interchangeable, silent code is leapt over, and actions that
+//! Threads in the same position are interchangeable, silent code is summarised, and actions that
 //! no other thread can notice are taken in one order only.
 
 use std::collections::{BTreeSet, VecDeque};
@@ -10,7 +10,7 @@ use distinguo_solvers::Budget;
 use rustc_hash::FxHashMap;
 
 use super::schedule::Schedule;
-use super::terms::{Action, GroupId, Site, Term, Terms};
+use super::terms::{Action, GroupId, Redex, Term, Terms};
 use crate::ids::{Id, IdVec, ids};
 use crate::model::program::{PhaseId, RuleId};
 use crate::programs::run::ThreadId;
@@ -30,8 +30,8 @@ struct Node {
     expanded: bool,
 }
 
-pub(super) struct Unfolding<'t, 's> {
-    terms: Terms<'t, 's>,
+pub(super) struct Unfolding<'s> {
+    terms: Terms<'s>,
     start: (RuleId, PhaseId),
     nodes: IdVec<NodeId, Node>,
     node_ids: FxHashMap<(GroupId, PhaseId), NodeId>,
@@ -43,8 +43,8 @@ pub(super) struct Unfolding<'t, 's> {
     pub reached: Vec<(Point, Schedule)>,
 }
 
-impl<'t, 's> Unfolding<'t, 's> {
-    pub fn new(mut terms: Terms<'t, 's>, start: (RuleId, PhaseId), ends: BTreeSet<Point>) -> Self {
+impl<'s> Unfolding<'s> {
+    pub fn new(mut terms: Terms<'s>, start: (RuleId, PhaseId), ends: BTreeSet<Point>) -> Self {
         let first = terms.forked(start.0, [ThreadId::default(); 2]);
         let (nodes, node_ids, queues, turns, reached) = Default::default();
         let mut this =
@@ -84,31 +84,32 @@ impl<'t, 's> Unfolding<'t, 's> {
         !self.nodes[id].expanded
     }
 
-    /// One private site stands for all, if it leads to a node that is still open: the other
+    /// One private redex stands for all, if it leads to a node that is still open: the other
     /// threads are then sure to get their turn there.
     fn expand(&mut self, node: NodeId, effort: u64) -> Option<()> {
         self.nodes[node].expanded = true;
         let Node { group, streak, .. } = self.nodes[node];
-        let sites = self.terms.sites(group)?;
-        let private = sites.iter().filter(|site| site.private.is_some() && streak < LONGEST_STREAK);
-        if let Some(site) = private.min_by_key(|site| site.private)
-            && self.take(node, site, streak + 1)?
+        let redexes = self.terms.redexes(group)?;
+        let private =
+            redexes.iter().filter(|redex| redex.private.is_some() && streak < LONGEST_STREAK);
+        if let Some(redex) = private.min_by_key(|redex| redex.private)
+            && self.take(node, redex, streak + 1)?
         {
             return Some(());
         }
-        sites.iter().try_for_each(|site| {
-            self.take(node, site, 0)?;
+        redexes.iter().try_for_each(|redex| {
+            self.take(node, redex, 0)?;
             (self.terms.work < effort).then_some(())
         })
     }
 
     /// Returns whether some action leads to an open node.
-    fn take(&mut self, node: NodeId, site: &Site, streak: u8) -> Option<bool> {
+    fn take(&mut self, node: NodeId, redex: &Redex, streak: u8) -> Option<bool> {
         let (Node { group, phase, .. }, mut open) = (&self.nodes[node], false);
         let (group, phase) = (*group, *phase);
-        for &action in &site.actions {
+        for &action in &redex.actions {
             let after = action.after(phase, self.terms.view);
-            let end = match (after, self.terms.apply(group, site, action, ThreadId::default())) {
+            let end = match (after, self.terms.apply(group, redex, action, ThreadId::default())) {
                 (None, _) => Point::Forbidden,
                 (Some(phase), Term::Atom(atom)) => Point::At(atom, phase),
                 (Some(phase), Term::Group(group)) => {

@@ -13,10 +13,10 @@ use crate::programs::saturation::Point;
 
 /// An action, with the phase that it starts in if it is an operation.
 pub(super) type Move = (Action, Option<PhaseId>);
-pub(super) type Quota = FxHashMap<Move, u64>;
+pub(super) type FiringCounts = FxHashMap<Move, u64>;
 
 pub(super) struct Walks<'w, 's> {
-    pub terms: Terms<'w, 's>,
+    pub terms: Terms<'s>,
     pub start: (RuleId, PhaseId),
     pub rng: &'w mut Rng,
     /// The work on terms at which it gives up.
@@ -24,10 +24,10 @@ pub(super) struct Walks<'w, 's> {
 }
 
 impl Walks<'_, '_> {
-    pub fn find(&mut self, end: Point, quota: &Quota, budget: &Budget) -> Option<Schedule> {
+    pub fn find(&mut self, end: Point, counts: &FiringCounts, budget: &Budget) -> Option<Schedule> {
         while self.terms.work < self.effort && !budget.is_spent() {
-            self.terms.work += quota.len() as u64;
-            if let Some(actions) = self.walk(end, quota.clone()) {
+            self.terms.work += counts.len() as u64;
+            if let Some(actions) = self.walk(end, counts.clone()) {
                 return Schedule::follow(&mut self.terms, self.start, actions).map(|found| found.1);
             }
         }
@@ -35,7 +35,7 @@ impl Walks<'_, '_> {
     }
 
     /// The more often a move is still due, the likelier it is taken.
-    fn walk(&mut self, end: Point, mut due: Quota) -> Option<Vec<(Action, Option<Term>)>> {
+    fn walk(&mut self, end: Point, mut due: FiringCounts) -> Option<Vec<(Action, Option<Term>)>> {
         let (view, (fork, mut phase), name) = (self.terms.view, self.start, ThreadId::default());
         let (mut term, mut actions) = (self.terms.forked(fork, [name; 2]), Vec::new());
         loop {
@@ -43,20 +43,21 @@ impl Walks<'_, '_> {
                 Term::Atom(atom) => return (end == Point::At(atom, phase)).then_some(actions),
                 Term::Group(group) => group,
             };
-            let sites = self.terms.sites(group).filter(|_| self.terms.work < self.effort)?;
+            let redexes = self.terms.redexes(group).filter(|_| self.terms.work < self.effort)?;
             let (mut chosen, mut total) = (None, 0u64);
-            for (site, &action) in sites.iter().flat_map(|s| s.actions.iter().map(move |a| (s, a)))
+            for (redex, &action) in
+                redexes.iter().flat_map(|s| s.actions.iter().map(move |a| (s, a)))
             {
                 let step = (action, action.operation(view).map(|_| phase));
                 let weight = due.get(&step).copied().unwrap_or(0);
                 total = total.saturating_add(weight);
                 if weight > 0 && self.rng.u64(..total) < weight {
-                    chosen = Some((site, step));
+                    chosen = Some((redex, step));
                 }
             }
-            let (site, step) = chosen?;
+            let (redex, step) = chosen?;
             due.entry(step).and_modify(|count| *count -= 1);
-            term = self.terms.apply(group, site, step.0, name);
+            term = self.terms.apply(group, redex, step.0, name);
             actions.push((step.0, Some(term)));
             match step.0.after(phase, view) {
                 Some(after) => phase = after,

@@ -29,7 +29,7 @@ pub(in crate::programs) struct Invariant<'i> {
 }
 
 /// A fork that some thread has come to.
-struct Site<'t> {
+struct ForkPoint<'t> {
     /// That the fork `rule` happens in `phase`, beside the operations of `set`.
     happens: Term,
     set: &'t Term,
@@ -87,8 +87,9 @@ impl<'i> Invariant<'i> {
     pub fn of_regions(&self, regions: &Summaries) -> Vec<Obligation> {
         variables!(rule, phase);
         let missed = &|to: &Term, after: &Term| regions.ends.lacks([rule, phase, to, after]);
-        let site = Site { happens: regions.starts.has([rule, phase]), set: &Term::int(0), missed };
-        [self.closure(), self.fork(&site)].concat()
+        let reached =
+            ForkPoint { happens: regions.starts.has([rule, phase]), set: &Term::int(0), missed };
+        [self.closure(), self.fork(&reached)].concat()
     }
 
     fn region_forks(&self) -> Relation<1> {
@@ -129,13 +130,13 @@ impl<'i> Invariant<'i> {
         ];
         let forks =
             rules.forks.has([rule, atom, left, right]).and(&self.region_forks().lacks([rule]));
-        all.extend(self.fork(&Site { happens: here.and(&forks), set, missed }));
+        all.extend(self.fork(&ForkPoint { happens: here.and(&forks), set, missed }));
         all
     }
 
     /// That the outcomes of a fork follow from the facts about its sides. In the abstraction each
     /// side runs beside all that the other may do. Elsewhere one is silent, so they can run in turn.
-    fn fork(&self, Site { happens, set, missed }: &Site) -> Vec<Obligation> {
+    fn fork(&self, ForkPoint { happens, set, missed }: &ForkPoint) -> Vec<Obligation> {
         let Self { facts, rules, foreign, .. } = self;
         variables!(
             rule, phase, from, left, right, one, other, between, to, after, operation, second

@@ -217,10 +217,10 @@ impl<'s> Saturation<'s> {
             Point::At(atom, phase) if self.contexts[context].region.is_none() => {
                 self.expand(id, atom, phase);
                 if self.view.rules.awaited[atom] {
-                    self.announce(id);
+                    self.add_outcome(id);
                 }
             }
-            _ => self.announce(id),
+            _ => self.add_outcome(id),
         }
         Some(id)
     }
@@ -290,7 +290,7 @@ impl<'s> Saturation<'s> {
         }
     }
 
-    fn announce(&mut self, outcome: FactId) {
+    fn add_outcome(&mut self, outcome: FactId) {
         let Fact { context, point, .. } = self.facts[outcome];
         self.contexts[context].outcomes.push(outcome);
         if let (Mode::Abstract, Point::At(atom, phase)) = (self.mode, point) {

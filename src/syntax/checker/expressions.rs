@@ -196,7 +196,7 @@ impl<'f> Checker<'f> {
     }
 
     /// Checks a `def` where it is declared, so that an unused one is checked too.
-    pub fn try_out(&mut self, def: &'f ast::Def) -> Checked<Operand> {
+    pub fn check_def(&mut self, def: &'f ast::Def) -> Checked<Operand> {
         let mut values = Vec::new();
         for (name, ty) in &def.params {
             let field = self.field(name, ty)?;

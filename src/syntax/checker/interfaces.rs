@@ -23,7 +23,7 @@ pub(super) struct Ends<'m> {
 
 /// What the clauses of one signal may name.
 #[derive(Clone, Copy)]
-struct Within<'w> {
+struct SignalScope<'w> {
     ends: Ends<'w>,
     input: &'w Signature,
     axes: &'w [Axis],
@@ -31,7 +31,7 @@ struct Within<'w> {
 
 /// The clauses of a signal or of a segment.
 #[derive(Default)]
-struct Demands {
+struct Clauses {
     ranges: Partition,
     needs: Vec<Cue>,
 }
@@ -51,7 +51,11 @@ impl<'f> Checker<'f> {
                 self.report_twice(name, earlier);
             }
             let axes = Signal::axes_of(&inputs[input]);
-            match self.signal(name, members, Within { ends, input: &inputs[input], axes: &axes }) {
+            match self.signal(
+                name,
+                members,
+                SignalScope { ends, input: &inputs[input], axes: &axes },
+            ) {
                 Ok(signal) => signals[input] = signal,
                 Err(Reported) => _ = faulty.insert(input),
             }
@@ -74,13 +78,18 @@ impl<'f> Checker<'f> {
         signals
     }
 
-    fn signal(&mut self, name: &Name, members: &'f [Member], within: Within) -> Checked<Signal> {
-        let axes = within.axes;
+    fn signal(
+        &mut self,
+        name: &Name,
+        members: &'f [Member],
+        scope: SignalScope,
+    ) -> Checked<Signal> {
+        let axes = scope.axes;
         let clauses = members.iter().filter_map(|member| match member {
             Member::Clause(clause) => Some(clause),
             _ => None,
         });
-        let Demands { ranges, needs } = self.demands(clauses, within)?;
+        let Clauses { ranges, needs } = self.clauses(clauses, scope)?;
         let mut normal: Vec<Domain> = axes.iter().map(Axis::declared).collect();
         let mut classes = Partition::new();
         for (position, axis) in axes.iter().enumerate() {
@@ -93,14 +102,14 @@ impl<'f> Checker<'f> {
             };
             classes.extend((!named.is_empty()).then_some((position, named)));
         }
-        let mut automaton = match self.automaton(name, members, within)? {
+        let mut automaton = match self.automaton(name, members, scope)? {
             Some(automaton) => automaton,
             None => Automaton::derived(axes, &normal, &classes, name.span),
         };
         let (mut since, mut step) = (Vec::new(), None);
         for member in members {
             match member {
-                Member::Since(cues) => since.extend(self.cues(cues, within.ends)?),
+                Member::Since(cues) => since.extend(self.cues(cues, scope.ends)?),
                 Member::Step(length) => match self.value(length, &Type::Real)? {
                     length if length > Number::ZERO => step = Some(length),
                     _ => return self.fail(length.span, "a step must be above 0"),
@@ -109,7 +118,7 @@ impl<'f> Checker<'f> {
                     return self.fail(target.span, "only a segment inside a `state` has an arrow");
                 }
                 Member::Segment(segment) => {
-                    let segment = self.segment(segment, None, within)?;
+                    let segment = self.segment(segment, None, scope)?;
                     automaton.states[automaton.entry].segments.push(segment);
                 }
                 Member::Clause(_) | Member::State { .. } => {}
@@ -149,7 +158,7 @@ impl<'f> Checker<'f> {
         &mut self,
         signal: &Name,
         members: &'f [Member],
-        within: Within,
+        scope: SignalScope,
     ) -> Checked<Option<Automaton>> {
         let states = members.iter().filter_map(|member| match member {
             Member::State { name, initial, segments } => Some((name, *initial, segments)),
@@ -174,7 +183,7 @@ impl<'f> Checker<'f> {
                     Some((position, _)) => Ok(*position),
                     None => self.unknown("state", name, positions.keys().copied()),
                 });
-                let mut segment = self.segment(segment, target.transpose()?, within)?;
+                let mut segment = self.segment(segment, target.transpose()?, scope)?;
                 // Chains that part at a constraint input need different names.
                 if segment.label.is_empty() && written.len() > 1 {
                     segment.label = segment.needs[0].text.clone();
@@ -197,55 +206,53 @@ impl<'f> Checker<'f> {
         &mut self,
         written: &'f written::Segment,
         target: Option<usize>,
-        within: Within,
+        scope: SignalScope,
     ) -> Checked<Segment> {
-        let Demands { ranges, needs } = self.demands(written.clauses.iter(), within)?;
+        let Clauses { ranges, needs } = self.clauses(written.clauses.iter(), scope)?;
         Ok(Segment {
             label: written.label.as_ref().map(|label| label.text.clone()).unwrap_or_default(),
             abnormal: written.abnormal,
             needs,
             domains: ranges
                 .iter()
-                .map(|(at, named)| (*at, union(&within.axes[*at], named)))
+                .map(|(at, named)| (*at, union(&scope.axes[*at], named)))
                 .collect(),
             target,
             span: written.span,
         })
     }
 
-    fn demands(
+    fn clauses(
         &mut self,
         clauses: impl Iterator<Item = &'f Clause>,
-        within: Within,
-    ) -> Checked<Demands> {
-        let mut demands = Demands::default();
+        scope: SignalScope,
+    ) -> Checked<Clauses> {
+        let mut all = Clauses::default();
         let mut add = |clause: &'f Clause| {
             match clause {
-                Clause::Needs(cues) => demands.needs.extend(self.cues(cues, within.ends)?),
+                Clause::Needs(cues) => all.needs.extend(self.cues(cues, scope.ends)?),
                 Clause::Ranges(axis, span, ranges) => {
-                    let position = self.axis(axis, *span, within)?;
-                    if demands.ranges.iter().any(|(at, _)| *at == position) {
+                    let position = self.axis(axis, *span, scope)?;
+                    if all.ranges.iter().any(|(at, _)| *at == position) {
                         let error = self.source.error(*span, "this is given already");
                         return Err(self.report(error.help("put commas between several ranges")));
                     }
                     let class = |(label, range): &'f (Option<Name>, written::Range)| {
                         let label = label.as_ref().map(|label| label.text.clone());
-                        Ok((label.unwrap_or_default(), self.domain(range, &within.axes[position])?))
+                        Ok((label.unwrap_or_default(), self.domain(range, &scope.axes[position])?))
                     };
-                    demands
-                        .ranges
-                        .push((position, ranges.iter().map(class).collect::<Checked<_>>()?));
+                    all.ranges.push((position, ranges.iter().map(class).collect::<Checked<_>>()?));
                 }
             }
             Ok(())
         };
         // Every clause is checked, so that one run reports all their mistakes.
         let checked: Vec<Checked<()>> = clauses.map(&mut add).collect();
-        checked.into_iter().collect::<Checked<()>>().map(|()| demands)
+        checked.into_iter().collect::<Checked<()>>().map(|()| all)
     }
 
-    fn axis(&mut self, written: &written::Axis, span: Span, within: Within) -> Checked<usize> {
-        let Within { input, axes, .. } = within;
+    fn axis(&mut self, written: &written::Axis, span: Span, scope: SignalScope) -> Checked<usize> {
+        let SignalScope { input, axes, .. } = scope;
         match written {
             written::Axis::Time => Ok(axes.len() - 1),
             written::Axis::Period if input.periodic => Ok(axes.len() - 2),

@@ -133,7 +133,7 @@ impl<'f> Checker<'f> {
     fn define_behaviour(&mut self, member: &'f Member) -> Checked<()> {
         match member {
             Member::Const(name, _) => drop(self.named(name)),
-            Member::Def(def) => drop(self.try_out(def)),
+            Member::Def(def) => drop(self.check_def(def)),
             Member::Init(span, body) => self.init(*span, body)?,
             Member::Invariant(written) => {
                 let invariant = self.invariant(written)?;

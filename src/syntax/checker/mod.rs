@@ -86,7 +86,7 @@ impl<'f> Checker<'f> {
         for item in items {
             match item {
                 Item::Const(name, _) => drop(self.named(name)),
-                Item::Def(def) => drop(self.try_out(def)),
+                Item::Def(def) => drop(self.check_def(def)),
                 _ => {}
             }
         }

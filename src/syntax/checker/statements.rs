@@ -24,7 +24,7 @@ impl<'f> Checker<'f> {
             Written::Let(name, ty, value) => {
                 let mut statements = Vec::new();
                 let bound = self.let_value(name, ty.as_ref(), value).map(|(field, cells)| {
-                    let locals = self.hold(&field, cells, span, &mut statements);
+                    let locals = self.let_bind(&field, cells, span, &mut statements);
                     Operand::shaped(&field.shape, locals.into_iter())
                 });
                 self.bind(name, bound);
@@ -71,7 +71,7 @@ impl<'f> Checker<'f> {
     }
 
     /// Stores each value in a new local, and returns the locals.
-    fn hold(
+    fn let_bind(
         &mut self,
         field: &Field,
         values: Vec<Expr>,
@@ -114,11 +114,15 @@ impl<'f> Checker<'f> {
                 field.shape.drain(..indices.len());
                 // Everything is read before anything is written, so `a = [a[1], a[0]]` swaps.
                 let mut statements = Vec::new();
-                let indices =
-                    self.hold(&Field::scalar("index", Type::Int), indices, span, &mut statements);
+                let indices = self.let_bind(
+                    &Field::scalar("index", Type::Int),
+                    indices,
+                    span,
+                    &mut statements,
+                );
                 let mut values = self.cells_for(value, &field)?;
                 if values.iter().any(|value| value.as_const().is_none()) {
-                    values = self.hold(&field, values, span, &mut statements);
+                    values = self.let_bind(&field, values, span, &mut statements);
                 }
                 let (_, cells) = self.cells(Operand::Slice(variable, indices), span)?;
                 for (cell, value) in cells.into_iter().zip(values.iter().cycle()) {

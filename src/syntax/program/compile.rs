@@ -76,7 +76,7 @@ struct Compiler<'f, 'n, 's> {
     handlers: Vec<AtomId>,
     done: AtomId,
     outcomes: IndexMap<Jump, AtomId>,
-    landings: FxHashMap<(ContextId, Jump), AtomId>,
+    jump_targets: FxHashMap<(ContextId, Jump), AtomId>,
     /// Jumps that arrive at a call site and have no rule there yet.
     unwinding: Vec<(Jump, AtomId, ContextId)>,
     spawns: bool,
@@ -96,7 +96,7 @@ pub(super) fn program(name: &Name, procedures: &[Procedure], names: &mut Names) 
         handlers: Vec::new(),
         done,
         outcomes: IndexMap::new(),
-        landings: FxHashMap::default(),
+        jump_targets: FxHashMap::default(),
         unwinding: Vec::new(),
         spawns: false,
     };
@@ -135,7 +135,7 @@ impl<'f> Compiler<'f, '_, '_> {
             self.system.add_quiet(Shape::Step { from, to, operation: None });
         }
         while let Some((jump, below, context)) = self.unwinding.pop().filter(|_| !self.is_full()) {
-            let (top, to) = (self.outcome(jump), self.landing(context, jump));
+            let (top, to) = (self.outcome(jump), self.jump_target(context, jump));
             self.system.add_quiet(Shape::Return { top, below, to });
         }
         if self.spawns {
@@ -200,13 +200,13 @@ impl<'f> Compiler<'f, '_, '_> {
                 })
             }
             StmtKind::Return => {
-                let to = self.landing(context, Jump::Return);
+                let to = self.jump_target(context, Jump::Return);
                 self.step(context, to, Note::Return, *span)
             }
             StmtKind::Throw(name) => {
                 let known = self.exceptions.entry(&name.text);
                 let exception = *known.or_insert_with(|| self.system.names.push(name.text.clone()));
-                let to = self.landing(context, Jump::Throw(exception));
+                let to = self.jump_target(context, Jump::Throw(exception));
                 self.step(context, to, Note::Throw(exception), *span)
             }
             StmtKind::Either(arms) => {
@@ -224,7 +224,7 @@ impl<'f> Compiler<'f, '_, '_> {
                 from
             }
             StmtKind::Try { body, catches, finally } => {
-                self.attempt(body, catches, finally.as_ref(), context, next)
+                self.try_statement(body, catches, finally.as_ref(), context, next)
             }
             // No code follows a thread's own scope, so its threads can be its siblings.
             StmtKind::Spawn(body) => {
@@ -244,7 +244,7 @@ impl<'f> Compiler<'f, '_, '_> {
         }
     }
 
-    fn attempt(
+    fn try_statement(
         &mut self,
         body: &'f Block,
         catches: &'f [Catch],
@@ -281,15 +281,15 @@ impl<'f> Compiler<'f, '_, '_> {
     }
 
     /// Where a jump from inside the context goes on.
-    fn landing(&mut self, context: ContextId, jump: Jump) -> AtomId {
-        if let Some(&known) = self.landings.get(&(context, jump)) {
+    fn jump_target(&mut self, context: ContextId, jump: Jump) -> AtomId {
+        if let Some(&known) = self.jump_targets.get(&(context, jump)) {
             return known;
         }
         let Context { boundary, frame, .. } = self.contexts[context];
         let atom = match (boundary, jump) {
             (Boundary::Body, Jump::Return) => self.done,
             (Boundary::Body | Boundary::Scope, _) => self.escape(frame, jump),
-            (Boundary::Try { outer, .. }, Jump::Return) => self.landing(outer, jump),
+            (Boundary::Try { outer, .. }, Jump::Return) => self.jump_target(outer, jump),
             (Boundary::Try { catches, handlers, outer }, Jump::Throw(exception)) => {
                 let thrown = &self.system.names[exception];
                 let takes =
@@ -300,18 +300,18 @@ impl<'f> Compiler<'f, '_, '_> {
                             (self.handlers[handlers + index], catches[index].span);
                         self.step(outer, handler, Note::Catch(exception), span)
                     }
-                    None => self.landing(outer, jump),
+                    None => self.jump_target(outer, jump),
                 }
             }
             // A copy of the block remembers the jump. The stack could not, because threads that
             // the block spawns belong to the frame around it.
             (Boundary::Finally { body, span, outer }, _) => {
-                let afterwards = self.landing(outer, jump);
+                let afterwards = self.jump_target(outer, jump);
                 let entry = self.block(body, outer, afterwards);
                 self.step(outer, entry, Note::Finally, span)
             }
         };
-        self.landings.insert((context, jump), atom);
+        self.jump_targets.insert((context, jump), atom);
         atom
     }
 

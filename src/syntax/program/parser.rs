@@ -71,7 +71,7 @@ fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
             StmtKind::Either(arms)
         }
         Some("loop") => StmtKind::Loop(block(cursor)?),
-        Some("try") => attempt(cursor)?,
+        Some("try") => try_statement(cursor)?,
         Some("spawn") => StmtKind::Spawn(block(cursor)?),
         Some(_) => StmtKind::Scope(block(cursor)?),
         None if cursor.peek(1).1 == "." => StmtKind::Operation(operation(cursor)?),
@@ -83,7 +83,7 @@ fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
     Ok(Stmt { kind, span })
 }
 
-fn attempt(cursor: &mut Cursor) -> Parsed<StmtKind> {
+fn try_statement(cursor: &mut Cursor) -> Parsed<StmtKind> {
     let (body, mut catches) = (block(cursor)?, Vec::new());
     while let Some(span) = keyword(cursor, "catch") {
         let exception =

@@ -2,21 +2,21 @@
 
 use super::code::Code;
 use super::component::Component;
+use super::messages::Alphabet;
 use super::statements::most_emitted;
 use super::value::{LIMIT, Value};
-use super::wire::Alphabet;
 use crate::error::{Error, Result};
 use crate::model::{Expr, Model, Signature, Trigger};
 
 const LONGEST_BUFFER: usize = 100_000;
 
-pub(super) struct Side<'m> {
+pub(super) struct Pipeline<'m> {
     pub components: Vec<Component<'m>>,
     /// The flag that the step in progress is unspecified.
     pub unspecified: String,
 }
 
-impl<'m> Side<'m> {
+impl<'m> Pipeline<'m> {
     /// The components are numbered from `first`. Unless the model is `compared`, the outputs of
     /// the last one are checked and dropped.
     pub fn new(
@@ -56,7 +56,7 @@ impl<'m> Side<'m> {
     }
 
     /// Whether some component may emit at the start.
-    pub fn speaks_first(&self) -> bool {
+    pub fn emits_at_start(&self) -> bool {
         self.components.iter().any(|it| most_emitted(&it.machine.init.statements, |_| 1) > 0)
     }
 

@@ -9,7 +9,7 @@
 use distinguo_solvers::coverability::{Marking, Net, Place, Transition};
 use rustc_hash::FxHashMap;
 
-use super::leaps::Leaps;
+use super::silent::SilentCode;
 use super::terms::Action;
 use super::walk::Move;
 use crate::model::program::{AtomId, PhaseId, RuleId, Shape};
@@ -24,14 +24,14 @@ struct Frame {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Meaning {
+enum Token {
     Thread(Frame, AtomId),
     Waiting { caller: Frame, below: AtomId, callee: AtomId },
     Phase(PhaseId),
     End(Point),
 }
 
-pub(super) struct Flat {
+pub(super) struct RegionNet {
     pub net: Net,
     /// What each transition does in the region; nothing if it only marks an end.
     pub moves: Vec<Option<Move>>,
@@ -41,91 +41,89 @@ pub(super) struct Flat {
     pub ends: Vec<(Point, Place)>,
 }
 
-struct Builder<'b, 's> {
+struct Builder<'s> {
     view: &'s View<'s>,
-    leaps: &'b mut Leaps<'s>,
-    flat: Flat,
+    silent: &'s SilentCode<'s>,
+    built: RegionNet,
     phases: Vec<PhaseId>,
-    places: FxHashMap<Meaning, Place>,
-    pending: Vec<Meaning>,
+    places: FxHashMap<Token, Place>,
+    pending: Vec<Token>,
     /// The awaited atoms of each frame, and the callers of each entry, that are handled already.
     awaited: FxHashMap<Frame, Vec<AtomId>>,
     callers: FxHashMap<AtomId, Vec<(Frame, AtomId)>>,
 }
 
-impl Flat {
+impl RegionNet {
     /// The ends must be `Forbidden` alone, or all others. `None` if the net would be too large.
     pub fn new<'s>(
         view: &'s View<'s>,
-        leaps: &mut Leaps<'s>,
+        silent: &'s SilentCode<'s>,
         (fork, phase): (RuleId, PhaseId),
         ends: &[Point],
         most_transitions: usize,
     ) -> Option<Self> {
         let Shape::Fork { from, left, right } = view.rules.shape(fork) else { return None };
-        let flat = Self { net: Net::default(), moves: vec![], empty: vec![], ends: vec![] };
+        let built = Self { net: Net::default(), moves: vec![], empty: vec![], ends: vec![] };
         let (places, pending, awaited, callers) = Default::default();
         let phases = view.phases(from, phase);
-        let mut builder = Builder { view, leaps, flat, phases, places, pending, awaited, callers };
+        let mut builder =
+            Builder { view, silent, built, phases, places, pending, awaited, callers };
         let root = Frame { entry: None, returns: ends != [Point::Forbidden] };
-        let threads = [left, right].map(|atom| Meaning::Thread(root, atom));
-        builder.flat.net.initial =
-            builder.marking(&[threads[0], threads[1], Meaning::Phase(phase)]);
+        let threads = [left, right].map(|atom| Token::Thread(root, atom));
+        builder.built.net.initial = builder.marking(&[threads[0], threads[1], Token::Phase(phase)]);
         for &end in ends {
             if let Point::At(atom, phase) = end {
-                let last = [Meaning::Thread(root, atom), Meaning::Phase(phase)];
-                builder.transition(&last, &[Meaning::End(end)], None);
+                let last = [Token::Thread(root, atom), Token::Phase(phase)];
+                builder.transition(&last, &[Token::End(end)], None);
             }
-            let place = builder.place(Meaning::End(end));
-            builder.flat.ends.push((end, place));
+            let place = builder.place(Token::End(end));
+            builder.built.ends.push((end, place));
         }
-        while let Some(meaning) = builder.pending.pop() {
-            builder.handle(meaning)?;
-            if builder.flat.moves.len() > most_transitions {
+        while let Some(token) = builder.pending.pop() {
+            builder.handle(token)?;
+            if builder.built.moves.len() > most_transitions {
                 return None;
             }
         }
-        Some(builder.flat)
+        Some(builder.built)
     }
 }
 
-impl Builder<'_, '_> {
-    fn place(&mut self, meaning: Meaning) -> Place {
-        *self.places.entry(meaning).or_insert_with(|| {
-            let place = self.flat.net.places as Place;
-            self.flat.net.places += 1;
-            self.pending.push(meaning);
-            if let Meaning::Thread(Frame { returns: true, .. }, _) | Meaning::Waiting { .. } =
-                meaning
-            {
-                self.flat.empty.push(place);
+impl Builder<'_> {
+    fn place(&mut self, token: Token) -> Place {
+        *self.places.entry(token).or_insert_with(|| {
+            let place = self.built.net.places as Place;
+            self.built.net.places += 1;
+            self.pending.push(token);
+            if let Token::Thread(Frame { returns: true, .. }, _) | Token::Waiting { .. } = token {
+                self.built.empty.push(place);
             }
             place
         })
     }
 
-    fn marking(&mut self, tokens: &[Meaning]) -> Marking {
-        tokens.iter().map(|&meaning| (self.place(meaning), 1)).collect()
+    fn marking(&mut self, tokens: &[Token]) -> Marking {
+        tokens.iter().map(|&token| (self.place(token), 1)).collect()
     }
 
-    fn transition(&mut self, pre: &[Meaning], post: &[Meaning], action: Option<Action>) {
+    fn transition(&mut self, pre: &[Token], post: &[Token], action: Option<Action>) {
         let transition = Transition { pre: self.marking(pre), post: self.marking(post) };
-        self.flat.net.transitions.push(transition);
+        self.built.net.transitions.push(transition);
         let phase = pre.iter().find_map(|token| match token {
-            Meaning::Phase(phase) => Some(*phase),
+            Token::Phase(phase) => Some(*phase),
             _ => None,
         });
-        self.flat.moves.push(action.map(|action| (action, phase)));
+        self.built.moves.push(action.map(|action| (action, phase)));
     }
 
-    fn handle(&mut self, meaning: Meaning) -> Option<()> {
+    fn handle(&mut self, token: Token) -> Option<()> {
         let (view, rules) = (self.view, self.view.rules);
-        match meaning {
-            Meaning::Thread(frame, atom) => {
+        match token {
+            Token::Thread(frame, atom) => {
                 if view.is_silent(atom) {
-                    for (leap, to) in self.leaps.of(atom)?.into_iter().filter(|l| l.1 != atom) {
-                        let action = Some(Action::Leap(leap, to));
-                        self.transition(&[meaning], &[Meaning::Thread(frame, to)], action);
+                    for (summary, to) in self.silent.of(atom)?.into_iter().filter(|l| l.1 != atom) {
+                        let action = Some(Action::Summary(summary, to));
+                        self.transition(&[token], &[Token::Thread(frame, to)], action);
                     }
                 } else {
                     rules.of(atom).iter().for_each(|&rule| self.fire(frame, atom, rule));
@@ -134,39 +132,37 @@ impl Builder<'_, '_> {
                     self.meet(frame, atom)?;
                 }
             }
-            Meaning::Waiting { caller, below, callee } => {
+            Token::Waiting { caller, below, callee } => {
                 self.callers.entry(callee).or_default().push((caller, below));
                 let frame = Frame { entry: Some(callee), returns: true };
                 for top in self.awaited.get(&frame).cloned().unwrap_or_default() {
                     self.unwind(callee, top, caller, below)?;
                 }
             }
-            Meaning::Phase(_) | Meaning::End(_) => {}
+            Token::Phase(_) | Token::End(_) => {}
         }
         Some(())
     }
 
     fn fire(&mut self, frame: Frame, atom: AtomId, rule: RuleId) {
-        let (at, action) = (|atom| Meaning::Thread(frame, atom), Some(Action::Fire(rule)));
+        let (at, action) = (|atom| Token::Thread(frame, atom), Some(Action::Fire(rule)));
         match self.view.rules.shape(rule) {
             Shape::Step { to, .. } if self.view.operation(rule).is_none() => {
                 self.transition(&[at(atom)], &[at(to)], action);
             }
             Shape::Step { to, .. } => {
                 for phase in self.phases.clone() {
-                    let pre = [at(atom), Meaning::Phase(phase)];
+                    let pre = [at(atom), Token::Phase(phase)];
                     match self.view.after(phase, rule) {
-                        Some(next) => {
-                            self.transition(&pre, &[at(to), Meaning::Phase(next)], action)
-                        }
+                        Some(next) => self.transition(&pre, &[at(to), Token::Phase(next)], action),
                         None if frame.returns => {}
-                        None => self.transition(&pre, &[Meaning::End(Point::Forbidden)], action),
+                        None => self.transition(&pre, &[Token::End(Point::Forbidden)], action),
                     }
                 }
             }
             Shape::Call { top, below, .. } => {
-                let inside = |returns| Meaning::Thread(Frame { entry: Some(top), returns }, top);
-                let waiting = Meaning::Waiting { caller: frame, below, callee: top };
+                let inside = |returns| Token::Thread(Frame { entry: Some(top), returns }, top);
+                let waiting = Token::Waiting { caller: frame, below, callee: top };
                 self.transition(&[at(atom)], &[inside(true), waiting], action);
                 if !frame.returns && !self.view.is_silent(top) {
                     self.transition(&[at(atom)], &[inside(false)], action);
@@ -180,7 +176,7 @@ impl Builder<'_, '_> {
     fn meet(&mut self, frame: Frame, atom: AtomId) -> Option<()> {
         let present = self.awaited.entry(frame).or_default();
         present.push(atom);
-        let at = |atom| Meaning::Thread(frame, atom);
+        let at = |atom| Token::Thread(frame, atom);
         for other in present.clone() {
             for &(rule, to) in self.view.rules.joins(atom, other) {
                 self.transition(&[at(atom), at(other)], &[at(to)], Some(Action::Fire(rule)));
@@ -193,11 +189,11 @@ impl Builder<'_, '_> {
 
     fn unwind(&mut self, callee: AtomId, top: AtomId, caller: Frame, below: AtomId) -> Option<()> {
         let rules = self.view.rules;
-        if !rules.nested || self.leaps.of(callee)?.iter().any(|leap| leap.1 == top) {
-            let finished = Meaning::Thread(Frame { entry: Some(callee), returns: true }, top);
-            let pre = [finished, Meaning::Waiting { caller, below, callee }];
+        if !rules.nested || self.silent.of(callee)?.iter().any(|summary| summary.1 == top) {
+            let finished = Token::Thread(Frame { entry: Some(callee), returns: true }, top);
+            let pre = [finished, Token::Waiting { caller, below, callee }];
             for (rule, to) in rules.returns(top, below) {
-                self.transition(&pre, &[Meaning::Thread(caller, to)], Some(Action::Fire(rule)));
+                self.transition(&pre, &[Token::Thread(caller, to)], Some(Action::Fire(rule)));
             }
         }
         Some(())
