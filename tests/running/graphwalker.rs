@@ -71,6 +71,7 @@ fn what_is_no_simple_script_is_refused() {
         ("n = 0", "", "n = true", "expected a number, found a Boolean"),
         ("n = 0.1", "", "n += 0.1", "floating point has rounded"),
         ("n = 1", "n / 3 * 3 == 1", "", "floating point has rounded"),
+        ("s = 'it\\'s'", "", "", "a string cannot have escapes"),
         ("NaN = 1", "", "", "expected an assignment"),
         ("", "", "print('hello')", "found `(`"),
         ("n = 0", &"(".repeat(100_000), "", "more than 1000 tokens"),

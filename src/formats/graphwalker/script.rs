@@ -307,6 +307,11 @@ impl<'a> Script<'a> {
     }
 
     fn unexpected(&self, what: &str) -> Diagnostic {
+        let rest = self.tokens.get(self.position).map_or("", |(_, at)| &self.text[at.start..]);
+        if self.peek(0).0.is_none() && rest.starts_with(['"', '\'']) && rest.contains('\\') {
+            let error = self.source.error(self.span(), "a string cannot have escapes with `\\`");
+            return error.help("write the character itself; `'` and `\"` can enclose each other");
+        }
         let message = match self.peek(0).1 {
             "" => format!("expected {what}, but the script ends"),
             found => format!("expected {what}, found `{}`", found.escape_debug()),
