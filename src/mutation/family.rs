@@ -22,6 +22,8 @@ pub(crate) fn family<'m>(model: &Model, mutants: impl IntoIterator<Item = &'m Mu
         let param =
             Param { name: SELECTOR.into(), ty: ty.clone(), condition: None, fixed: None, span };
         let selector = Expr::new(ExprKind::Param(machine.params.push(param)), ty.clone(), span);
+        // Each change to a neighbour holds only for one value of the selector. The copies come from
+        // the plain model and are added last, so none carries the changes of another mutant.
         let mut copies = Vec::new();
         for group in group.chunk_by(|a, b| a.1.transition == b.1.transition) {
             let (id, mut replaced) = (group[0].1.transition, Vec::new());

@@ -28,6 +28,9 @@ pub(crate) fn influential(machine: &Machine) -> IdVec<VarId, bool> {
     let bodies = machine.transitions.iter().map(|transition| &transition.body.statements);
     for Stmt { kind, .. } in bodies.flat_map(|body| Stmt::flattened(body)) {
         match kind {
+            // A value matters only through its variable if storing it cannot be a fault: there is
+            // no index and no partial operation, and the implemented model has no ranges.
+            // Everything else that a statement reads counts as visible.
             StmtKind::Assign(variable, indices, value)
                 if indices.is_empty() && defined(value, machine).is_none() =>
             {

@@ -71,6 +71,8 @@ impl<'s> Analysis<'s> {
                 return Ok(Finding::Stuck);
             }
         }
+        // Each region went on from every end that is not refuted, confirmed or not. So the facts
+        // take in all runs if they are closed, which is checked apart from how they were found.
         let ends = |fork, phase| {
             Some(self.regions.unrefuted(fork, phase)?.into_iter().map(|claim| claim.1).collect())
         };
@@ -97,6 +99,7 @@ impl<'s> Analysis<'s> {
         let titled = parts.into_iter().flat_map(|(part, all)| {
             all.into_iter().map(move |(what, formulas)| (format!("{name}{part}: {what}"), formulas))
         });
+        // A group with a formula that is plainly false has no solution, and needs no solver.
         let telling = titled.filter(|(_, formulas)| !formulas.iter().any(Term::is_false));
         Some(telling.chain(refutations).collect())
     }

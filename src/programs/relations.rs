@@ -1,4 +1,7 @@
 //! A program as relations over numbers, in which certificates speak of it.
+//!
+//! The relations are read off the rules and the protocol. Whatever a search contributes, such as
+//! facts and futures, is a candidate whose closure under those rules has obligations of its own.
 
 use distinguo_solvers::Term;
 

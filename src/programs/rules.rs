@@ -76,6 +76,8 @@ impl<'s> Rules<'s> {
         let (alone, returns) = (ByAtom::new(atoms, alone), ByAtom::new(atoms, returns));
         let mut rules =
             Self { system, alone, returns, joins, awaited, joinable, forks, nested: true };
+        // A compiled program joins only outcomes. They have no rules of their own, and which ones
+        // can win does not depend on the order.
         rules.nested = system.compiled || rules.joins_nest();
         rules
     }

@@ -83,6 +83,8 @@ impl<'m> Component<'m> {
         }
         lines.extend(self.timers.iter().map(|timer| declaration(timer, None, (0, LIMIT))));
         if self.has_clock {
+            // Every bound and deadline is below the cap, so the clock values from there on are
+            // alike.
             let cap = self.horizon.min(LIMIT) + 1;
             lines.push(format!("#define {} {cap}", self.name("CAP")));
             for (name, high) in [("clock", cap), ("deadline", cap), ("running", 1)] {

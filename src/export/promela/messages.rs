@@ -9,7 +9,8 @@ use super::code::Code;
 use super::value::{LIMIT, Value, extent};
 use crate::model::{Signature, Type};
 
-/// How the infinite parts of a model are made finite.
+/// How the infinite parts of a model are made finite. Both cuts only leave out arguments and
+/// moments, and nothing is rounded, so what Spin finds is a run of the model.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cuts {
     /// The values tried where a type has no bounds.

@@ -59,6 +59,8 @@ impl Variables<'_> {
             new.size = old.size.max(base + step * LONGEST_WALK);
             if new != old {
                 changes[id] += 1;
+                // Sizes and digits only grow, so going to infinity is safe and ends the loop. It
+                // costs only checks at run time, or a refusal.
                 let widened = |new: f64, old| if new > old { f64::INFINITY } else { new };
                 if changes[id] > MOST_CHANGES {
                     (new.size, new.digits) =

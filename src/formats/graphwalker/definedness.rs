@@ -32,6 +32,7 @@ pub(super) fn maybe_unassigned(
         let mut search = Search { name, first_read: None, assigned: false };
         search.explore(graph, moves);
         match search.first_read {
+            // The search takes more walks than the guards allow, so no real one reads too early.
             None => {}
             Some(_) if search.assigned => maybe_unassigned.push(id),
             Some(span) => mistakes.push(undefined(source, name, span, &variables.names)),

@@ -213,6 +213,8 @@ impl<'g> Builder<'g> {
         for action in actions {
             let (variable, span) = (self.variables.id(&action.target), action.span);
             let defined = self.is_defined(&action.value)?;
+            // Where exact arithmetic would part from JavaScript, the step is a fault. The check is
+            // left out only where the bounds show that no walk of their length can fail it.
             statements.extend(defined.map(|holds| Stmt::new(StmtKind::Assert(holds), span)));
             let stores = self.variables.stores(action)?.into_iter();
             statements.extend(stores.map(|(variable, value)| store(variable, value, span)));

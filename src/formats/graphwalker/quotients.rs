@@ -93,6 +93,8 @@ impl Variables<'_> {
                 _ => Ok(beyond(value.next_down(), Gt)?.and(beyond(value.next_up(), Lt)?)),
             };
         }
+        // No divisor is negative, so multiplying out keeps the order, also against an infinity. Two
+        // infinities would both give 0, and go by their signs. NaN compares as false.
         let mut holds = Expr::binary(op, times(&a.0, &b.1), times(&b.0, &a.1));
         if self.is_ratio(left) && self.is_ratio(right) {
             let infinite = a.1.is(Eq, 0).and(b.1.is(Eq, 0));

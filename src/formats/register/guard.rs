@@ -52,6 +52,7 @@ impl Guard {
 
     /// False only if no values satisfy both guards.
     pub fn may_overlap(&self, other: &Self) -> bool {
+        // A solution in integers is one in reals too, so the dense order serves for both.
         let meets = |own: &Vec<Comparison>| {
             other
                 .0

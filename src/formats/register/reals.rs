@@ -64,6 +64,8 @@ impl Reals {
             let copied = copies(edge).map(|(to, value)| (Some(to), value, false));
             for (own, other, ordered) in compared.chain(copied) {
                 let Some(own) = own else { continue };
+                // Two reals have another between them and two integers may not, so a proof over the
+                // integers could miss runs.
                 pending.extend((ordered || is_fraction(other)).then_some(own));
                 if let Some(other) = place(other) {
                     linked.entry(own).or_default().push(other);

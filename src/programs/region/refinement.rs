@@ -99,6 +99,7 @@ impl<'s> Regions<'s> {
                 None => self.obligations = None,
             }
         }
+        // Only a search that ran out of terms refutes. One that hit any limit says nothing.
         if exhausted {
             self.refute(region, missing, Method::Unfolding);
         }
@@ -179,6 +180,7 @@ impl<'s> Regions<'s> {
             let counts = match equation.solve(&targets, u32::try_from(effort).unwrap_or(u32::MAX)) {
                 Counting::Solvable(counts) => counts,
                 Counting::Undecided => return,
+                // Each run of the region is one of the net, whose firing counts solve the equation.
                 Counting::Refuted(formulas) => {
                     self.add_obligations(|| {
                         vec![("no firing counts lead to these ends", formulas)]
@@ -216,6 +218,8 @@ impl<'s> Regions<'s> {
         let found = coverability::cover(&built.net, &targets, strategy, &self.budget);
         match found.map_err(|refused| Error::Internal(refused.to_string()))? {
             Coverability::Unknown => {}
+            // The net has more runs than the region. So `Safe` carries over, and a covering run
+            // counts only once the region has followed it.
             Coverability::Safe(proof) => {
                 self.add_obligations(|| proof.obligations(&built.net, &targets));
                 self.refute(region, ends, Method::Coverability);

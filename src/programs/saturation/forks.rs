@@ -4,7 +4,8 @@ use super::{ContextId, FactId, Mode, Point, Saturation, Waiter, WaiterId};
 use crate::model::program::{AtomId, PhaseId, RuleId};
 
 impl Saturation<'_> {
-    /// Whether the fork is left to the caller. Beside a silent side, order does not matter.
+    /// Whether the fork is left to the caller. Where joins nest, a silent side only hands an atom
+    /// to the join, so each interleaving ends as the run that takes one side after the other does.
     pub(super) fn starts_region(&self, fork: RuleId) -> bool {
         let (view, sides) = (self.view, self.view.rules.shape(fork).sides());
         self.mode == Mode::Outermost
@@ -25,6 +26,8 @@ impl Saturation<'_> {
         let sides = self.view.rules.shape(fork).sides();
         let (own, sibling) = (sides[usize::from(right)], sides[usize::from(!right)]);
         let mut set = self.contexts[self.facts[fact].context].interference;
+        // Seen from one side, a real run is its own steps, mixed with operations from its sibling's
+        // future or from the set that the fork itself runs beside.
         if self.mode == Mode::Abstract {
             set = self.interference.beside(set, sibling, self.view.future(sibling));
         }
@@ -35,7 +38,8 @@ impl Saturation<'_> {
         let Waiter { fact, rule, right, earlier } = self.waiters[id];
         let point = self.facts[outcome].point;
         match (point, earlier.map(|earlier| self.facts[earlier].point)) {
-            // `TP1`: the sides meet in one phase.
+            // `TP1`: the sides meet in one phase. A side that has finished still follows the moves
+            // of the other, so both get to the phase in which a real run joins them.
             (Point::At(atom, phase), _) if self.mode == Mode::Abstract => {
                 let sibling = self.side(fact, rule, !right, self.facts[fact].point.phase());
                 let others = self.finished.get(&(sibling, phase));

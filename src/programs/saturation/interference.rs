@@ -57,6 +57,8 @@ impl Interference {
     pub fn beside(&mut self, set: SetId, sibling: AtomId, future: &BitSlice) -> SetId {
         *self.unions.entry((set, sibling)).or_insert_with(|| {
             let mut union = (self.noticeable.clone() & future) | &self.sets[set];
+            // A larger set only adds runs. From here on the new sets form a chain, so there is at
+            // most one for each operation.
             if self.sets.len() >= MOST_EXACT_SETS && !self.ids.contains_key(&union) {
                 union |= &self.sets[SetId::new(self.sets.len() - 1)];
             }

@@ -244,6 +244,8 @@ impl<'s> Saturation<'s> {
                 if self.order == Order::Latest || known.settled || known.cost <= cost {
                     return;
                 }
+                // Only settled facts are premises, so this changes no other derivation, and none
+                // can rest on itself.
                 *known = fact;
                 *entry.get()
             }
@@ -261,6 +263,8 @@ impl<'s> Saturation<'s> {
                 Shape::Step { to, .. } => {
                     let after = view.after(phase, rule);
                     self.add(context, Point::after(to, after), cost, Why::Step(id, rule));
+                    // A sibling sees only the phase, so a pause is worth a fact only after a
+                    // change.
                     if let Some(after) = after.filter(|&a| a != phase && self.mode == Mode::Serial)
                     {
                         self.add(context, Point::Paused(after), cost, Why::Step(id, rule));
@@ -273,6 +277,8 @@ impl<'s> Saturation<'s> {
                 _ => self.fork(id, rule, phase),
             }
         }
+        // A step that does not read the phase commutes with the moves of other threads, and a
+        // callee or a side of a fork inherits the set, so no run is lost by taking them only here.
         if interference != SetId::default() && view.observes(atom) {
             for &(operation, after) in &view.protocol.states[phase].moves {
                 if self.interference.contains(interference, operation) {

@@ -345,6 +345,9 @@ impl<'f> Checker<'f> {
         };
         let (left, right) = (self.fitted(left, &wanted), self.fitted(right, &wanted));
         let (left, right) = (left?, right?);
+        // Folding must keep every fault. A constant on the left decides whether the right side is
+        // evaluated at all, while `x && false` stays, since `x` may fail. So does a division by
+        // zero.
         if let (BinaryOp::And | BinaryOp::Or, Some(known)) = (op, left.as_const()) {
             return Ok(if known.is_zero() == (op == BinaryOp::And) { left } else { right });
         }
