@@ -65,7 +65,8 @@ impl Error {
         move |cause| Self::Read { path: path.to_owned(), cause }
     }
 
-    pub(crate) fn writing(path: &Path) -> impl Fn(std::io::Error) -> Self {
+    /// Turns what the operating system says about a file into [`Error::Write`].
+    pub fn writing(path: &Path) -> impl Fn(std::io::Error) -> Self {
         move |cause| Self::Write { path: path.to_owned(), cause }
     }
 }

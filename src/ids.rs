@@ -1,7 +1,11 @@
 //! Typed indices, so that a state cannot be taken for an input.
 
+use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 pub(crate) trait Id: Copy {
     fn new(index: usize) -> Self;
@@ -90,5 +94,32 @@ impl<I: Id, T> IndexMut<I> for IdVec<I, T> {
 impl<I, T> FromIterator<T> for IdVec<I, T> {
     fn from_iter<Items: IntoIterator<Item = T>>(items: Items) -> Self {
         Self(items.into_iter().collect(), PhantomData)
+    }
+}
+
+/// Gives each distinct item an id, in the order of first sight.
+pub(crate) struct Interner<I, T>(IndexSet<T, FxBuildHasher>, PhantomData<fn(I)>);
+
+impl<I: Id, T: Hash + Eq> Interner<I, T> {
+    pub fn id(&mut self, item: T) -> I {
+        I::new(self.0.insert_full(item).0)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+impl<I, T> Default for Interner<I, T> {
+    fn default() -> Self {
+        Self(IndexSet::default(), PhantomData)
+    }
+}
+
+impl<I: Id, T> Index<I> for Interner<I, T> {
+    type Output = T;
+
+    fn index(&self, id: I) -> &T {
+        &self.0[id.index()]
     }
 }

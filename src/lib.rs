@@ -19,24 +19,26 @@
 
 #![warn(missing_docs)]
 
-#[doc(hidden)]
-pub mod cli;
+mod commands;
+mod compatible;
 mod complete;
 mod cover;
 mod draw;
 mod encode;
 mod error;
+mod explore;
 mod export;
 mod files;
 mod formats;
 mod graph;
 mod ids;
-mod interface;
 mod interpreter;
 mod locate;
 mod model;
 mod mutation;
+mod nets;
 mod programs;
+mod query;
 mod report;
 mod run;
 mod source;
@@ -46,23 +48,42 @@ mod syntax;
 mod units;
 mod verify;
 
-pub use complete::{CompleteOptions, CompleteSuite, Method, StateBound, complete_suite};
-pub use cover::{CoverOptions, CoverSuite, Criterion, Fate, Goal, cover_suite};
+pub use commands::{
+    ConvertOptions, Document, DrawOptions, EngineComparison, Format, Output, Usage,
+    compare_engines, convert, draw, walk,
+};
+pub use compatible::{Compatibility, Hazard, Rule, compatible};
+pub use complete::{
+    CompleteOptions, CompleteSuite, Confirmation, FaultDomain, Method, StateBound, Timing,
+    complete_suite, confirm,
+};
+pub use cover::{
+    CoverOptions, CoverSuite, Criterion, Deviation, Fate, Goal, InterfaceGoal, InterfaceGoalKind,
+    InterfaceOptions, InterfaceSuite, Selection, cover_suite, interface_suite,
+};
 pub use distinguo_solvers::{Budget, Number, StopReason};
 pub use error::{Diagnostic, Error, Result};
-pub use interface::{
-    Compatibility, Deviation, Hazard, InterfaceGoal, InterfaceGoalKind, InterfaceOptions,
-    InterfaceSuite, Rule, Selection, compatible, interface_suite,
-};
+pub use files::{STANDARD_OUTPUT, discard_unfinished, write_atomically};
+pub use formats::Subject;
+pub use formats::graphwalker::WalkFormat;
+pub use formats::spec::Net;
 pub use interpreter::FaultKind;
 pub use locate::{
-    Ambiguity, Cost, Diagnosis, Explanation, Fault, LocateOptions, OffModel, Precision, locate,
-    locate_with_start,
+    Ambiguity, Cost, Diagnosis, Explanation, Fault, LocateOptions, OffModel, Outlook, Plan,
+    Precision, default_tolerance, locate, locate_with_adapter, locate_with_start,
 };
 pub use model::program::Program;
 pub use model::{Model, Settings};
 pub use mutation::Kind as MutationKind;
+pub use nets::Safety;
 pub use programs::Conformance;
-pub use run::{RunReport, run_suite, run_suite_with_start};
+pub use query::{Cause, Counterexample, Engine, Evidence, Options, Verdict};
+pub use report::{Envelope, Report, SchemaKind, schema};
+pub use run::{
+    AdapterOptions, RunOptions, RunReport, Simulator, Spawner, SuiteFile, run, run_suite,
+    run_suite_with_start,
+};
 pub use step::{Message, Params, Step, Stimulus, Value};
-pub use verify::*;
+pub use suite::Provenance;
+pub use units::{TimeUnit, in_model_units};
+pub use verify::{Check, Comparison, Property, Warning, WarningKind, check, conforms, equiv};

@@ -1,9 +1,11 @@
 //! Steps: the one shape of counterexamples, suites and adapter messages.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
 use distinguo_solvers::Number;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 /// The value of each `param`, by name.
@@ -25,7 +27,10 @@ pub enum Value {
 }
 
 /// An input or an output with its arguments.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(into = "WireOutput", from = "WireOutput")]
 #[non_exhaustive]
 pub struct Message {
     /// The name of the input or output.
@@ -44,7 +49,10 @@ impl Message {
 }
 
 /// What the environment does in a step.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(into = "WireStimulus", try_from = "WireStimulus")]
 #[non_exhaustive]
 pub enum Stimulus {
     /// It sends an input.
@@ -53,16 +61,26 @@ pub enum Stimulus {
     Wait(Number),
 }
 
+impl Stimulus {
+    /// The length of a wait.
+    pub(crate) fn time(&self) -> Option<&Number> {
+        if let Self::Wait(time) = self { Some(time) } else { None }
+    }
+}
+
 /// An input or a wait, with what was emitted during it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(into = "WireStep", try_from = "WireStep")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Step {
     /// The input or the wait.
+    #[serde(flatten)]
     pub stimulus: Stimulus,
     /// `None` where the model leaves the step unspecified.
+    // Named explicitly so that a missing field is an error and only `null` means unspecified.
+    #[serde(deserialize_with = "Option::deserialize")]
     pub outputs: Option<Vec<Message>>,
     /// The class of an interface that the step covers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
 }
 
@@ -114,8 +132,23 @@ impl TryFrom<serde_json::Value> for Value {
     }
 }
 
-/// A length of time as JSON holds it: a number that is not negative.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+impl JsonSchema for Value {
+    fn schema_name() -> Cow<'static, str> {
+        "Value".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "A Boolean, a number, an enum value, a fraction such as \"-1/3\", or an array. Objects are reserved.",
+            "type": ["boolean", "number", "string", "array"],
+            "items": generator.subschema_for::<Self>(),
+        })
+    }
+}
+
+/// A length of time in the model's unit. With no finite decimal form it is a string such as "1/3".
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Time", extend("type" = ["number", "string"], "minimum" = 0, "pattern" = "^[0-9]+/[0-9]+$"))]
 #[serde(into = "Value", try_from = "Value")]
 pub(crate) struct WireTime(pub Number);
 
@@ -136,10 +169,11 @@ impl TryFrom<Value> for WireTime {
     }
 }
 
-/// An output as JSON holds it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// An output with its arguments.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 #[serde(expecting = r#"an object like {"output": "name", "args": [1]}"#)]
-pub(crate) struct WireOutput {
+struct WireOutput {
     output: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     args: Vec<Value>,
@@ -159,9 +193,10 @@ impl From<WireOutput> for Message {
     }
 }
 
-/// A stimulus as JSON holds it, in a step or in a request to an adapter.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct WireStimulus {
+/// An input or a wait.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline, extend("oneOf" = [{"required": ["input"]}, {"required": ["wait"]}]))]
+struct WireStimulus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     input: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -196,31 +231,35 @@ impl TryFrom<WireStimulus> for Stimulus {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct WireStep {
-    #[serde(flatten)]
-    stimulus: WireStimulus,
-    // Named explicitly so that a missing field is an error and only `null` means unspecified.
-    #[serde(deserialize_with = "Option::deserialize")]
-    outputs: Option<Vec<WireOutput>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    class: Option<String>,
+/// The size of a suite.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub(crate) struct Size {
+    /// The tests in the suite.
+    pub tests: usize,
+    /// Its inputs and waits.
+    pub steps: usize,
+    /// Its inputs.
+    pub inputs: usize,
+    /// The sum of its waits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_time: Option<WireTime>,
 }
 
-impl From<Step> for WireStep {
-    fn from(step: Step) -> Self {
-        let outputs = step.outputs.map(|outputs| outputs.into_iter().map(Into::into).collect());
-        Self { stimulus: step.stimulus.into(), outputs, class: step.class }
+impl Size {
+    /// Counts a wait of this length, or with `None` an input.
+    pub fn add(&mut self, wait: Option<&Number>) {
+        self.steps += 1;
+        match (wait, &mut self.waiting_time) {
+            (None, _) => self.inputs += 1,
+            (Some(time), Some(WireTime(sum))) => *sum = &*sum + time,
+            (Some(time), none) => *none = Some(WireTime(time.clone())),
+        }
     }
 }
 
-impl TryFrom<WireStep> for Step {
-    type Error = &'static str;
-
-    fn try_from(wire: WireStep) -> Result<Self, Self::Error> {
-        let outputs = wire.outputs.map(|outputs| outputs.into_iter().map(Into::into).collect());
-        Ok(Self { stimulus: wire.stimulus.try_into()?, outputs, class: wire.class })
-    }
+/// Whether a step is specified, and emits nothing.
+pub(crate) fn is_silent(outputs: &Option<Vec<Message>>) -> bool {
+    outputs.as_ref().is_some_and(Vec::is_empty)
 }
 
 /// The items with commas between them.

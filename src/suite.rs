@@ -6,13 +6,15 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use distinguo_solvers::Number;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::files::AtomicFile;
 use crate::model::Settings;
-use crate::step::{Message, Params, Step, WireOutput, WireTime};
+use crate::step::{Message, Params, Step, WireTime};
+use crate::units::TimeUnit;
 
 /// The format version that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
@@ -21,8 +23,23 @@ const KNOWN_FEATURES: [&str; 5] = ["wait", "period", "unspecified", "plan", STAR
 const START_OUTPUTS: &str = "start_outputs";
 const LONGEST_LINE: u64 = 1 << 30;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Where a suite or a plan comes from. Its header records this, so that `run` finds the model again.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Provenance {
+    /// The model, as `FILE` or `FILE:Name`, or several GraphWalker files.
+    pub sources: Vec<String>,
+    /// What the model was loaded with.
+    pub settings: Settings,
+    /// The real length of its time unit; `None` for a virtual clock.
+    pub time_unit: Option<TimeUnit>,
+}
+
+/// The first line of a suite or a plan. Its generator adds the guarantee in numbers, such as the
+/// count of `tests` that follow: a file with fewer is cut off.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Header {
+    /// The version of the format.
     pub version: u32,
     /// The model's name.
     pub model: String,
@@ -35,7 +52,7 @@ pub(crate) struct Header {
     pub params: Params,
     /// The right answer to a reset.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub start_outputs: Vec<WireOutput>,
+    pub start_outputs: Vec<Message>,
     /// The real length of the model's time unit, such as `10ms`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_unit: Option<String>,
@@ -51,7 +68,7 @@ pub(crate) struct Header {
     /// The `--start` values that it was derived with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub starts: Vec<String>,
-    /// The guarantee in numbers, and whatever else the generator records.
+
     #[serde(flatten)]
     pub details: serde_json::Map<String, serde_json::Value>,
 }
@@ -62,15 +79,8 @@ impl Header {
             version: VERSION,
             model: model.into(),
             guarantee: guarantee.into(),
-            requires: Vec::new(),
             params,
-            start_outputs: Vec::new(),
-            starts: Vec::new(),
-            time_unit: None,
-            tolerance: None,
-            sources: Vec::new(),
-            settings: BTreeMap::new(),
-            details: serde_json::Map::new(),
+            ..Self::default()
         }
     }
 
@@ -79,14 +89,18 @@ impl Header {
     }
 
     pub fn with_start_outputs(mut self, outputs: &[Message]) -> Self {
-        self.start_outputs = outputs.iter().cloned().map(Into::into).collect();
+        self.start_outputs = outputs.into();
         self.requires.retain(|feature| feature != START_OUTPUTS);
         self.requires.extend((!outputs.is_empty()).then(|| START_OUTPUTS.into()));
         self
     }
 
-    pub fn start_outputs(&self) -> Vec<Message> {
-        self.start_outputs.iter().cloned().map(Into::into).collect()
+    /// Adds the fields of a struct.
+    pub fn with_details(mut self, details: &impl Serialize) -> Self {
+        if let Ok(serde_json::Value::Object(fields)) = serde_json::to_value(details) {
+            self.details.extend(fields);
+        }
+        self
     }
 
     /// The given settings, and those that the suite was derived with where none is given.
@@ -97,11 +111,15 @@ impl Header {
         starts.fold(settings, Settings::start)
     }
 
-    /// Records the `MODEL` arguments and their settings.
-    pub fn derived_from(&mut self, references: &[String], settings: &Settings) {
+    pub fn with_provenance(self, Provenance { sources, settings, time_unit }: &Provenance) -> Self {
         let setting = |name: &str| Some((name.to_owned(), settings.get(name)?.to_string()));
-        self.settings = settings.names().filter_map(setting).collect();
-        (self.sources, self.starts) = (references.to_vec(), settings.starts().to_vec());
+        Self {
+            sources: sources.clone(),
+            settings: settings.names().filter_map(setting).collect(),
+            starts: settings.starts().to_vec(),
+            time_unit: time_unit.as_ref().map(TimeUnit::to_string),
+            ..self
+        }
     }
 
     /// How many tests the generator wrote, if it said so.
@@ -126,7 +144,7 @@ impl Header {
 }
 
 /// Steps that run from the initial state.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Test {
     pub steps: Vec<Step>,
 }

@@ -19,7 +19,7 @@ const SUFFIXES: [(&str, i64); 7] = [
 
 /// The real length of one unit of a model's time.
 #[derive(Clone, Debug)]
-pub(crate) struct TimeUnit {
+pub struct TimeUnit {
     text: String,
     nanoseconds: Number,
 }
@@ -32,12 +32,12 @@ impl TimeUnit {
     }
 
     /// How many units this is.
-    pub fn count(&self, duration: Duration) -> Number {
+    pub(crate) fn count(&self, duration: Duration) -> Number {
         let nanoseconds = Number::from(i64::try_from(duration.as_nanos()).unwrap_or(i64::MAX));
         nanoseconds.checked_div(&self.nanoseconds).unwrap_or_default()
     }
 
-    pub fn seconds(&self) -> Number {
+    pub(crate) fn seconds(&self) -> Number {
         self.nanoseconds.checked_div(&1_000_000_000.into()).unwrap_or_default()
     }
 }
@@ -66,7 +66,7 @@ fn nanoseconds(text: &str) -> Option<Number> {
 }
 
 /// Reads a number of model units, or a duration such as `20ms` where the unit is known.
-pub(crate) fn in_model_units(text: &str, unit: Option<&TimeUnit>) -> Result<Number, &'static str> {
+pub fn in_model_units(text: &str, unit: Option<&TimeUnit>) -> Result<Number, &'static str> {
     let units = match (nanoseconds(text), unit) {
         (Some(_), None) => return Err("a duration needs --time-unit"),
         (Some(length), Some(unit)) => length.checked_div(&unit.nanoseconds),

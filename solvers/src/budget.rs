@@ -1,5 +1,6 @@
 //! Deadlines, cancellation, why a search stopped, and the work that it did.
 
+use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -34,6 +35,12 @@ pub struct Statistics {
 struct Counters {
     queries: AtomicU64,
     states: AtomicU64,
+}
+
+impl fmt::Display for StopReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["the time ran out", "the memory ran out", "interrupted"][*self as usize])
+    }
 }
 
 #[derive(Debug, Default)]

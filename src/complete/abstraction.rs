@@ -2,13 +2,13 @@
 
 use distinguo_solvers::{Budget, Number};
 
-use super::grid::{self, Constants, Grid, Timing};
-use super::mealy::{Input, Mealy, Output, State, Word};
+use super::grid::{Constants, Grid, Timing};
 use super::minimise::minimise;
-use super::remaining::Readings;
+use super::remaining::{Readings, common_divisor};
 use super::unfold::{Unfolder, Unfolding};
 use super::{Progress, checker, unless_spent};
 use crate::error::{Error, Result};
+use crate::explore::mealy::{Input, Mealy, Output, State, Word};
 use crate::formats::dot;
 use crate::ids::{Id, IdVec};
 use crate::model::Model;
@@ -54,7 +54,7 @@ impl Abstraction {
             let constants = unfolder.constants.clone();
             if let Some(old) = &grid {
                 if timing.time_step.is_none() && !constants.are_multiples_of(&old.step) {
-                    let finer = grid::common_divisor(&old.step, &constants.divisor);
+                    let finer = common_divisor(&old.step, &constants.divisor);
                     grid = Some(Grid::new(model, timing, &readings, finer));
                     continue;
                 }

@@ -4,9 +4,9 @@ use distinguo_solvers::Budget;
 
 use super::draft::Draft;
 use super::identifiers::Identifier;
-use super::mealy::{Input, State, Word};
 use super::separation::Separation;
 use super::{Progress, go_on};
+use crate::explore::mealy::{Input, State, Word};
 use crate::ids::Id;
 
 /// Visits the access sequences, and their extensions by up to one input more than there are extra

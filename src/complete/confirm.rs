@@ -2,45 +2,59 @@
 
 use std::path::Path;
 
-use distinguo_solvers::Budget;
+use distinguo_solvers::{Budget, with_deep_stack};
 use serde::de::DeserializeOwned;
 
 use super::abstraction::Abstraction;
 use super::checker::{self, Gap, Hints};
-use super::domain::{Domain, StateBound, WireHints};
+use super::domain::{FaultDomain, StateBound, WireHints};
 use super::grid::Timing;
-use super::mealy::{Input, State, Word};
 use super::{Progress, go_on, unless_spent};
 use crate::error::{Error, Result};
-use crate::interpreter::{Halt, Interpreter};
+use crate::explore::Replay;
+use crate::explore::mealy::{Input, State, Word};
+use crate::interpreter::Interpreter;
 use crate::model::Model;
-use crate::report::counted;
+use crate::query::{Options, pick_params};
+use crate::step::counted;
 use crate::step::{Params, Step, describe_outputs, listed};
 use crate::suite::{Header, SuiteReader};
-use crate::verify::{Options, pick_params};
 
 /// The inputs and ticks of a suite that is confirmed. They are all kept in memory.
 const MOST_SYMBOLS: usize = 2_000_000_000;
 /// Only the end of a longer access sequence is shown.
 const MOST_SHOWN: usize = 12;
 
-pub(crate) enum Confirmation {
+/// The answer of [`confirm`].
+#[derive(Clone, Debug, serde::Serialize, schemars::JsonSchema)]
+#[serde(tag = "verdict")]
+#[non_exhaustive]
+pub enum Confirmation {
+    /// The suite is complete.
+    #[serde(rename = "holds")]
     Confirmed {
+        /// What passing it shows, in words.
         guarantee: String,
-        domain: serde_json::Value,
+        /// The same in numbers.
+        fault_domain: FaultDomain,
     },
     /// A correct implementation would fail a test.
+    #[serde(rename = "violated")]
     Wrong {
+        /// Which step is wrong.
         reason: String,
     },
     /// The suite may be complete all the same.
+    #[serde(rename = "unknown")]
     Unconfirmed {
+        /// What the checker misses.
         reason: String,
     },
 }
 
-/// The bound and the timing take the place of those in the suite's header.
-pub(crate) fn confirm(
+/// Is a saved suite complete for the model? The bound and the timing take the place of those in the
+/// suite's header.
+pub fn confirm(
     model: &Model,
     suite: &Path,
     bound: Option<StateBound>,
@@ -49,7 +63,8 @@ pub(crate) fn confirm(
 ) -> Result<Confirmation> {
     let spent =
         Confirmation::Unconfirmed { reason: "the checker was stopped before it ended".into() };
-    Ok(unless_spent(examine(model, suite, bound, timing, budget))?.unwrap_or(spent))
+    Ok(unless_spent(with_deep_stack(|| examine(model, suite, bound, timing, budget)))?
+        .unwrap_or(spent))
 }
 
 fn examine(
@@ -60,9 +75,9 @@ fn examine(
     budget: &Budget,
 ) -> Progress<Confirmation> {
     let (header, mut reader) = SuiteReader::open(suite)?;
-    let claimed: Option<Domain> = detail(&header, "fault_domain", &reader)?;
+    let claimed: Option<FaultDomain> = detail(&header, "fault_domain", &reader)?;
     let hints: Option<WireHints> = detail(&header, "proof", &reader)?;
-    let recorded = claimed.as_ref().map(Domain::timing).unwrap_or_default();
+    let recorded = claimed.as_ref().map(FaultDomain::timing).unwrap_or_default();
     let timing = Timing {
         time_step: given.time_step.or(recorded.time_step),
         max_bound: given.max_bound.or(recorded.max_bound),
@@ -74,9 +89,9 @@ fn examine(
     let of = Abstraction::minimal(&model, &timing, budget)?;
 
     let interpreter = Interpreter::new(&model, &Params::new())?;
-    if header.start_outputs() != of.start_outputs {
+    if header.start_outputs != of.start_outputs {
         let [expected, given] =
-            [&header.start_outputs(), &of.start_outputs].map(|it| describe_outputs(Some(it)));
+            [&header.start_outputs, &of.start_outputs].map(|it| describe_outputs(Some(it)));
         let reason = format!(
             "{}:1: a reset expects {expected}, but the model gives {given}",
             suite.display()
@@ -107,14 +122,14 @@ fn examine(
         return Ok(Confirmation::Unconfirmed { reason });
     }
     let bound = bound.or(claimed.map(StateBound::Total)).unwrap_or(StateBound::Extra(0));
-    let domain = Domain::new(&model, &of, &timing, bound)?;
+    let domain = FaultDomain::new(&model, &of, &timing, bound)?;
     let hints = hints.and_then(|hints| hints.resolve(&of)).filter(|hints| hints.fit(&of.mealy));
     let hints = hints.unwrap_or_else(|| Hints::guess(&of.mealy, &words));
     Ok(match checker::gap(&of.mealy, &words, &hints, domain.extra_states, budget)? {
         Some(gap) => Confirmation::Unconfirmed { reason: explain(gap, &of, &hints) },
         None => Confirmation::Confirmed {
             guarantee: domain.describe(&model, &of),
-            domain: serde_json::json!(domain),
+            fault_domain: domain,
         },
     })
 }
@@ -132,14 +147,10 @@ fn detail<T: DeserializeOwned>(
 
 /// The first step whose expected outputs are not the model's.
 fn mistake(interpreter: &Interpreter, steps: &[Step]) -> Result<Option<String>, Error> {
-    let mut now = interpreter.start()?;
+    let mut replay = Replay::new(interpreter).0;
     for (number, step) in (1..).zip(steps) {
         let Some(expected) = &step.outputs else { break };
-        let reaction = interpreter.step(&mut now, &step.stimulus);
-        if let Some(halt @ (Halt::Fault(_) | Halt::Limit(_))) = &reaction.halt {
-            return Err(interpreter.error(halt));
-        }
-        let actual = interpreter.outputs(&reaction);
+        let actual = replay.step(step.stimulus.clone())?.outputs;
         if actual.as_ref() != Some(expected) {
             return Ok(Some(format!(
                 "step {number}, {}, expects {}, but the model gives {}",

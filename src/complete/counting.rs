@@ -4,14 +4,14 @@
 //! to it outnumber the implementation's states, the word has repeated a pair of states, so no
 //! shortest failing word goes further.
 
-use super::derive::Request;
 use super::draft::Draft;
 use super::identifiers;
-use super::mealy::{Input, State, Word};
+use super::request::Request;
 use super::separation::Separation;
 use super::state_cover::StateCover;
 use super::{Halted, Progress, go_on};
 use crate::error::Error;
+use crate::explore::mealy::{Input, State, Word};
 use crate::ids::IdVec;
 
 const LONGEST_WORD: usize = 2_000;

@@ -1,6 +1,7 @@
 //! The fault domain: which implementations a suite is sure to judge rightly.
 
 use distinguo_solvers::Number;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::abstraction::Abstraction;
@@ -8,8 +9,8 @@ use super::checker::Hints;
 use super::grid::{self, Timing};
 use crate::error::{Error, Result};
 use crate::model::Model;
-use crate::report::counted;
-use crate::step::{Stimulus, WireStimulus, WireTime};
+use crate::step::counted;
+use crate::step::{Stimulus, WireTime};
 
 const MOST_EXTRA_STATES: usize = 200;
 
@@ -46,18 +47,20 @@ impl StateBound {
     }
 }
 
-/// The guarantee in numbers, as a suite's header holds it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Domain {
-    /// Of the minimal specification.
+/// The implementations that a complete suite is sure to judge rightly.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FaultDomain {
+    /// The states of the minimal specification.
     pub states: usize,
+    /// How many more an implementation may have.
     pub extra_states: usize,
+    /// How many it may have in all.
     pub max_states: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub time: Option<TimeDomain>,
+    pub(super) time: Option<TimeDomain>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct TimeDomain {
     step: WireTime,
     tick: WireTime,
@@ -69,8 +72,8 @@ pub(super) struct TimeDomain {
     delays_off_grid: bool,
 }
 
-impl Domain {
-    pub fn new(
+impl FaultDomain {
+    pub(super) fn new(
         model: &Model,
         of: &Abstraction,
         timing: &Timing,
@@ -93,7 +96,7 @@ impl Domain {
     }
 
     /// What gives this grid again.
-    pub fn timing(&self) -> Timing {
+    pub(super) fn timing(&self) -> Timing {
         let Some(time) = self.time.clone() else { return Timing::default() };
         Timing {
             time_step: Some(time.step.0),
@@ -103,7 +106,7 @@ impl Domain {
     }
 
     /// The guarantee in words.
-    pub fn describe(&self, model: &Model, of: &Abstraction) -> String {
+    pub(super) fn describe(&self, model: &Model, of: &Abstraction) -> String {
         let (name, most) = (model.name(), counted(self.max_states, "state"));
         let verdict = if of.mealy.is_complete() {
             format!("fails unless it is equivalent to {name}")
@@ -146,21 +149,20 @@ impl Domain {
 /// [`Hints`] as a suite's header holds them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct WireHints {
-    state_cover: Vec<(usize, WireStimulus)>,
+    state_cover: Vec<(usize, Stimulus)>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     separable_sets: Vec<Vec<usize>>,
 }
 
 impl WireHints {
     pub fn new(hints: &Hints, of: &Abstraction) -> Self {
-        let links =
-            hints.state_cover.iter().map(|(at, input)| (*at, of.stimuli[*input].clone().into()));
+        let links = hints.state_cover.iter().map(|(at, input)| (*at, of.stimuli[*input].clone()));
         Self { state_cover: links.collect(), separable_sets: hints.separable_sets.clone() }
     }
 
     /// `None` if they name an input that the model lacks.
     pub fn resolve(self, of: &Abstraction) -> Option<Hints> {
-        let link = |(at, wire)| Some((at, of.input(&Stimulus::try_from(wire).ok()?)?));
+        let link = |(at, stimulus)| Some((at, of.input(&stimulus)?));
         let state_cover = self.state_cover.into_iter().map(link).collect::<Option<_>>()?;
         Some(Hints { state_cover, separable_sets: self.separable_sets })
     }

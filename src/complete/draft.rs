@@ -5,9 +5,9 @@
 
 use std::cell::Cell;
 
-use super::mealy::{Input, Mealy, State, Word};
 use super::separation::Separation;
 use super::state_cover::{StateCover, Transition};
+use crate::explore::mealy::{Input, Mealy, State, Word};
 use crate::ids::{Id, IdVec, ids};
 
 ids! { Node, Test }
@@ -52,7 +52,7 @@ pub(super) struct Draft<'a> {
     /// What a test that ends in a state is worth to that state's own transitions.
     pub reserves: IdVec<State, f32>,
     /// The inputs and resets spent on getting to each state, and how often that was needed.
-    pub fares: IdVec<State, (usize, usize)>,
+    pub access_costs: IdVec<State, (usize, usize)>,
     /// The states, and the unverified transitions, where tests have come to end. The reader clears it.
     pub arrivals: Vec<(State, Option<Input>)>,
     visits: IdVec<State, usize>,
@@ -73,7 +73,7 @@ impl<'a> Draft<'a> {
             next_end: IdVec::default(),
             entrances: mealy.per_state(Vec::new()),
             reserves: mealy.per_state(0.0),
-            fares: mealy.per_state((0, 0)),
+            access_costs: mealy.per_state((0, 0)),
             arrivals: Vec::new(),
             visits: mealy.per_state(0),
             searches: 0,
@@ -215,7 +215,7 @@ impl<'a> Draft<'a> {
 
     /// A test that is in a state: one that came there over verified transitions, or a new one.
     fn approach(&mut self, goal: State) -> Option<Test> {
-        let (test, fare) = match self.nearest_end(goal) {
+        let (test, cost) = match self.nearest_end(goal) {
             None => (self.start_test(goal), self.cover.depths[goal] + 1),
             Some((state, transfer)) => {
                 let test = self.take_end(Self::node(state))?;
@@ -223,7 +223,7 @@ impl<'a> Draft<'a> {
                 (test, transfer.len())
             }
         };
-        self.fares[goal] = (self.fares[goal].0 + fare, self.fares[goal].1 + 1);
+        self.access_costs[goal] = (self.access_costs[goal].0 + cost, self.access_costs[goal].1 + 1);
         Some(test)
     }
 

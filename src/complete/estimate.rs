@@ -1,7 +1,7 @@
 //! The size of a suite, before it is built. Sizes are floats, since they grow exponentially.
 
-use super::mealy::{Mealy, State, Word};
 use super::state_cover::StateCover;
+use crate::explore::mealy::{Mealy, State, Word};
 use crate::ids::IdVec;
 
 /// The longest paths that end in one state, of those that a complete suite must identify.

@@ -2,16 +2,18 @@
 
 use distinguo_solvers::Number;
 
-use super::remaining::Readings;
+use super::remaining::{Readings, common_divisor};
 use crate::error::{Error, Result};
 use crate::model::{Machine, Model, Transition};
 
-/// What the user asks of the grid. A step or a bound makes even an untimed model count as timed.
+/// What is asked of the grid of an abstraction. With either, even an untimed model counts as timed.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Timing {
+pub struct Timing {
+    /// The implementation's time constants are multiples of this.
     pub time_step: Option<Number>,
+    /// The implementation may have timed guards, with constants up to this.
     pub max_bound: Option<Number>,
-    pub tolerance: Number,
+    pub(super) tolerance: Number,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,12 +72,6 @@ impl Constants {
             "a larger --time-step".into()
         }
     }
-}
-
-/// The largest rational of which both are multiples.
-pub(super) fn common_divisor(one: &Number, other: &Number) -> Number {
-    let scale = &one.denominator() * &other.denominator();
-    (one * &scale).gcd(&(other * &scale)).checked_div(&scale).unwrap_or_default()
 }
 
 /// Whether the model has one clock, which every transition restarts. A delay then matters only

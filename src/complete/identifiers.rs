@@ -2,10 +2,10 @@
 
 use distinguo_solvers::Budget;
 
-use super::mealy::{Input, Mealy, Output, State, Word};
 use super::separation::Separation;
 use super::state_cover::StateCover;
 use super::{Progress, go_on};
+use crate::explore::mealy::{Input, Mealy, Output, State, Word};
 use crate::ids::{Id, IdVec};
 
 pub(super) type Identifier = Vec<Word>;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::mealy::{Mealy, Move, Predecessors, State};
+use crate::explore::mealy::{Mealy, Move, Predecessors, State};
 use crate::ids::{Id, IdVec, ids};
 
 ids! { Block }

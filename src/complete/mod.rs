@@ -12,10 +12,11 @@ mod draft;
 mod estimate;
 mod grid;
 mod identifiers;
-mod mealy;
 mod minimise;
+mod progress;
 mod prune;
 mod remaining;
+mod request;
 mod separation;
 mod state_cover;
 mod suite;
@@ -24,51 +25,11 @@ mod tests;
 mod unfold;
 
 pub(crate) use abstraction::Abstraction;
-pub(crate) use confirm::{Confirmation, confirm};
-pub use derive::Method;
-use distinguo_solvers::Budget;
-pub use domain::StateBound;
-pub(crate) use grid::Timing;
-use mealy::Word;
+pub use confirm::{Confirmation, confirm};
+pub use domain::{FaultDomain, StateBound};
+pub use grid::Timing;
+use progress::{Halted, Progress, go_on, unless_spent};
+pub use request::Method;
 pub use suite::{CompleteOptions, CompleteSuite, complete_suite};
 
-use crate::error::Error;
-
-/// Why a piece of work has no result.
-#[derive(Debug)]
-pub(crate) enum Halted {
-    /// The budget ran out.
-    Spent,
-    /// The suite is past a limit. The estimate counts inputs, ticks and resets.
-    TooLarge {
-        estimate: f64,
-    },
-    Failed(Error),
-}
-
-impl From<Error> for Halted {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-type Progress<T> = Result<T, Halted>;
-
-fn go_on(budget: &Budget) -> Progress<()> {
-    if budget.is_spent() { Err(Halted::Spent) } else { Ok(()) }
-}
-
-/// `None` if the budget ran out.
-fn unless_spent<T>(progress: Progress<T>) -> Result<Option<T>, Error> {
-    match progress {
-        Ok(result) => Ok(Some(result)),
-        Err(Halted::Spent) => Ok(None),
-        Err(Halted::TooLarge { .. }) => Err(Error::Limit("the suite is too large".into())),
-        Err(Halted::Failed(error)) => Err(error),
-    }
-}
-
-/// Inputs, plus one reset for each test.
-fn size(tests: &[Word]) -> usize {
-    tests.iter().map(|test| test.len() + 1).sum()
-}
+use crate::explore::mealy::size;

@@ -3,7 +3,7 @@
 use distinguo_solvers::Budget;
 
 use super::Progress;
-use super::mealy::Word;
+use crate::explore::mealy::Word;
 
 /// Cuts tests short while `is_complete` accepts the suite, and asks it at most `questions` times.
 pub(super) fn prune(

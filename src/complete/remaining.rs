@@ -6,7 +6,6 @@
 use distinguo_solvers::Number;
 use rustc_hash::FxHashMap;
 
-use super::grid::common_divisor;
 use crate::error::{Error, Result};
 use crate::ids::IdVec;
 use crate::model::form::progression;
@@ -210,4 +209,10 @@ impl<'m> Forms<'m> {
             _ => any(&expr.operands()),
         }
     }
+}
+
+/// The largest rational of which both are multiples.
+pub(super) fn common_divisor(one: &Number, other: &Number) -> Number {
+    let scale = &one.denominator() * &other.denominator();
+    (one * &scale).gcd(&(other * &scale)).checked_div(&scale).unwrap_or_default()
 }

@@ -2,8 +2,8 @@
 
 use distinguo_solvers::Budget;
 
-use super::mealy::{Input, Mealy, Predecessors, State, Word};
 use super::{Halted, Progress, go_on};
+use crate::explore::mealy::{Input, Mealy, Predecessors, State, Word};
 use crate::ids::Id;
 
 /// The table takes two bytes for each ordered pair.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::mealy::{Input, Mealy, State, Word};
+use crate::explore::mealy::{Input, Mealy, State, Word};
 use crate::ids::IdVec;
 
 /// A spanning tree. Each state comes after its parent.

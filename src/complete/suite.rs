@@ -9,17 +9,18 @@ use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::abstraction::{Abstraction, Piece};
-use super::derive::{self, Method, Request, Suite};
-use super::domain::{Domain, StateBound, WireHints};
+use super::derive::{self, Suite};
+use super::domain::{FaultDomain, StateBound, WireHints};
 use super::grid::Timing;
+use super::request::{Method, Request};
 use super::separation::MOST_STATES;
 use super::{Halted, Progress, unless_spent};
 use crate::error::{Error, Result};
 use crate::model::Model;
-use crate::report::counted;
-use crate::step::{Message, Params, Step};
-use crate::suite::{Header, SuiteWriter};
-use crate::verify::{Options, pick_params};
+use crate::query::{Options, pick_params};
+use crate::step::counted;
+use crate::step::{Message, Params, Size, Step, WireTime};
+use crate::suite::{Header, Provenance, SuiteWriter};
 
 /// Searches recurse as deep as a test is long. Pages are mapped only as they are touched.
 const STACK_BYTES: usize = 64 << 20;
@@ -71,15 +72,23 @@ impl Default for CompleteOptions {
 }
 
 /// Tests that every faulty implementation in a fault domain fails. A checker has confirmed that.
-#[derive(Debug)]
+#[derive(Debug, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct CompleteSuite {
-    abstraction: Abstraction,
-    suite: Suite,
-    method: Method,
-    domain: Domain,
+    #[serde(flatten)]
+    pub(crate) size: Size,
+    /// The method that was used, which is state counting wherever the others promise nothing.
+    pub(crate) method: &'static str,
+    /// What passing the suite shows, in words.
     guarantee: String,
+    fault_domain: FaultDomain,
     params: Params,
+    #[serde(skip)]
+    header: Header,
+    #[serde(skip)]
+    abstraction: Abstraction,
+    #[serde(skip)]
+    suite: Suite,
 }
 
 /// Derives a complete suite for a model whose unfolding is finite, or whose timed abstraction is.
@@ -120,7 +129,7 @@ fn build(model: &Model, options: &CompleteOptions) -> Progress<CompleteSuite> {
         tolerance: options.tolerance.clone(),
     };
     let abstraction = Abstraction::minimal(model, &timing, budget)?;
-    let domain = Domain::new(model, &abstraction, &timing, options.states)?;
+    let domain = FaultDomain::new(model, &abstraction, &timing, options.states)?;
     let (extra_states, limit) = (domain.extra_states, options.max_size.min(LARGEST_SIZE) as f64);
     // It takes two words to pin a clock's value, one for each side.
     let fewest_words = if abstraction.grid.is_some() { 2 } else { 1 };
@@ -143,7 +152,33 @@ fn build(model: &Model, options: &CompleteOptions) -> Progress<CompleteSuite> {
         suite.tests.push(Vec::new());
     }
     let guarantee = domain.describe(model, &abstraction);
-    Ok(CompleteSuite { abstraction, suite, method, domain, guarantee, params })
+    let header =
+        Header::new(model.name(), &guarantee, params.clone()).with_tolerance(&timing.tolerance);
+    let method =
+        if suite.hints.separable_sets.is_empty() { method.name() } else { "state counting" };
+    let size = size(&abstraction, &suite);
+    Ok(CompleteSuite {
+        size,
+        method,
+        guarantee,
+        fault_domain: domain,
+        params,
+        header,
+        abstraction,
+        suite,
+    })
+}
+
+fn size(of: &Abstraction, suite: &Suite) -> Size {
+    let waiting_time = of.grid.as_ref().map(|_| WireTime(Number::ZERO));
+    let mut size = Size { tests: suite.tests.len(), waiting_time, ..Size::default() };
+    for piece in suite.tests.iter().flat_map(|word| of.pieces(word)) {
+        size.add(match &piece {
+            Piece::Silence(time) => Some(time),
+            Piece::Transition(_, input) => of.stimuli[*input].time(),
+        });
+    }
+    size
 }
 
 fn refusal(estimate: f64, of: &Abstraction, request: &Request) -> Error {
@@ -183,15 +218,6 @@ fn refusal(estimate: f64, of: &Abstraction, request: &Request) -> Error {
     ))
 }
 
-/// The size of a suite.
-#[derive(Default)]
-pub(crate) struct Totals {
-    pub steps: usize,
-    pub inputs: usize,
-    /// `None` for an untimed suite.
-    pub waiting: Option<Number>,
-}
-
 impl CompleteSuite {
     /// The steps of each test, which starts from the initial state.
     pub fn tests(&self) -> impl ExactSizeIterator<Item = Vec<Step>> {
@@ -214,7 +240,7 @@ impl CompleteSuite {
 
     /// The states of the minimal specification, or of its minimal abstraction.
     pub fn states(&self) -> usize {
-        self.domain.states
+        self.fault_domain.states
     }
 
     /// The values of the params for which the guarantee holds.
@@ -222,41 +248,12 @@ impl CompleteSuite {
         &self.params
     }
 
-    /// The method that was used, which is state counting wherever the others promise nothing.
-    pub(crate) fn method(&self) -> &'static str {
-        if self.suite.hints.separable_sets.is_empty() {
-            self.method.name()
-        } else {
-            "state counting"
-        }
-    }
-
-    pub(crate) fn totals(&self) -> Totals {
-        let (of, mut totals, mut waiting) = (&self.abstraction, Totals::default(), Number::ZERO);
-        for piece in self.suite.tests.iter().flat_map(|word| of.pieces(word)) {
-            totals.steps += 1;
-            match (piece, &of.grid) {
-                (Piece::Silence(time), _) => waiting = &waiting + &time,
-                (Piece::Transition(_, input), Some(grid)) if Some(input) == of.tick() => {
-                    waiting = &waiting + &grid.tick;
-                }
-                _ => totals.inputs += 1,
-            }
-        }
-        Totals { waiting: of.grid.as_ref().and(Some(waiting)), ..totals }
-    }
-
-    /// The guarantee in numbers.
-    pub(crate) fn domain(&self) -> serde_json::Value {
-        json!(self.domain)
-    }
-
     /// Streams the suite to a file. `go_on` is asked after each test, and if it says no, nothing
     /// is written and the result is `false`.
-    pub(crate) fn save(
+    pub fn save(
         &self,
         path: &Path,
-        header: Header,
+        provenance: &Provenance,
         go_on: impl Fn() -> bool,
     ) -> Result<bool> {
         #[derive(Serialize)]
@@ -264,11 +261,15 @@ impl CompleteSuite {
             steps: Vec<&'a RawValue>,
         }
         let of = &self.abstraction;
-        let mut header = header.with_start_outputs(self.start_outputs());
+        let mut header = self
+            .header
+            .clone()
+            .with_provenance(provenance)
+            .with_start_outputs(self.start_outputs());
         header.requires.extend(of.grid.as_ref().map(|_| "wait".into()));
         header.details.insert("tests".into(), self.tests().len().into());
-        header.details.insert("method".into(), self.method().into());
-        header.details.insert("fault_domain".into(), self.domain());
+        header.details.insert("method".into(), self.method.into());
+        header.details.insert("fault_domain".into(), json!(self.fault_domain));
         header.details.insert("proof".into(), json!(WireHints::new(&self.suite.hints, of)));
         let mut writer = SuiteWriter::create(path, &header)?;
         // Millions of steps repeat a few transitions, so each is turned into JSON once.

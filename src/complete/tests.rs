@@ -1,14 +1,14 @@
 //! The generators and the checker, against a search through the whole fault domain.
 
-use clap::ValueEnum;
 use distinguo_solvers::Budget;
 use fastrand::Rng;
 
 use super::checker::{self, Hints};
-use super::derive::{Method, Request, Suite, derive};
-use super::mealy::{Input, Mealy, Move, Output, State, Word};
+use super::derive::{Suite, derive};
 use super::minimise::minimise;
+use super::request::{Method, Request};
 use super::separation::Separation;
+use crate::explore::mealy::{Input, Mealy, Move, Output, State, Word};
 use crate::ids::Id;
 
 /// A minimal machine with two or three outputs, which leaves so many cells in ten unspecified.
@@ -143,7 +143,7 @@ fn no_faulty_machine_in_the_domain_passes_a_suite() {
         let (states, holes) = (random.usize(1..=[6, 4, 3][extra]), [0, 0, 1, 3][round % 4]);
         let mealy = random_machine(&mut random, states, inputs, holes);
         let most = mealy.states().len() + extra;
-        for method in Method::value_variants() {
+        for method in &[Method::Convergent, Method::W, Method::Wp, Method::Hsi, Method::H] {
             let Some(Suite { tests, hints }) = suite(&mealy, *method, extra) else { continue };
             let Some(escapes) = Adversary::escapes(&mealy, &tests, most) else { continue };
             assert!(!escapes, "{method:?} {extra} {mealy:?}");
@@ -196,7 +196,7 @@ fn larger_suites_are_confirmed_even_without_their_hints() {
     let (mut random, budget) = (Rng::with_seed(3), Budget::unlimited());
     for round in 0..20 {
         let mealy = random_machine(&mut random, 10 + 2 * round, 3, 0);
-        for method in Method::value_variants() {
+        for method in &[Method::Convergent, Method::W, Method::Wp, Method::Hsi, Method::H] {
             let Some(Suite { tests, .. }) = suite(&mealy, *method, round % 2) else { continue };
             if *method == Method::W {
                 let hints = Hints::guess(&mealy, &tests);

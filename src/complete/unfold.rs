@@ -4,14 +4,15 @@ use distinguo_solvers::{Budget, Number};
 use rustc_hash::FxHashMap;
 
 use super::grid::{Constants, Grid};
-use super::mealy::{Input, Mealy, Move, Output, State};
 use super::remaining::Readings;
 use super::{Progress, go_on};
 use crate::error::{Error, Result};
+use crate::explore::mealy::{Input, Mealy, Move, Output, State};
+use crate::explore::{Graph, NodeId, OutputsId, every_argument};
 use crate::ids::{Id, IdVec};
 use crate::interpreter::{Configuration, Emission, Halt, Interpreter, MachineState};
-use crate::model::{ComponentId, Expr, ExprKind, InputId, Model, Signature, StateId, Trigger};
-use crate::report::counted;
+use crate::model::{ComponentId, Expr, ExprKind, InputId, Model, StateId, Trigger};
+use crate::step::counted;
 use crate::step::{Message, Params, Stimulus};
 
 const MOST_INPUTS: usize = 100_000;
@@ -49,7 +50,8 @@ impl<'m> Unfolder<'m> {
     pub fn new(model: &'m Model, readings: &'m Readings, budget: &'m Budget) -> Result<Self> {
         let mut inputs = Vec::new();
         for (id, signature) in model.first().inputs.entries() {
-            let Some(all) = arguments(signature, MOST_INPUTS.saturating_sub(inputs.len())) else {
+            let Some(all) = every_argument(signature, MOST_INPUTS.saturating_sub(inputs.len()))
+            else {
                 return Err(Error::Limit(format!(
                     "a complete suite sends every input with all its arguments, and with `{}` \
                      that makes more than {}; narrow its types, or {USE_COVER}",
@@ -91,42 +93,46 @@ impl<'m> Unfolder<'m> {
         // Two states of a Moore machine may differ in their own output alone. To keep them apart, a
         // step's output also says which answer came before it, which a test has seen by then.
         let is_moore = self.interpreter.model.first().is_moore && grid.is_none();
-        let remembered =
-            |emitted: &[Emission]| if is_moore { emitted.to_vec() } else { Vec::new() };
         if let Some(grid) = grid {
             self.settle(&mut initial, None, &grid.lead, grid);
         }
-        let mut states = FxHashMap::from_iter([(initial.clone(), State::default())]);
-        let mut queue = std::collections::VecDeque::from([(initial, remembered(&start.outputs))]);
-        let mut known: FxHashMap<[Vec<Emission>; 2], Output> = FxHashMap::default();
+        // States get their numbers in breadth-first order, and so are all reachable.
+        let (mut graph, start_outputs) =
+            (Graph::default(), self.interpreter.messages(&start.outputs));
+        graph.configurations.id(initial);
+        let mut arrivals: IdVec<NodeId, OutputsId> =
+            [graph.outputs.id(start.outputs)].into_iter().collect();
+        let mut known: FxHashMap<(Option<OutputsId>, OutputsId), Output> = FxHashMap::default();
         let (mut outputs, mut moves) = (IdVec::default(), Vec::new());
-        while let Some((source, before)) = queue.pop_front() {
+        for node in (0..).map(NodeId::new) {
+            let Some(before) = arrivals.get(node.index()).map(|it| is_moore.then_some(*it)) else {
+                break;
+            };
             go_on(self.budget)?;
-            self.charge(&source, stimuli.len(), states.len(), grid)?;
+            self.charge(&graph.configurations[node], stimuli.len(), arrivals.len(), grid)?;
             for input in stimuli.ids() {
-                let Some((target, emitted)) = self.step(&source, input, grid)? else {
+                let Some((target, emitted)) =
+                    self.step(&graph.configurations[node], input, grid)?
+                else {
                     moves.push(None);
                     continue;
                 };
-                let last = remembered(&emitted);
-                let output =
-                    *known.entry([before.clone(), emitted]).or_insert_with_key(|[_, emitted]| {
-                        let signatures = &self.interpreter.model.last().outputs;
-                        let message =
-                            |sent: &Emission| signatures[sent.output].message(&sent.cells);
-                        outputs.push(emitted.iter().map(message).collect())
-                    });
-                let fresh = State::new(states.len());
-                let target = *states.entry(target).or_insert_with_key(|target| {
-                    queue.push_back((target.clone(), last));
-                    fresh
-                });
-                moves.push(Some(Move { target, output }));
+                let (target, emitted) =
+                    (graph.configurations.id(target).index(), graph.outputs.id(emitted));
+                if target == arrivals.len() {
+                    arrivals.push(emitted);
+                }
+                let messages = || outputs.push(self.interpreter.messages(&graph.outputs[emitted]));
+                let output = *known.entry((before, emitted)).or_insert_with(messages);
+                moves.push(Some(Move { target: State::new(target), output }));
             }
         }
-        let mealy = Mealy::new(states.len(), stimuli.len(), moves);
-        let start_outputs = self.interpreter.outputs(&start).unwrap_or_default();
-        Ok(Unfolding { mealy, stimuli, outputs, start_outputs })
+        Ok(Unfolding {
+            mealy: Mealy::new(arrivals.len(), stimuli.len(), moves),
+            stimuli,
+            outputs,
+            start_outputs,
+        })
     }
 
     /// `None` if the step is unspecified.
@@ -203,7 +209,7 @@ impl<'m> Unfolder<'m> {
             for bound in [&at.low].into_iter().chain(&at.high).map(|bound| &bound.value) {
                 let all = match transition.trigger {
                     Trigger::Input(input) if reads_arguments(bound) => {
-                        arguments(&machine.inputs[input], MOST_INPUTS)
+                        every_argument(&machine.inputs[input], MOST_INPUTS)
                     }
                     _ => Some(vec![Vec::new()]),
                 };
@@ -258,19 +264,4 @@ impl<'m> Unfolder<'m> {
 
 fn reads_arguments(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Local(_)) || expr.operands().into_iter().any(reads_arguments)
-}
-
-/// All values of a message's cells; `None` if there are more than `most`.
-fn arguments(signature: &Signature, most: usize) -> Option<Vec<Vec<Number>>> {
-    let mut all = vec![Vec::new()];
-    for ty in signature.cells() {
-        let (low, high) = ty.bounds()?;
-        let last = (&high - &low).to_i64().filter(|last| *last < (most / all.len()) as i64)?;
-        let values = || (0..=last).map(|offset| &low + &Number::from(offset));
-        let longer = |cells: &Vec<Number>| {
-            values().map(|value| [&cells[..], &[value]].concat()).collect::<Vec<_>>()
-        };
-        all = all.iter().flat_map(longer).collect();
-    }
-    Some(all)
 }

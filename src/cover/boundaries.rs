@@ -3,26 +3,26 @@
 use distinguo_solvers::Number;
 use rustc_hash::FxHashSet;
 
-use super::comparisons::{Comparison, watch_each};
-use super::goals::{Label, name, state_name};
-use super::margins;
-use super::watch::{Mark, Watch};
+use super::goals::{Label, add, name, state_name};
 use crate::error::Result;
+use crate::explore::{Comparison, Replay, mark_comparisons, tolerance};
 use crate::interpreter::Interpreter;
 use crate::model::form::progression;
-use crate::model::{BinaryOp, ComponentId, Expr, ExprKind, Model, TransitionId, Trigger, Type};
+use crate::model::{
+    BinaryOp, ComponentId, Expr, ExprKind, Machine, Model, TransitionId, Trigger, Type,
+};
 use crate::source::Span;
-use crate::step::{Params, Stimulus};
+use crate::step::{Params, Step, Stimulus};
 
-pub(super) fn goals(model: &Model, watch: &mut Watch, tolerance: &Number) -> Vec<Label> {
-    let mut labels = super::goals::transitions(model, watch);
-    watch_each(watch, &mut |watch, id, comparison| {
-        let (component, span) = (comparison.component, comparison.span);
+pub(super) fn goals(model: &Model, marked: &mut Model, tolerance: &Number) -> Vec<Label> {
+    let mut labels = super::goals::transitions(model, marked);
+    let mut marks = |component: ComponentId, id, comparison: &Comparison| {
+        let span = comparison.span;
         let text = model.components[component].source.phrase(span);
         let mark = |(condition, what): (Expr, String)| {
             let description = format!("{}, {what}", name(model, component, id));
-            labels.push(Label { component, transitions: vec![id], span, description });
-            (Mark::Goal(watch.goal()), comparison.decides.clone().and(condition))
+            let label = Label { component, transitions: vec![id], span, description };
+            (add(&mut labels, label), comparison.decides.clone().and(condition))
         };
         let placed = |(condition, place)| match comparison.is_bound() {
             true => (condition, format!("the clock {place} `{text}`")),
@@ -34,9 +34,12 @@ pub(super) fn goals(model: &Model, watch: &mut Watch, tolerance: &Number) -> Vec
             [(holds.clone(), format!("`{text}` true")), (holds.not(), format!("`{text}` false"))];
         let results = results.into_iter().filter(|_| !comparison.is_bound());
         sides(comparison, tolerance).into_iter().map(placed).chain(results).map(mark).collect()
-    });
+    };
     for component in model.components.ids() {
-        labels.extend(deadlines(model, component, watch, tolerance));
+        mark_comparisons(&mut marked.components[component], |id, it| marks(component, id, it));
+    }
+    for component in model.components.ids() {
+        deadlines((model, component), &mut marked.components[component], tolerance, &mut labels);
     }
     labels
 }
@@ -75,14 +78,14 @@ fn sides(comparison: &Comparison, tolerance: &Number) -> Vec<(Expr, String)> {
 /// An input just before each deadline and each timer runs out. The other side of these boundaries
 /// is a timeout's own transition.
 fn deadlines(
-    model: &Model,
-    component: ComponentId,
-    watch: &mut Watch,
+    (model, component): (&Model, ComponentId),
+    marked: &mut Machine,
     tolerance: &Number,
-) -> Vec<Label> {
-    let (machine, mut labels) = (&model.components[component], Vec::new());
+    labels: &mut Vec<Label>,
+) {
+    let machine = &model.components[component];
     let time = |kind| Expr::new(kind, Type::Real, Span::default());
-    let mut add = |left: Expr, among: &[TransitionId], timeout: Trigger, what: String| {
+    let mut before = |left: Expr, among: &[TransitionId], timeout: Trigger, what: String| {
         let with = |wanted: &dyn Fn(Trigger) -> bool| -> Vec<TransitionId> {
             among.iter().copied().filter(|id| wanted(machine.transitions[*id].trigger)).collect()
         };
@@ -96,61 +99,58 @@ fn deadlines(
         let safely = (*tolerance >= Number::ONE)
             .then(|| (is(BinaryOp::Eq, tolerance.clone()), tolerance.to_string()));
         for (condition, distance) in [just].into_iter().chain(safely) {
-            let goal = Mark::Goal(watch.goal());
+            let description = format!("an input {distance} before {what}");
+            let goal = add(
+                labels,
+                Label { component, transitions: transitions.clone(), span, description },
+            );
             inputs
                 .iter()
-                .for_each(|id| watch.transition_if(component, *id, condition.clone(), goal));
-            let description = format!("an input {distance} before {what}");
-            labels.push(Label { component, transitions: transitions.clone(), span, description });
+                .for_each(|id| goal.put_on(&mut marked.transitions[*id], condition.clone()));
         }
     };
     for (id, state) in machine.states.entries() {
         let left = Expr::binary(BinaryOp::Sub, time(ExprKind::Deadline), time(ExprKind::Clock));
         let what = format!("the deadline of `{}`", state_name(model, component, id));
-        add(left, &state.transitions, Trigger::After, what);
+        before(left, &state.transitions, Trigger::After, what);
     }
     let all: Vec<TransitionId> = machine.transitions.ids().collect();
     for (id, timer) in machine.timers.entries() {
-        add(
+        before(
             time(ExprKind::Remaining(id)),
             &all,
             Trigger::Expiry(id),
             format!("`{timer}` runs out"),
         );
     }
-    labels
 }
 
 /// A wait does not say when its outputs came. So the first wait in which a timeout emits is split
 /// just before that, where nothing may have come yet.
 pub(super) fn pin_timeouts(
     model: &Model,
-    tests: &mut [Vec<Stimulus>],
+    tests: &mut [Vec<Step>],
     tolerance: &Number,
 ) -> Result<()> {
-    let (interpreter, gap) = (Interpreter::new(model, &Params::new())?, margins::gap(tolerance));
+    let (interpreter, gap) = (Interpreter::new(model, &Params::new())?, tolerance::gap(tolerance));
     let mut pinned = FxHashSet::default();
-    let waits = |test: &[Stimulus]| test.iter().any(|step| matches!(step, Stimulus::Wait(_)));
-    for test in tests.iter_mut().filter(|test| waits(test)) {
-        let mut now = interpreter.start()?;
-        for stimulus in std::mem::take(test) {
+    for test in tests.iter_mut().filter(|test| !test.iter().all(Step::is_input)) {
+        let mut replay = Replay::new(&interpreter).0;
+        for Step { stimulus, .. } in std::mem::take(test) {
             let Stimulus::Wait(mut rest) = stimulus else {
-                interpreter.step(&mut now, &stimulus);
-                test.push(stimulus);
+                test.push(replay.step(stimulus)?);
                 continue;
             };
-            let mut passed = Number::ZERO;
-            while let Some(next) = interpreter.next_timeout(&now).filter(|next| *next <= rest) {
-                let reaction = interpreter.wait(&mut now, &next);
+            let (mut ahead, mut passed) = (replay.clone(), Number::ZERO);
+            while let Some((next, reaction)) = ahead.time_out(&rest) {
                 let room = if passed.is_zero() { next > gap } else { next >= &gap + tolerance };
                 (passed, rest) = (&passed + &next, &rest - &next);
                 if room && !reaction.outputs.is_empty() && pinned.insert(reaction.fired) {
-                    test.push(Stimulus::Wait(&passed - &gap));
+                    test.push(replay.step(Stimulus::Wait(&passed - &gap))?);
                     passed = gap.clone();
                 }
             }
-            interpreter.wait(&mut now, &rest);
-            test.push(Stimulus::Wait(&passed + &rest));
+            test.push(replay.step(Stimulus::Wait(&passed + &rest))?);
         }
     }
     Ok(())

@@ -7,23 +7,39 @@ use bitvec::vec::BitVec;
 use distinguo_solvers::Budget;
 use fastrand::Rng;
 
-use super::pursuit::{Position, Pursuit};
-use super::space::{EdgeId, Space};
-use super::watch::GoalId;
-use crate::ids::{Id, IdVec};
+use super::objective::{Objective, Position};
+use super::options::CoverOptions;
 
-/// The edges of a test, from the start.
-pub(super) type Path = Vec<EdgeId>;
+use super::postman;
+use super::space::{EdgeId, Path, Space};
+use crate::error::Result;
+use crate::explore::{GoalId, Graph};
+use crate::ids::{Id, IdVec};
+use crate::model::Model;
+
+/// What further passes may take, in [`Graph::work`]: a second or two. Trimming gets as much.
+pub(super) const WORK: u64 = 20_000_000;
+const MOST_PASSES: usize = 200;
+/// The best passes give the candidates.
+const PASSES_KEPT: usize = 10;
 
 pub(super) struct Chainer<'c, P> {
     pub space: Space<'c>,
-    pub pursuit: P,
-    pub reset_cost: u64,
-    pub random: Rng,
+    pub objective: P,
+    /// What the engine is asked about.
+    pub model: &'c Model,
+    reset_cost: u64,
+    random: Rng,
     /// Of all stages together. Once it is spent, [`Chainer::reached`] leaves out goals.
-    pub budget: Budget,
+    budget: Budget,
     /// For each goal that is known to be feasible, the shortest known test that reaches it.
     pub witnesses: IdVec<GoalId, Option<Witness>>,
+    /// The goals that the start reaches, and so every test.
+    pub at_start: Vec<GoalId>,
+    /// The goals that the start and the first pass leave open.
+    pub missed: BitVec,
+    /// The tests of the first pass, and those that the engine has added.
+    pub first: Vec<Path>,
 }
 
 #[derive(Clone)]
@@ -34,34 +50,53 @@ pub(super) struct Witness {
     hard: bool,
 }
 
-impl Witness {
-    pub fn path(&self) -> &[EdgeId] {
-        &self.test[..self.length]
-    }
-}
-
 /// A test in the making.
 struct Draft<Trail> {
     path: Path,
     trail: Trail,
 }
 
-impl<P: Pursuit> Chainer<'_, P> {
+impl<'c, P: Objective> Chainer<'c, P> {
+    /// The model with its goals, and the same again with the marks of the tolerance.
+    pub fn new(
+        [model, running]: [&'c Model; 2],
+        options: &CoverOptions,
+        objective: impl FnOnce(&mut Graph) -> Result<P>,
+    ) -> Result<Self> {
+        let mut space = Space::new(running, &options.tolerance)?;
+        let mut objective = objective(&mut space.graph)?;
+        let (at_start, mut missed) =
+            (objective.at_start(&mut space), BitVec::repeat(true, objective.goals()));
+        at_start.iter().for_each(|goal| missed.set(goal.index(), false));
+        Ok(Self {
+            witnesses: missed.iter().map(|_| None).collect(),
+            reset_cost: options.reset_cost.into(),
+            random: Rng::with_seed(options.search.seed),
+            budget: options.search.budget(),
+            first: Vec::new(),
+            space,
+            objective,
+            model,
+            at_start,
+            missed,
+        })
+    }
+
     pub fn feasible(&self) -> BitVec {
         self.witnesses.iter().map(Option::is_some).collect()
     }
 
-    pub fn cost(&self, tests: &[Path]) -> u64 {
+    fn cost(&self, tests: &[Path]) -> u64 {
         tests.iter().map(|test| test.len() as u64 + self.reset_cost).sum()
     }
 
     /// The wanted goals that a test reaches, in order, each with the number of steps up to it.
     pub fn reached(&mut self, test: &[EdgeId], wanted: &BitSlice) -> Vec<(GoalId, usize)> {
-        let (mut trail, mut open) = (self.pursuit.begin(&mut self.space), wanted.to_bitvec());
+        let (mut trail, mut open) = (self.objective.begin(&mut self.space), wanted.to_bitvec());
         let mut reached = Vec::new();
-        self.space.work += test.len() as u64;
+        self.space.graph.work += test.len() as u64;
         for (edge, steps) in test.iter().zip(1..).take_while(|_| !self.budget.is_spent()) {
-            for goal in self.pursuit.take(&mut self.space, &mut trail, *edge, &open) {
+            for goal in self.objective.take(&mut self.space, &mut trail, *edge, &open) {
                 open.set(goal.index(), false);
                 reached.push((goal, steps));
             }
@@ -113,8 +148,39 @@ impl<P: Pursuit> Chainer<'_, P> {
         (tests, open)
     }
 
+    /// The cheapest of many suites that each reach all feasible goals, and then the first one.
+    pub fn suites(&mut self, budget: &Budget) -> Vec<Vec<Path>> {
+        let (feasible, until) = (self.feasible(), self.space.graph.work + WORK);
+        let (mut suites, mut latest) = (Vec::new(), self.first.clone());
+        for pass in 0..MOST_PASSES {
+            if P::MEMORYLESS && !budget.is_spent() {
+                let work = WORK / if pass == 0 { 1 } else { 20 };
+                suites.extend(postman::tour(&mut self.space, &latest, self.reset_cost, work));
+            }
+            suites.push(latest);
+            suites.sort_by_cached_key(|suite| self.cost(suite));
+            suites.dedup();
+            suites.truncate(PASSES_KEPT);
+            if pass > 1 && self.space.graph.work > until {
+                break;
+            }
+            let (tests, open) = self.pass(feasible.clone(), pass % 2 == 0, budget);
+            if open.any() {
+                break;
+            }
+            latest = tests;
+        }
+        suites.push(self.first.clone());
+        suites
+    }
+
+    /// The goals of the start need a test too, if only one without steps.
+    pub fn at_least_one(&self, tests: Vec<Path>) -> Vec<Path> {
+        if tests.is_empty() && !self.at_start.is_empty() { vec![Path::new()] } else { tests }
+    }
+
     fn draft(&mut self) -> Draft<P::Trail> {
-        Draft { path: Vec::new(), trail: self.pursuit.begin(&mut self.space) }
+        Draft { path: Vec::new(), trail: self.objective.begin(&mut self.space) }
     }
 
     fn longest_witness(
@@ -125,21 +191,18 @@ impl<P: Pursuit> Chainer<'_, P> {
         let witnesses = open.iter_ones().flat_map(|goal| &self.witnesses[GoalId::new(goal)]);
         let longest =
             witnesses.filter(|witness| eligible(witness)).max_by_key(|witness| witness.length);
-        longest.map(|witness| witness.path().to_vec())
+        longest.map(|witness| witness.test[..witness.length].to_vec())
     }
 
     /// A way on that is sure to reach an open goal.
     fn propose(&mut self, draft: &Draft<P::Trail>, open: &BitSlice) -> Option<Path> {
-        let last = draft.path.last().map(|edge| &self.space.edges[*edge]);
-        if last.is_some_and(|edge| edge.last) {
-            return None;
-        }
-        let node = last.map_or(self.space.start, |edge| edge.to);
+        let node = draft.path.last().map_or(self.space.start, |edge| self.space.edges[*edge].to);
         let position = Position { node, trail: &draft.trail, open };
-        let way = self.pursuit.propose(&mut self.space, position, &mut self.random)?;
+        let way = self.objective.propose(&mut self.space, position, &mut self.random)?;
         let mut trail = draft.trail.clone();
-        let gains =
-            |edge: &EdgeId| !self.pursuit.take(&mut self.space, &mut trail, *edge, open).is_empty();
+        let gains = |edge: &EdgeId| {
+            !self.objective.take(&mut self.space, &mut trail, *edge, open).is_empty()
+        };
         way.iter().any(gains).then_some(way)
     }
 
@@ -153,7 +216,7 @@ impl<P: Pursuit> Chainer<'_, P> {
 
     fn extend(&mut self, draft: &mut Draft<P::Trail>, edges: &[EdgeId], open: &mut BitSlice) {
         for edge in edges {
-            let goals = self.pursuit.take(&mut self.space, &mut draft.trail, *edge, open);
+            let goals = self.objective.take(&mut self.space, &mut draft.trail, *edge, open);
             goals.iter().for_each(|goal| open.set(goal.index(), false));
             draft.path.push(*edge);
         }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use distinguo_solvers::Number;
 
-use super::watch::{Mark, Watch};
 use crate::error::{Error, Result};
+use crate::explore::{GoalId, Mark};
 use crate::formats::graphwalker::Origin;
 use crate::ids::Id;
 use crate::model::{
@@ -25,6 +25,12 @@ pub(super) struct Label {
     pub description: String,
 }
 
+/// Adds a goal, and gives the mark that reports it.
+pub(super) fn add(labels: &mut Vec<Label>, label: Label) -> Mark {
+    labels.push(label);
+    Mark::Goal(GoalId::new(labels.len() - 1))
+}
+
 pub(super) fn too_many(what: &str) -> Error {
     Error::Usage(format!(
         "the model has more than {MOST_GOALS} {what}; use `--cover transitions`, or a complete suite"
@@ -32,7 +38,7 @@ pub(super) fn too_many(what: &str) -> Error {
 }
 
 /// A transition in a few words, such as `Idle: put -> Waiting`.
-pub(crate) fn name(model: &Model, component: ComponentId, id: TransitionId) -> String {
+pub(super) fn name(model: &Model, component: ComponentId, id: TransitionId) -> String {
     let machine = &model.components[component];
     let transition = &machine.transitions[id];
     let mut name = format!(
@@ -57,8 +63,8 @@ pub(super) fn state_name(model: &Model, component: ComponentId, state: StateId) 
 
 /// The transitions that count as one. An edge of a GraphWalker model may have several, and a jump
 /// between shared states is none. In other models each transition stands alone.
-fn units(machine: &Machine, origin: Option<&Origin>) -> Vec<Vec<TransitionId>> {
-    let Some(origin) = origin else {
+fn units(model: &Model, machine: &Machine) -> Vec<Vec<TransitionId>> {
+    let Some(origin) = Origin::of(model) else {
         return machine.transitions.ids().map(|id| vec![id]).collect();
     };
     let mut edges = BTreeMap::<Span, Vec<TransitionId>>::new();
@@ -68,15 +74,21 @@ fn units(machine: &Machine, origin: Option<&Origin>) -> Vec<Vec<TransitionId>> {
     edges.into_values().collect()
 }
 
-pub(super) fn transitions(model: &Model, watch: &mut Watch) -> Vec<Label> {
-    let (origin, mut labels) = (Origin::of(model), Vec::new());
+/// `marked` is a copy of the model, which gets a probe for each goal.
+pub(super) fn transitions(model: &Model, marked: &mut Model) -> Vec<Label> {
+    let mut labels = Vec::new();
     for (component, machine) in model.components.entries() {
-        for transitions in units(machine, origin.as_ref()) {
-            let goal = watch.goal();
-            transitions.iter().for_each(|id| watch.transition(component, *id, Mark::Goal(goal)));
+        for unit in units(model, machine) {
             let (span, description) =
-                (machine.transitions[transitions[0]].span, name(model, component, transitions[0]));
-            labels.push(Label { component, transitions, span, description });
+                (machine.transitions[unit[0]].span, name(model, component, unit[0]));
+            let goal =
+                add(&mut labels, Label { component, transitions: unit.clone(), span, description });
+            for id in unit {
+                goal.put_on(
+                    &mut marked.components[component].transitions[id],
+                    Expr::bool(true, span),
+                );
+            }
         }
     }
     labels
@@ -84,36 +96,40 @@ pub(super) fn transitions(model: &Model, watch: &mut Watch) -> Vec<Label> {
 
 /// Each transition, and each two that one machine may take in a row. A further variable holds the
 /// transition that was taken last.
-pub(super) fn pairs(model: &Model, watch: &mut Watch) -> Result<Vec<Label>> {
-    let (origin, mut labels) = (Origin::of(model), transitions(model, watch));
+pub(super) fn pairs(model: &Model, marked: &mut Model) -> Result<Vec<Label>> {
+    let mut labels = transitions(model, marked);
     for (component, machine) in model.components.entries() {
-        let (units, span) = (units(machine, origin.as_ref()), Span::default());
+        let (units, span) = (units(model, machine), Span::default());
         let ty = Type::Range(Number::ZERO, (units.len() as i64).into());
         let code = |unit: usize| Expr::number((unit as i64 + 1).into(), span);
         let initial = vec![Expr::number(Number::ZERO, span)];
         let variable = Variable { field: Field::scalar("#last", ty.clone()), initial, span };
-        let last = watch.model.components[component].variables.push(variable);
+        let marked = &mut marked.components[component];
+        let last = marked.variables.push(variable);
         let mut unit_of = vec![None; machine.transitions.len()];
         for (unit, id) in
             units.iter().enumerate().flat_map(|(unit, ids)| ids.iter().map(move |id| (unit, *id)))
         {
             unit_of[id.index()] = Some(unit);
-            let body = &mut watch.model.components[component].transitions[id].body;
+            let body = &mut marked.transitions[id].body;
             body.statements.push(Stmt::new(StmtKind::Assign(last, Vec::new(), code(unit)), span));
         }
         for (unit, first) in units.iter().enumerate() {
             let was_last = Expr::new(ExprKind::Var(last, Vec::new()), ty.clone(), span);
             let was_last = Expr::binary(BinaryOp::Eq, was_last, code(unit));
             for next in successors(machine, machine.transitions[first[0]].destination(), &unit_of) {
-                let (goal, second) = (Mark::Goal(watch.goal()), &units[next]);
-                second
-                    .iter()
-                    .for_each(|id| watch.transition_if(component, *id, was_last.clone(), goal));
+                let second = &units[next];
                 let line = machine.source.line(machine.transitions[first[0]].span);
                 let [before, after] = [first, second].map(|unit| name(model, component, unit[0]));
                 let description = format!("{after}, right after line {line}, {before}");
                 let span = machine.transitions[second[0]].span;
-                labels.push(Label { component, transitions: second.clone(), span, description });
+                let goal = add(
+                    &mut labels,
+                    Label { component, transitions: second.clone(), span, description },
+                );
+                second
+                    .iter()
+                    .for_each(|id| goal.put_on(&mut marked.transitions[*id], was_last.clone()));
             }
             if labels.len() > MOST_GOALS {
                 return Err(too_many("pairs"));

@@ -1,23 +1,22 @@
 //! Mutants as goals. A test kills a mutant if the mutant answers one of its steps wrongly.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use bitvec::slice::BitSlice;
-use distinguo_solvers::Budget;
-use distinguo_solvers::reach::Search;
+use distinguo_solvers::{Budget, Number};
 use fastrand::Rng;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::decide::{Aim, Decision, Engine};
-use super::herd::{Herd, Reply};
-use super::pursuit::{Position, Pursuit, search_size};
+use super::objective::{Objective, Position, among_tests, search_size};
 use super::search::{Pair, Worth, nearest};
-use super::space::{EdgeId, NodeId, Space};
-use super::watch::GoalId;
-use crate::encode::{Event, Question, Relation, Side};
+use super::space::{EdgeId, Space};
+use crate::error::Result;
+use crate::explore::{End, GoalId, Graph, Move, MutantRunner, NodeId, OutputsId, Variants};
 use crate::ids::{Id, IdVec};
-use crate::model::ComponentId;
-use crate::mutation::{Mutant, influential};
+use crate::model::{ComponentId, Model, TransitionId};
+use crate::mutation::{Mutant, Scope, influential};
+use crate::query::{Answer, Effort, Event, Query, Question, Relation, Side};
 use crate::source::Span;
 
 /// The size of a search for a wrong output, once a mutant has strayed.
@@ -27,8 +26,52 @@ const MOST_FAILURES: u8 = 2;
 /// After this much work, a step that kills is taken without a look at the others.
 const WORK_FOR_A_STEP: u64 = 200_000;
 
+pub(super) struct Mutants {
+    /// What they are mutants of.
+    pub implemented: Model,
+    pub list: Vec<Mutant>,
+}
+
+impl Variants for Mutants {
+    type Id = GoalId;
+
+    fn base(&self) -> &Model {
+        &self.implemented
+    }
+
+    fn faults(&self, mutant: GoalId) -> impl Iterator<Item = &Mutant> {
+        std::iter::once(&self.list[mutant.index()])
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reply {
+    /// Other outputs than the model's, or a crash.
+    Wrong,
+    /// The model's outputs, with this configuration afterwards.
+    Right(NodeId),
+    /// The step is past a limit of the interpreter.
+    Unknown,
+}
+
+impl Reply {
+    fn to(step: Move, expected: OutputsId) -> Self {
+        match step.end {
+            End::At(next) if step.outputs == expected => Self::Right(next),
+            End::At(_) | End::Halted => Self::Wrong,
+            End::Limit(_) | End::TooClose => Self::Unknown,
+        }
+    }
+}
+
 pub(super) struct Killing<'m> {
-    herd: Herd<'m>,
+    runner: MutantRunner<'m, Mutants>,
+    /// The mutants of each scope, in order.
+    felt: FxHashMap<(ComponentId, Scope), Vec<GoalId>>,
+    /// The mutants that do not start as the model does, in order.
+    other_starts: Vec<(GoalId, Reply)>,
+    /// The transitions that are known to fire in a test.
+    fired: FxHashSet<(ComponentId, TransitionId)>,
     failures: IdVec<GoalId, u8>,
     /// How a mutant that has strayed is revealed, if a search has tried.
     revealed: FxHashMap<(GoalId, Pair), Option<Rc<[EdgeId]>>>,
@@ -39,9 +82,39 @@ pub(super) struct Killing<'m> {
 type Strays = Vec<(GoalId, Option<NodeId>)>;
 
 impl<'m> Killing<'m> {
-    pub fn new(herd: Herd<'m>) -> Self {
-        let failures = herd.mutants.iter().map(|_| 0).collect();
-        Self { herd, failures, revealed: FxHashMap::default() }
+    pub fn new(mutants: &'m Mutants, graph: &mut Graph) -> Result<Self> {
+        // The model's own steps keep the tolerance, so a mutant's need not.
+        let mut runner =
+            MutantRunner::new([&mutants.implemented; 2], mutants, &Number::ZERO, graph)?;
+        let mut felt = FxHashMap::<_, Vec<GoalId>>::default();
+        for (at, mutant) in mutants.list.iter().enumerate() {
+            felt.entry(runner.scope(mutant)).or_default().push(GoalId::new(at));
+        }
+        let at_start = runner.start.scopes.iter().filter_map(|scope| felt.get(scope));
+        let (at_start, plain) =
+            (BTreeSet::from_iter(at_start.flatten().copied()), runner.start.step);
+        let other = |mutant| {
+            let own = Some(runner.initialise(graph, mutant)).filter(|own| *own != plain)?;
+            Some((mutant, Reply::to(own, plain.outputs)))
+        };
+        Ok(Self {
+            other_starts: at_start.into_iter().filter_map(other).collect(),
+            fired: runner.start.fired.iter().copied().collect(),
+            failures: mutants.list.iter().map(|_| 0).collect(),
+            revealed: FxHashMap::default(),
+            runner,
+            felt,
+        })
+    }
+
+    fn mutant(&self, goal: GoalId) -> &'m Mutant {
+        &self.runner.variants.list[goal.index()]
+    }
+
+    /// What a mutant does, from its own configuration, while the model takes the edge.
+    fn step(&mut self, space: &mut Space, mutant: GoalId, from: NodeId, edge: EdgeId) -> Reply {
+        let edge = &space.edges[edge];
+        Reply::to(self.runner.step(&mut space.graph, mutant, (from, edge.stimulus)), edge.outputs)
     }
 
     /// The open mutants that have not strayed, and may depart from the model in this step.
@@ -54,8 +127,15 @@ impl<'m> Killing<'m> {
     ) -> Vec<GoalId> {
         let in_step =
             |mutant: &GoalId| strays.binary_search_by_key(mutant, |stray| stray.0).is_err();
-        let mut exposed = self.herd.exposed(space, edge, open);
-        exposed.retain(in_step);
+        let edge = &space.edges[edge];
+        let plain = self.runner.plain(&mut space.graph, (edge.from, edge.stimulus));
+        self.fired.extend(&plain.fired);
+        let felt = || plain.scopes.iter().filter_map(|scope| self.felt.get(scope));
+        space.graph.work += 2 + felt().map(Vec::len).sum::<usize>() as u64 / 16;
+        let open = felt().flatten().copied().filter(|mutant| open[mutant.index()]);
+        let mut exposed: Vec<GoalId> = open.filter(in_step).collect();
+        exposed.sort_unstable();
+        exposed.dedup();
         exposed
     }
 
@@ -67,7 +147,6 @@ impl<'m> Killing<'m> {
             return None;
         }
         let way = nearest(space, pair, REVEALING_NODES, &mut |space, at, edge| match self
-            .herd
             .step(space, mutant, at, edge)
         {
             Reply::Wrong => Worth::Found(0.0, Rc::default()),
@@ -86,9 +165,9 @@ impl<'m> Killing<'m> {
         random: &mut Rng,
     ) -> Option<EdgeId> {
         let (mut best, moves) = (None::<(f64, EdgeId)>, space.moves(at.node));
-        let enough = space.work + WORK_FOR_A_STEP;
+        let enough = space.graph.work + WORK_FOR_A_STEP;
         for edge in moves.iter().copied() {
-            if best.is_some() && space.work > enough || space.budget.is_spent() {
+            if best.is_some() && space.graph.work > enough || space.budget.is_spent() {
                 break;
             }
             let mut strays = at.trail.clone();
@@ -105,27 +184,30 @@ impl<'m> Killing<'m> {
     }
 }
 
-impl Pursuit for Killing<'_> {
+impl Objective for Killing<'_> {
     type Trail = Strays;
     const MEMORYLESS: bool = false;
-    const GOALS_IN_A_QUESTION: usize = 1;
+    const GOALS_IN_A_QUERY: usize = 1;
     const ATTEMPTS: &'static [u32] = &[7, 12, u32::MAX];
 
     fn goals(&self) -> usize {
-        self.herd.mutants.len()
+        self.failures.len()
     }
 
-    fn begin(&mut self, space: &mut Space) -> Strays {
+    fn begin(&mut self, _: &mut Space) -> Strays {
         let stray = |&(mutant, reply): &(GoalId, Reply)| match reply {
             Reply::Right(node) => (mutant, Some(node)),
             Reply::Wrong | Reply::Unknown => (mutant, None),
         };
-        self.herd.other_starts(space).iter().map(stray).collect()
+        self.other_starts.iter().map(stray).collect()
     }
 
-    fn at_start(&mut self, space: &mut Space) -> Vec<GoalId> {
-        let starts = self.herd.other_starts(space).iter();
-        starts.filter(|start| start.1 == Reply::Wrong).map(|start| start.0).collect()
+    fn at_start(&mut self, _: &mut Space) -> Vec<GoalId> {
+        self.other_starts
+            .iter()
+            .filter(|start| start.1 == Reply::Wrong)
+            .map(|start| start.0)
+            .collect()
     }
 
     fn take(
@@ -142,7 +224,7 @@ impl Pursuit for Killing<'_> {
             let Some(node) = at.filter(|_| open[mutant.index()]) else {
                 return open[mutant.index()];
             };
-            match self.herd.step(space, *mutant, node, edge) {
+            match self.step(space, *mutant, node, edge) {
                 Reply::Wrong => {
                     killed.push(*mutant);
                     return false;
@@ -174,7 +256,7 @@ impl Pursuit for Killing<'_> {
             let (from, to) = (space.edges[edge].from, space.edges[edge].to);
             let exposed = self.exposed(space, at.trail, edge, at.open);
             for mutant in exposed.iter().copied() {
-                let rest = match self.herd.step(space, mutant, from, edge) {
+                let rest = match self.step(space, mutant, from, edge) {
                     Reply::Wrong => Some(Rc::default()),
                     Reply::Right(next) if next != to => self.reveal(space, mutant, (to, next)),
                     _ => None,
@@ -188,52 +270,67 @@ impl Pursuit for Killing<'_> {
     }
 
     /// Mutants of variables that nothing depends on, and of transitions that never fire.
-    fn exclude(&self, goals: &[GoalId], engine: &Engine, budget: &Budget) -> Vec<GoalId> {
-        let (herd, machines) = (&self.herd, &self.herd.model.components);
-        let open: FxHashSet<_> = goals.iter().map(|goal| herd.scope(*goal)).collect();
-        let sites = || herd.model.transitions();
-        let matters = |site: &_| herd.scopes([*site]).iter().any(|scope| open.contains(scope));
-        let mut doubtful: Vec<_> =
-            sites().filter(|site| !herd.fired.contains(site)).filter(matters).collect();
-        if !doubtful.is_empty() {
+    fn exclude(&self, model: &Model, goals: &[GoalId], effort: &Effort) -> Vec<GoalId> {
+        let (base, scope) =
+            (self.runner.variants.base(), |goal| self.runner.scope(self.mutant(goal)));
+        let open: FxHashSet<_> = goals.iter().copied().map(scope).collect();
+        let matters =
+            |site: &_| Scope::of_step([*site], base).iter().any(|scope| open.contains(scope));
+        let mut dead: Vec<_> =
+            base.transitions().filter(|site| !self.fired.contains(site)).filter(matters).collect();
+        if !dead.is_empty() {
             let fires = |event| match event {
                 Event::Fired { component, transition, .. } => {
-                    doubtful.binary_search(&(component, transition)).ok()
+                    Some((component, transition)).filter(|site| dead.binary_search(site).is_ok())
                 }
                 _ => None,
             };
-            let mut search = engine.options.search(&budget.within(budget.remaining() / 3));
-            search.rounds = Self::ATTEMPTS[0];
-            let aim = Aim { goals: doubtful.len(), of: &fires };
-            let mut decisions =
-                engine.decide(&Question::about(engine.model), aim, &search).into_iter();
-            doubtful.retain(|_| matches!(decisions.next(), Some(Decision::Unreachable)));
+            let query =
+                among_tests(&Question::about(model), (&dead, fires), &Number::ZERO, &effort.budget);
+            let answers = query.map(|query| query.solve(effort));
+            dead.retain(|site| {
+                answers.as_ref().is_some_and(|it| it.of(site) == Answer::Unreachable)
+            });
         }
-        let alive = herd.scopes(sites().filter(|site| doubtful.binary_search(site).is_err()));
-        let alive: FxHashSet<_> = alive.into_iter().chain(herd.scopes_at_start()).collect();
-        let influential: IdVec<ComponentId, _> = machines.iter().map(influential).collect();
+        // A mutant follows the model up to a step in its scope, so without one it is equivalent.
+        let alive = Scope::of_step(
+            base.transitions().filter(|site| dead.binary_search(site).is_err()),
+            base,
+        );
+        let alive: FxHashSet<_> = alive.iter().chain(&self.runner.start.scopes).collect();
+        let influential: IdVec<ComponentId, _> = base.components.iter().map(influential).collect();
         let is_equivalent = |goal: &GoalId| {
-            let mutant @ Mutant { component, .. } = &herd.mutants[goal.index()];
-            !alive.contains(&herd.scope(*goal))
-                || mutant.is_inert(&machines[*component], &influential[*component])
+            let mutant @ Mutant { component, .. } = self.mutant(*goal);
+            !alive.contains(&scope(*goal))
+                || mutant.is_inert(&base.components[*component], &influential[*component])
         };
         goals.iter().copied().filter(is_equivalent).collect()
     }
 
     fn family(&self, goal: GoalId) -> Option<Span> {
-        Some(self.herd.mutants[goal.index()].span)
+        Some(self.mutant(goal).span)
     }
 
-    fn decide(&self, goals: &[GoalId], engine: &Engine, search: &Search) -> Vec<Decision> {
-        let mutant = &self.herd.mutants[goals[0].index()];
-        let line = || engine.model.components[mutant.component].source.line(mutant.span);
+    fn query(
+        &self,
+        model: &Model,
+        goals: &[GoalId],
+        tolerance: &Number,
+        budget: &Budget,
+    ) -> Option<Query<GoalId>> {
+        let mutant = self.mutant(goals[0]);
+        let line = || model.components[mutant.component].source.line(mutant.span);
         tracing::debug!("deciding the mutant of line {} that {}", line(), mutant.description);
-        let mutated = mutant.apply(self.herd.model);
-        let question = Question::comparing(engine.model, &mutated, Relation::Conforms);
+        let mutated = mutant.apply(self.runner.variants.base());
         let kills = |event| {
             matches!(event, Event::Difference | Event::Fault { side: Side::Second, .. })
-                .then_some(0)
+                .then_some(goals[0])
         };
-        engine.decide(&question, Aim { goals: 1, of: &kills }, search)
+        among_tests(
+            &Question::comparing(model, &mutated, Relation::Conforms),
+            (goals, kills),
+            tolerance,
+            budget,
+        )
     }
 }

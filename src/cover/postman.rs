@@ -8,8 +8,8 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::chain::Path;
-use super::space::{EdgeId, NodeId, Space};
+use super::space::{EdgeId, Path, Space};
+use crate::explore::NodeId;
 
 /// The graph has the nodes of the tests, and their explored neighbours up to this many.
 const MOST_NEIGHBOURS: usize = 2_000;
@@ -44,7 +44,7 @@ pub(super) fn tour(
 ) -> Option<Vec<Path>> {
     let mut network = Network::new(space, tests, reset_cost);
     let tour = network.tour(work);
-    space.work += network.work;
+    space.graph.work += network.work;
     tour
 }
 
@@ -64,13 +64,15 @@ impl Network {
         while let Some(id) = edges.get(next).copied() {
             next += 1;
             let edge = &space.edges[id];
-            if !edge.last && !numbers.contains_key(&edge.to) && numbers.len() < most {
+            if !numbers.contains_key(&edge.to) && numbers.len() < most {
                 numbers.insert(edge.to, numbers.len() + 1);
                 edges.extend(space.explored_moves(edge.to));
             }
             let number = |node: NodeId| numbers.get(&node).copied();
-            let to = if edge.last { Some(END) } else { number(edge.to) };
-            if let Some((from, to)) = number(edge.from).zip(to).filter(|_| listed.insert(id)) {
+
+            if let Some((from, to)) =
+                number(edge.from).zip(number(edge.to)).filter(|_| listed.insert(id))
+            {
                 let required = required.contains(&id).into();
                 arcs.push(Arc { from, to, cost: 1, edge: Some(id), required, added: 0 });
             }

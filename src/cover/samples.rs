@@ -4,7 +4,7 @@
 use distinguo_solvers::Number;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::margins;
+use crate::explore::{every_argument, tolerance};
 use crate::ids::Id;
 use crate::interpreter::{Configuration, Interpreter};
 use crate::model::{
@@ -63,7 +63,8 @@ impl<'m> Sampler<'m> {
             self.choices.entry(state).or_insert_with(|| choices(machine, state))
         {
             let signature = &machine.inputs[*input];
-            let lists = point.arguments(&signature.cells().collect::<Vec<_>>(), transitions);
+            let sampled = || point.arguments(&signature.cells().collect::<Vec<_>>(), transitions);
+            let lists = every_argument(signature, MOST_ENUMERATED).unwrap_or_else(sampled);
             messages.extend(lists.iter().map(|cells| signature.message(cells)));
             messages.extend(self.remembered.get(&signature.name).into_iter().flatten().cloned());
         }
@@ -128,9 +129,6 @@ struct Point<'p> {
 
 impl Point<'_> {
     fn arguments(&self, types: &[&Type], transitions: &[Vec<Comparison>]) -> Vec<Vec<Number>> {
-        if let Some(all) = every_list(types) {
-            return all;
-        }
         let (base, mut lists, mut variations) = (self.fresh(types), Vec::new(), Vec::new());
         for comparisons in transitions {
             let mut args = base.clone();
@@ -210,7 +208,7 @@ impl Point<'_> {
         };
         let root = root().unwrap_or_else(|| args[cell].clone());
         let (root, step) =
-            if ty.is_real() { (root, margins::half()) } else { (root.floor(), Number::ONE) };
+            if ty.is_real() { (root, tolerance::half()) } else { (root.floor(), Number::ONE) };
         let clamped =
             |value: Number| ty.bounds().map_or(value.clone(), |(low, high)| value.clamp(low, high));
         let values = [root.clone(), &root + &step, &root - &step].map(clamped);
@@ -221,7 +219,7 @@ impl Point<'_> {
         let timeout = self.interpreter.next_timeout(self.now);
         let mut instants = self.interpreter.bounds_ahead(self.now);
         instants.extend(timeout.clone());
-        let gap = margins::gap(tolerance);
+        let gap = tolerance::gap(tolerance);
         let beside = |at: &Number| [at - &gap, at.clone(), at + &gap];
         let early =
             |time: &Number| *time > Number::ZERO && timeout.as_ref().is_none_or(|end| time < end);
@@ -229,22 +227,10 @@ impl Point<'_> {
         waits.extend(
             timeout
                 .iter()
-                .flat_map(|end| margins::clear_wait(self.interpreter, self.now, end, tolerance)),
+                .flat_map(|end| tolerance::clear_wait(self.interpreter, self.now, end, tolerance)),
         );
         waits.sort();
         waits.dedup();
         waits
     }
-}
-
-/// All lists of arguments, if they are few.
-fn every_list(types: &[&Type]) -> Option<Vec<Vec<Number>>> {
-    types.iter().try_fold(vec![Vec::new()], |lists, ty| {
-        let (low, high) = ty.bounds()?;
-        let most = (MOST_ENUMERATED / lists.len()) as i64;
-        let last = (&high - &low).to_i64().filter(|last| *last < most)?;
-        let longer =
-            |list: &Vec<Number>, offset: i64| [&list[..], &[&low + &offset.into()]].concat();
-        Some(lists.iter().flat_map(|list| (0..=last).map(|offset| longer(list, offset))).collect())
-    })
 }

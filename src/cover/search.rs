@@ -8,7 +8,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::space::{EdgeId, NodeId, Space};
+use super::space::{EdgeId, Space};
+use crate::explore::{NodeId, Tree};
 
 /// How many nodes are expanded whether or not they are novel.
 const EXHAUSTIVE: usize = 40;
@@ -33,12 +34,12 @@ pub(super) fn nearest(
     most_nodes: usize,
     judge: &mut dyn FnMut(&mut Space, NodeId, EdgeId) -> Worth,
 ) -> Option<Vec<EdgeId>> {
-    let mut tree: Vec<(Pair, Option<(usize, EdgeId)>)> = vec![(from, None)];
-    let (mut seen, mut features) = (FxHashSet::from_iter([from]), FxHashSet::default());
+    let (mut tree, mut features) = (Tree::new([from]), FxHashSet::default());
+    let mut stale = FxHashSet::default();
     let (mut best, mut level) = (None::<(f64, usize, EdgeId, Rc<[EdgeId]>)>, 0..1);
     while best.is_none() && !level.is_empty() {
         for at in level.clone() {
-            let (node, other) = tree[at].0;
+            let (node, other) = *tree.get(at)?;
             let mut moves = space.moves(node).to_vec();
             if other != node {
                 let extra = space.samples(other);
@@ -46,7 +47,7 @@ pub(super) fn nearest(
                 moves.sort_unstable();
                 moves.dedup();
             }
-            space.work += moves.len() as u64;
+            space.graph.work += moves.len() as u64;
             for edge in moves {
                 if space.budget.is_spent() {
                     return None;
@@ -59,11 +60,12 @@ pub(super) fn nearest(
                     }
                     Worth::Onward(other) if best.is_none() && tree.len() < most_nodes => {
                         let pair = (space.edges[edge].to, other);
-                        if !space.edges[edge].last
-                            && seen.insert(pair)
-                            && (is_novel(space, pair, &mut features) || tree.len() < EXHAUSTIVE)
-                        {
-                            tree.push((pair, Some((at, edge))));
+                        if tree.contains(&pair) || stale.contains(&pair) {
+                            continue;
+                        }
+                        match is_novel(space, pair, &mut features) || tree.len() < EXHAUSTIVE {
+                            true => tree.add(pair, Some((at, edge))),
+                            false => _ = stale.insert(pair),
                         }
                     }
                     _ => {}
@@ -73,16 +75,12 @@ pub(super) fn nearest(
         level = level.end..tree.len();
     }
     let (_, at, edge, rest) = best?;
-    let back = std::iter::successors(Some((at, edge)), |(at, _)| tree[*at].1);
-    let mut path: Vec<EdgeId> = back.map(|(_, edge)| edge).collect();
-    path.reverse();
-    path.extend(rest.iter());
-    Some(path)
+    Some(tree.path(at, [edge].into_iter().chain(rest.iter().copied())))
 }
 
 fn is_novel(space: &mut Space, (node, other): Pair, known: &mut FxHashSet<u64>) -> bool {
     let (before, own) = (known.len(), space.features(node));
-    known.extend(own.iter().zip(space.features(other)).map(|(a, b)| a.rotate_left(17) ^ b));
-    space.work += own.len() as u64 / 2;
+    known.extend(own.iter().zip(space.features(other).iter()).map(|(a, b)| a.rotate_left(17) ^ b));
+    space.graph.work += own.len() as u64 / 2;
     known.len() > before
 }

@@ -1,141 +1,109 @@
-//! The part of a model's configuration graph that has been explored, with the steps that a test
-//! may take as its edges. The interpreter computes each edge once.
+//! The steps that a test may take, as far as they have been explored. The interpreter computes each
+//! edge once.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use distinguo_solvers::{Budget, Number};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::margins;
 use super::samples::Sampler;
-use super::watch::{GoalId, Mark};
 use crate::error::Result;
+use crate::explore::{GoalId, Graph, Mark, NodeId, OutputsId, StimulusId, tolerance};
 use crate::ids::{Id, IdVec, ids};
-use crate::interpreter::{Configuration, Emission, Fault, Halt, Interpreter};
+use crate::interpreter::{Configuration, Fault, Halt, Interpreter};
 use crate::model::Model;
-use crate::step::{Params, Stimulus};
+use crate::step::{Params, Step, Stimulus};
 
 /// Once about this many numbers are stored, no further configuration is explored.
 const MOST_STORED: usize = 16_000_000;
 /// What a node or an edge takes besides its numbers, in the same unit.
 const OVERHEAD: usize = 12;
 
-ids! { NodeId, EdgeId, StimulusId }
+ids! { EdgeId }
+
+/// The edges of a test, from the start.
+pub(super) type Path = Vec<EdgeId>;
 
 pub(super) struct Edge {
     pub from: NodeId,
     pub to: NodeId,
     pub stimulus: StimulusId,
-    pub outputs: Vec<Emission>,
+    pub outputs: OutputsId,
     pub goals: Box<[GoalId]>,
-    /// The step ends its test.
-    pub last: bool,
 }
 
+#[derive(Default)]
 struct Node {
-    /// Hashes of each value together with the states of all components.
-    features: Box<[u64]>,
+    features: Option<Rc<[u64]>>,
     samples: Option<Rc<[StimulusId]>>,
     moves: Option<Rc<[EdgeId]>>,
     /// The edges of witnesses, which sampling may not find.
     shown: Vec<EdgeId>,
 }
 
-pub(super) struct Interner<I, T> {
-    items: IdVec<I, Rc<T>>,
-    ids: FxHashMap<Rc<T>, I>,
-}
-
-impl<I: Id, T: Hash + Eq> Interner<I, T> {
-    fn new() -> Self {
-        Self { items: IdVec::default(), ids: FxHashMap::default() }
-    }
-
-    fn id(&mut self, item: T) -> I {
-        self.ids.get(&item).copied().unwrap_or_else(|| {
-            let item = Rc::new(item);
-            *self.ids.entry(item.clone()).or_insert(self.items.push(item))
-        })
-    }
-}
-
 pub(super) struct Space<'m> {
+    pub graph: Graph,
     pub interpreter: Interpreter<'m>,
-    pub tolerance: Number,
     pub start: NodeId,
     /// That of the search under way. Once it is spent, no further configuration is explored.
     pub budget: Budget,
     pub edges: IdVec<EdgeId, Edge>,
-    /// Grows with the time spent, by about one for each look at an edge, but is repeatable.
-    pub work: u64,
     /// The first fault of the model that a step ran into.
-    pub fault: Option<Box<Fault>>,
-    configurations: Interner<NodeId, Configuration>,
-    stimuli: Interner<StimulusId, Stimulus>,
+    pub fault: Option<Fault>,
+    tolerance: Number,
     nodes: IdVec<NodeId, Node>,
     known: FxHashMap<(NodeId, StimulusId), Option<EdgeId>>,
     sampler: Sampler<'m>,
-    stored: usize,
 }
 
 impl<'m> Space<'m> {
+    /// The model must be [`tolerance::marked`].
     pub fn new(model: &'m Model, tolerance: &Number) -> Result<Self> {
-        let interpreter = Interpreter::new(model, &Params::new())?;
-        let start = interpreter.start()?;
-        let mut space = Self {
+        let (interpreter, mut graph) = (Interpreter::new(model, &Params::new())?, Graph::default());
+        Ok(Self {
+            start: graph.configurations.id(interpreter.start()?),
+            graph,
             interpreter,
-            tolerance: tolerance.clone(),
-            start: NodeId::default(),
             budget: Budget::unlimited(),
             edges: IdVec::default(),
-            work: 0,
             fault: None,
-            configurations: Interner::new(),
-            stimuli: Interner::new(),
+            tolerance: tolerance.clone(),
             nodes: IdVec::default(),
             known: FxHashMap::default(),
             sampler: Sampler::new(model, tolerance),
-            stored: 0,
-        };
-        space.start = space.node(start);
-        Ok(space)
+        })
     }
 
-    pub fn node(&mut self, configuration: Configuration) -> NodeId {
-        let id = self.configurations.id(configuration);
-        if id.index() == self.nodes.len() {
-            let features = features(self.configuration(id));
-            self.stored += OVERHEAD * self.configuration(id).len() + 2 * features.len();
-            self.nodes.push(Node { features, samples: None, moves: None, shown: Vec::new() });
+    /// Mutants add nodes to the graph too, so what is known of a node is made at its first use.
+    fn node(&mut self, id: NodeId) -> &mut Node {
+        while self.nodes.len() <= id.index() {
+            self.nodes.push(Node::default());
         }
-        id
+        &mut self.nodes[id]
     }
 
-    pub fn configuration(&self, node: NodeId) -> &Configuration {
-        &self.configurations.items[node]
+    /// Hashes of each value together with the states of all components.
+    pub fn features(&mut self, id: NodeId) -> Rc<[u64]> {
+        self.node(id);
+        self.nodes[id]
+            .features
+            .get_or_insert_with(|| features(&self.graph.configurations[id]))
+            .clone()
     }
 
-    pub fn features(&self, node: NodeId) -> &[u64] {
-        &self.nodes[node].features
+    pub fn stimulus(&self, edge: EdgeId) -> &Stimulus {
+        &self.graph.stimuli[self.edges[edge].stimulus]
     }
 
-    pub fn stimulus(&self, id: StimulusId) -> &Stimulus {
-        &self.stimuli.items[id]
-    }
-
-    pub fn stimuli(&self, path: &[EdgeId]) -> Vec<Stimulus> {
-        path.iter().map(|edge| self.stimulus(self.edges[*edge].stimulus).clone()).collect()
-    }
-
-    /// Counts a step of the interpreter from this node.
-    pub fn charge(&mut self, node: NodeId) {
-        self.work += 20 + self.features(node).len() as u64;
+    pub fn step_of(&self, edge: EdgeId) -> Step {
+        let outputs = self.interpreter.messages(&self.graph.outputs[self.edges[edge].outputs]);
+        Step::new(self.stimulus(edge).clone(), Some(outputs))
     }
 
     /// `None` if no test may take this step.
     pub fn edge(&mut self, from: NodeId, stimulus: StimulusId) -> Option<EdgeId> {
-        self.work += 1;
+        self.graph.work += 1;
         self.known.get(&(from, stimulus)).copied().unwrap_or_else(|| {
             let edge = self.run(from, stimulus).map(|edge| self.edges.push(edge));
             *self.known.entry((from, stimulus)).or_insert(edge)
@@ -144,47 +112,34 @@ impl<'m> Space<'m> {
 
     /// [`Space::edge`], for any stimulus.
     pub fn step(&mut self, from: NodeId, stimulus: Stimulus) -> Option<EdgeId> {
-        let stimulus = self.stimuli.id(stimulus);
+        let stimulus = self.graph.stimuli.id(stimulus);
         self.edge(from, stimulus)
     }
 
-    fn run(&mut self, from: NodeId, id: StimulusId) -> Option<Edge> {
-        self.charge(from);
-        self.stored += OVERHEAD / 2;
-        let (before, stimulus) = (self.configuration(from), self.stimulus(id));
-        let mut after = before.clone();
-        let mut reaction = self.interpreter.step(&mut after, stimulus);
-        match reaction.halt {
-            Some(Halt::Fault(fault)) => {
-                self.fault.get_or_insert(fault);
-                return None;
-            }
-            Some(_) => return None,
-            None => {}
+    fn run(&mut self, from: NodeId, stimulus: StimulusId) -> Option<Edge> {
+        let (step, mut reaction) =
+            self.graph.take(&self.interpreter, (from, stimulus), &self.tolerance);
+        if let Some(Halt::Fault(fault)) = reaction.halt.take() {
+            self.fault.get_or_insert(*fault);
         }
         reaction.probed.sort_unstable();
         reaction.probed.dedup();
-        let marks = || reaction.probed.iter().map(|number| Mark::of(*number));
-        if marks().any(|mark| mark == Mark::Avoid)
-            || !margins::ends_clear(&self.interpreter, before, stimulus, &after, &self.tolerance)
-        {
-            return None;
-        }
-        let goal = |mark| if let Mark::Goal(goal) = mark { Some(goal) } else { None };
-        let (goals, last) = (marks().filter_map(goal).collect(), marks().any(|m| m == Mark::Last));
-        let to = self.node(after);
-        Some(Edge { from, to, stimulus: id, outputs: reaction.outputs, goals, last })
+        let goals = Mark::all_in(&reaction).filter_map(Mark::goal).collect();
+        Some(Edge { from, to: step.target()?, stimulus, outputs: step.outputs, goals })
+    }
+
+    fn is_full(&self) -> bool {
+        let node =
+            OVERHEAD * self.interpreter.model.components.len() + 2 * self.graph.width(self.start);
+        node * self.graph.configurations.len() + OVERHEAD / 2 * self.known.len() >= MOST_STORED
     }
 
     /// The stimuli worth trying in a configuration.
     pub fn samples(&mut self, node: NodeId) -> Rc<[StimulusId]> {
-        if self.nodes[node].samples.is_none()
-            && self.stored < MOST_STORED
-            && !self.budget.is_spent()
-        {
-            let found = self.sampler.stimuli(&self.interpreter, &self.configurations.items[node]);
-            self.work += 20 * found.len() as u64;
-            let ids = found.into_iter().map(|stimulus| self.stimuli.id(stimulus));
+        if self.node(node).samples.is_none() && !self.is_full() && !self.budget.is_spent() {
+            let found = self.sampler.stimuli(&self.interpreter, &self.graph.configurations[node]);
+            self.graph.work += 20 * found.len() as u64;
+            let ids = found.into_iter().map(|stimulus| self.graph.stimuli.id(stimulus));
             self.nodes[node].samples = Some(ids.collect());
         }
         self.nodes[node].samples.clone().unwrap_or_default()
@@ -192,7 +147,7 @@ impl<'m> Space<'m> {
 
     /// The edges of the samples, and of witnesses.
     pub fn moves(&mut self, node: NodeId) -> Rc<[EdgeId]> {
-        if self.nodes[node].moves.is_none() {
+        if self.node(node).moves.is_none() {
             let mut moves = self.nodes[node].shown.clone();
             let (samples, budget) = (self.samples(node), self.budget.clone());
             let samples = samples.iter().take_while(|_| !budget.is_spent());
@@ -209,7 +164,7 @@ impl<'m> Space<'m> {
 
     /// The moves that are known without further exploration.
     pub fn explored_moves(&self, node: NodeId) -> &[EdgeId] {
-        self.nodes[node].moves.as_deref().unwrap_or(&self.nodes[node].shown)
+        self.nodes.get(node.index()).map_or(&[], |it| it.moves.as_deref().unwrap_or(&it.shown))
     }
 
     /// The longest path from the start that the stimuli give. A wait that cannot end where it
@@ -229,8 +184,9 @@ impl<'m> Space<'m> {
                         continue;
                     }
                     edge.or_else(|| {
-                        let (now, tolerance) = (self.configuration(at), &self.tolerance);
-                        let longer = margins::clear_wait(&self.interpreter, now, &time, tolerance)?;
+                        let (now, tolerance) = (&self.graph.configurations[at], &self.tolerance);
+                        let longer =
+                            tolerance::clear_wait(&self.interpreter, now, &time, tolerance)?;
                         self.step(at, Stimulus::Wait(longer))
                     })
                 }
@@ -238,9 +194,6 @@ impl<'m> Space<'m> {
             let Some(edge) = edge else { break };
             path.push(edge);
             at = self.edges[edge].to;
-            if self.edges[edge].last {
-                break;
-            }
         }
         path
     }
@@ -252,13 +205,13 @@ impl<'m> Space<'m> {
             if !self.samples(from).contains(&stimulus) && !self.nodes[from].shown.contains(edge) {
                 self.nodes[from].shown.push(*edge);
                 self.nodes[from].moves = None;
-                self.sampler.remember(&self.stimuli.items[stimulus]);
+                self.sampler.remember(&self.graph.stimuli[stimulus]);
             }
         }
     }
 }
 
-fn features(configuration: &Configuration) -> Box<[u64]> {
+fn features(configuration: &Configuration) -> Rc<[u64]> {
     let states: Vec<_> = configuration.iter().map(|part| part.state).collect();
     let states = FxBuildHasher.hash_one(states);
     let values = configuration.iter().flat_map(|part| {

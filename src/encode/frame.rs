@@ -112,7 +112,7 @@ impl<'f, 'e> Frame<'f, 'e> {
             }
             StmtKind::Probe(number, condition) => {
                 let holds = self.quietly(condition);
-                self.executor.note(super::Event::Probe(*number), &holds);
+                self.executor.note(super::Event::Marked(*number), &holds);
             }
             StmtKind::Stop(timer) => {
                 self.set_timer(self.instance.layout.timers[*timer], Term::int(0))

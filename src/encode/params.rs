@@ -9,6 +9,7 @@ use crate::model::{Model, Param, Type};
 use crate::step::Params;
 
 /// A param without a value, with the type of its first declaration.
+#[derive(Clone)]
 pub(super) struct FreeParam {
     pub name: String,
     pub ty: Type,

@@ -9,12 +9,12 @@ use rustc_hash::FxHashMap;
 use super::executor::{Executor, Instance, Watch};
 use super::frame::Frame;
 use super::layout::{Layout, variable};
-use super::liveness::live_variables;
+use super::live_variables::live_variables;
 use super::store::{Changes, Place};
 use super::values::{Vocabulary, are_alike, constant};
-use super::{Encoding, Event, Question, Relation, Side, Whereabouts, params};
+use super::{ActionKind, Encoding, Event, Question, Relation, Side, params};
 use crate::ids::Id;
-use crate::model::{Model, Signature, Type};
+use crate::model::{InputId, Model, Signature, Type};
 
 const SIDES: [Side; 2] = [Side::First, Side::Second];
 
@@ -27,7 +27,22 @@ struct Product<'p> {
     budget: &'p Budget,
 }
 
-pub(super) fn encode(
+impl Question<'_> {
+    /// `watch` says which target an event reaches, if any. It is not asked about events that are
+    /// plainly impossible. `None` if the budget ran out.
+    pub fn encode(&self, budget: &Budget, watch: Watch) -> Option<Encoding> {
+        let encoding = encode(self, &alphabet(self), watch, budget);
+        // A spent budget stays spent, so nothing was skipped if it is not spent now.
+        (!budget.is_spent()).then_some(encoding)
+    }
+
+    /// The start alone, which says what params are allowed.
+    pub fn encode_start(&self) -> Encoding {
+        encode(self, &[], &mut |_| None, &Budget::unlimited())
+    }
+}
+
+fn encode(
     question: &Question,
     stimuli: &[Option<&Signature>],
     watch: Watch,
@@ -85,29 +100,36 @@ pub(super) fn encode(
         None => product.wait(),
     });
     let actions = actions.collect();
-    let timeouts = product.executor(Side::First).timeouts();
-    let other_timeouts = question.second.map(|_| product.executor(Side::Second).timeouts());
-    let place = |Instance { layout, .. }: &Instance| Whereabouts {
-        state: variables[layout.state].term.clone(),
-        clock: variables[layout.clock].term.clone(),
+    let timeouts = SIDES[..sides.len()].iter().map(|side| product.executor(*side).timeouts());
+    let of_first = |at: fn(&Layout) -> usize| {
+        sides[0].iter().map(|instance| variables[at(&instance.layout)].term.clone()).collect()
     };
-    let places = sides[0].iter().map(place).collect();
+    let (timeouts, states, clocks) =
+        (timeouts.collect(), of_first(|it| it.state), of_first(|it| it.clock));
     let hints = allowed.into_iter().chain(invariants).filter(|hint| !hint.is_true()).collect();
-    let stimuli = stimuli.iter().map(|stimulus| stimulus.cloned()).collect();
+    let kind = |(at, stimulus): (usize, &Option<_>)| match stimulus {
+        Some(_) if at < question.first.first().inputs.len() => ActionKind::Input(InputId::new(at)),
+        Some(_) => ActionKind::OtherInput,
+        None => ActionKind::Wait,
+    };
     Encoding {
         system: System { variables, start, actions, targets, hints },
+        kinds: [ActionKind::Start]
+            .into_iter()
+            .chain(stimuli.iter().enumerate().map(kind))
+            .collect(),
+        signatures: [None].iter().chain(stimuli).map(|stimulus| stimulus.cloned()).collect(),
         timeouts,
-        other_timeouts: other_timeouts.unwrap_or_default(),
-        places,
+        states,
+        clocks,
         params: free,
         fixed,
-        stimuli,
     }
 }
 
 /// The first model's inputs, for equivalence those that the second declares otherwise, and `None`
 /// for the wait if time matters.
-pub(super) fn alphabet<'q>(question: &Question<'q>) -> Vec<Option<&'q Signature>> {
+fn alphabet<'q>(question: &Question<'q>) -> Vec<Option<&'q Signature>> {
     let mut inputs: Vec<&Signature> = question.first.first().inputs.iter().collect();
     if let Some((second, Relation::Equivalent)) = question.second {
         let by_name: FxHashMap<&str, &Signature> =
@@ -141,7 +163,7 @@ impl Product<'_> {
         let (mut conditions, mut invariants) = (Vec::new(), Vec::new());
         for side in SIDES.into_iter().take(self.sides.len()) {
             let mut executor = self.executor(side);
-            for instance in executor.instances() {
+            for instance in executor.instances {
                 let machine = instance.machine;
                 let mut frame = Frame::new(&mut executor, instance, machine.initial, &[]);
                 conditions.extend(
@@ -170,7 +192,7 @@ impl Product<'_> {
     fn start(&mut self, inputs: Vec<Variable>, allowed: &Term) -> Action {
         let from = self.question.from;
         let step = self.step(&|executor| {
-            let instances = executor.instances();
+            let instances = executor.instances;
             let Some(configuration) = from.get(executor.side as usize) else {
                 return executor.initialise();
             };
@@ -232,6 +254,7 @@ impl Product<'_> {
             let mut executor = self.executor(side);
             work(&mut executor);
             let answer = Answer::of(&mut executor);
+            // Nothing is demanded of an implementation where its specification is silent.
             let excused = answers.first().filter(|_| relation == Some(Relation::Conforms));
             for (place, value) in answer.changes.iter() {
                 match place {
@@ -249,6 +272,7 @@ impl Product<'_> {
         let mut proceeds = Term::all(answers.iter().map(|answer| answer.alive.clone()));
         if let [first, second] = answers.as_slice() {
             let same = first.has_outputs_of(second);
+            // A fault on either side is an event of its own, so it is no difference.
             let mut differences =
                 vec![proceeds.and(&same.not()), first.alive.and(&second.unspecified)];
             differences.extend(
@@ -260,7 +284,7 @@ impl Product<'_> {
             }
             proceeds = proceeds.and(&same);
         }
-        let hits = hits.into_iter().map(|(target, ways)| (target, Term::any(ways))).collect();
+        let hits = hits.into_iter().map(|(target, all)| (target, Term::any(all))).collect();
         Action {
             inputs: Vec::new(),
             allowed: Term::bool(true),
@@ -292,7 +316,7 @@ impl Answer {
                 Place::Cell { sender, slot, cell, .. } => (sender, (slot, Some(cell))),
                 _ => continue,
             };
-            if sender.index() + 1 == executor.instances().len() {
+            if sender.index() + 1 == executor.instances.len() {
                 // Of a cell's integer and real place, one at most is in use.
                 outputs
                     .entry(position)

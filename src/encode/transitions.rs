@@ -5,7 +5,7 @@ use distinguo_solvers::{Number, Term};
 use super::Event;
 use super::executor::Instance;
 use super::frame::Frame;
-use super::liveness::{Variables, add_writes};
+use super::live_variables::{Variables, add_writes};
 use super::values::constant;
 use crate::ids::Id;
 use crate::interpreter::FaultKind;
@@ -78,7 +78,13 @@ impl Frame<'_, '_> {
     }
 
     fn take(&mut self, id: TransitionId) {
-        let transition = &self.instance.machine.transitions[id];
+        let machine = self.instance.machine;
+        let transition = &machine.transitions[id];
+        if let (Trigger::Otherwise, Some(probes)) =
+            (transition.trigger, machine.states[self.state].probes.get(&Trigger::Otherwise))
+        {
+            self.run(probes);
+        }
         self.run(&transition.body.statements);
         let moves = transition.destination() != self.state;
         if moves {

@@ -27,13 +27,19 @@ use crate::syntax;
 const MOST_BYTES: u64 = 128 << 20;
 
 /// Anything that a file can hold.
-pub(crate) enum Subject {
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Subject {
+    /// A machine or a system.
     Machine(Model),
+    /// A program, or a protocol.
     Program(Program),
+    /// A Petri net.
     Net(spec::Net),
 }
 
 impl Subject {
+    /// It is an error if this is no machine or system.
     pub fn into_model(self) -> Result<Model> {
         let found = match self {
             Self::Machine(model) => return Ok(model),

@@ -13,14 +13,14 @@ const RESERVED: [&str; 7] = ["vars", "rules", "init", "target", "invariants", "t
 
 /// A coverability question, with the names and lines of its file.
 #[derive(Debug)]
-pub(crate) struct Net {
-    pub net: coverability::Net,
+pub struct Net {
+    pub(crate) net: coverability::Net,
     /// The net is unsafe if it can cover one of these.
-    pub targets: Vec<Marking>,
-    pub places: Vec<String>,
+    pub(crate) targets: Vec<Marking>,
+    pub(crate) places: Vec<String>,
     /// Where each transition is written.
-    pub rules: Vec<Span>,
-    pub source: Source,
+    pub(crate) rules: Vec<Span>,
+    pub(crate) source: Source,
 }
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]

@@ -67,8 +67,9 @@ impl Frame<'_> {
 
     pub fn take(&mut self, trigger: Trigger, id: TransitionId) -> Outcome<()> {
         let transition = self.instance.transition(id);
-        if let Some(probes) = self.instance.machine.states[self.now.state].probes.get(&trigger) {
-            self.run(probes)?;
+        self.probe(trigger)?;
+        if transition.trigger != trigger {
+            self.probe(transition.trigger)?;
         }
         self.run(&transition.body.statements)?;
         self.now.state = transition.destination();
@@ -76,6 +77,14 @@ impl Frame<'_> {
             self.restart_clock()?;
         }
         self.check_invariants()
+    }
+
+    fn probe(&mut self, trigger: Trigger) -> Outcome<()> {
+        let (Instance { machine, patch, .. }, state) = (self.instance, self.now.state);
+        let patched =
+            patch.iter().flat_map(|patch| &patch.probes).filter(|it| it.0 == (state, trigger));
+        let own = machine.states[state].probes.get(&trigger);
+        own.into_iter().chain(patched.map(|it| &it.1)).try_for_each(|probes| self.run(probes))
     }
 
     fn restart_clock(&mut self) -> Outcome<()> {

@@ -1,11 +1,12 @@
 //! The concrete interpreter. It defines what a model means, and replays every witness.
 
+mod configuration;
 mod frame;
 mod halt;
-mod margin;
 
 use std::sync::Arc;
 
+pub(crate) use configuration::{Configuration, Emission, MachineState, Reaction};
 use distinguo_solvers::Number;
 use frame::{Frame, Instance};
 pub use halt::FaultKind;
@@ -15,45 +16,11 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Result};
 use crate::ids::{Id, IdVec};
 use crate::model::{
-    ComponentId, Expr, ExprKind, InputId, Machine, Model, OutputId, Param, Patch, StateId, TimerId,
-    TransitionId, Trigger,
+    ComponentId, Expr, ExprKind, InputId, Machine, Model, Param, Patch, TransitionId, Trigger,
 };
 use crate::step::{Message, Params, Stimulus};
 
 const MOST_INSTANTS_IN_A_WAIT: usize = 10_000_000;
-
-/// Everything that a model remembers between steps.
-pub(crate) type Configuration = IdVec<ComponentId, MachineState>;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct MachineState {
-    pub state: StateId,
-    /// The cells of all variables, at [`Machine::offsets`].
-    pub cells: Vec<Number>,
-    pub clock: Number,
-    /// The clock value at which `after` fires.
-    pub deadline: Option<Number>,
-    /// The time left on each running timer.
-    pub timers: IdVec<TimerId, Option<Number>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Emission {
-    pub output: OutputId,
-    pub cells: Vec<Number>,
-}
-
-/// What happened in a step. After a halt the configuration shows where it happened, and cannot be
-/// run further.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Reaction {
-    /// The outputs of the last component.
-    pub outputs: Vec<Emission>,
-    pub fired: Vec<(ComponentId, TransitionId)>,
-    /// The numbers of the probe statements that held.
-    pub probed: Vec<usize>,
-    pub halt: Option<Halt>,
-}
 
 /// A model with a value for each param.
 #[derive(Clone, Debug)]
@@ -299,9 +266,16 @@ impl<'m> Interpreter<'m> {
 
     /// The outputs of a step as they appear in a trace: `None` if the step is unspecified.
     pub fn outputs(&self, reaction: &Reaction) -> Option<Vec<Message>> {
-        let message = |sent: &Emission| self.model.last().outputs[sent.output].message(&sent.cells);
         let specified = !matches!(reaction.halt, Some(Halt::Unspecified { .. }));
-        specified.then(|| reaction.outputs.iter().map(message).collect())
+        specified.then(|| self.messages(&reaction.outputs))
+    }
+
+    /// What the last component has emitted, by name.
+    pub fn messages(&self, emitted: &[Emission]) -> Vec<Message> {
+        emitted
+            .iter()
+            .map(|sent| self.model.last().outputs[sent.output].message(&sent.cells))
+            .collect()
     }
 
     /// Moves to an instant that is not past the next timeout, and fires what is due then.

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use distinguo_solvers::Number;
 
-use crate::model::{Model, Signature, Type};
+use crate::explore::{combinations, every_argument};
+use crate::model::{Model, Type};
 use crate::step::Stimulus;
 
 pub(super) struct Alphabet {
@@ -18,7 +19,7 @@ impl Alphabet {
     pub fn of(system: &Model, most: usize) -> Self {
         let mut alphabet = Self { stimuli: Vec::new(), is_exact: !system.is_timed() };
         for input in system.first().inputs.iter() {
-            let every = combinations(input, most, |ty| every_value(ty, most));
+            let every = every_argument(input, most);
             alphabet.is_exact &= every.is_some();
             let chosen = every.or_else(|| combinations(input, most, |ty| Some(sample(ty))));
             let cells = chosen.unwrap_or_else(|| {
@@ -33,24 +34,6 @@ impl Alphabet {
         }
         alphabet
     }
-}
-
-fn combinations(
-    input: &Signature,
-    most: usize,
-    values: impl Fn(&Type) -> Option<Vec<Number>>,
-) -> Option<Vec<Vec<Number>>> {
-    input.cells().try_fold(vec![Vec::new()], |rows: Vec<Vec<Number>>, ty| {
-        let values = values(ty).filter(|values| rows.len() * values.len() <= most)?;
-        let extended = |row: &[Number], value: &Number| [row, std::slice::from_ref(value)].concat();
-        Some(rows.iter().flat_map(|row| values.iter().map(|value| extended(row, value))).collect())
-    })
-}
-
-fn every_value(ty: &Type, most: usize) -> Option<Vec<Number>> {
-    let (low, high) = ty.bounds()?;
-    let span = (&high - &low).to_i64().filter(|span| *span < most as i64)?;
-    Some((0..=span).map(|offset| &low + &offset.into()).collect())
 }
 
 /// The ends of a type, and its smallest numbers.

@@ -6,14 +6,14 @@
 use std::collections::BTreeSet;
 
 use super::hypotheses::HypothesisId;
-use super::unfolding::{ConfigurationId, LetterId, Prediction, ResponseId, Unfolding};
+use super::unfolding::{NodeId, Prediction, ResponseId, StimulusId, Unfolding};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Member {
     pub hypothesis: HypothesisId,
     /// `None` once the hypothesis has halted.
-    pub at: Option<ConfigurationId>,
+    pub at: Option<NodeId>,
 }
 
 /// In the order of the hypotheses, so the specification comes first if it is there.
@@ -47,7 +47,7 @@ impl Block {
         Self(self.0.iter().step_by(self.0.len().div_ceil(most).max(1)).copied().collect())
     }
 
-    pub fn forecast(&self, letter: LetterId, unfolding: &mut Unfolding) -> Result<Forecast> {
+    pub fn forecast(&self, letter: StimulusId, unfolding: &mut Unfolding) -> Result<Forecast> {
         let predict = |&Member { hypothesis, at }: &Member| {
             let prediction = at.map(|at| unfolding.step(hypothesis, at, letter)).transpose()?;
             Ok((hypothesis, prediction.flatten()))
@@ -56,7 +56,7 @@ impl Block {
     }
 
     /// The alphabet, and the wait until the block's next timeout.
-    pub fn letters(&self, alphabet: &[LetterId], unfolding: &mut Unfolding) -> Vec<LetterId> {
+    pub fn letters(&self, alphabet: &[StimulusId], unfolding: &mut Unfolding) -> Vec<StimulusId> {
         let wait = unfolding.until_timeout(self.0.iter().filter_map(|member| member.at));
         alphabet.iter().copied().chain(wait.filter(|wait| !alphabet.contains(wait))).collect()
     }

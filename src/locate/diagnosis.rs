@@ -2,15 +2,16 @@
 
 use std::borrow::Borrow;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::mutation::Kind;
-use crate::run::Failure;
+use crate::query::Verdict;
+use crate::run::{FailedTest, Failure};
 use crate::step::{Params, Step};
-use crate::verify::Verdict;
 
 /// One way in which a transition departs from the model.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Fault {
     /// The kind of fault.
@@ -26,7 +27,7 @@ pub struct Fault {
 }
 
 /// Faults of one component that together agree with every answer of the implementation.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Explanation {
     /// The name of the machine.
@@ -36,7 +37,9 @@ pub struct Explanation {
 }
 
 /// Why several explanations remain. If no failure was seen, the model itself counts as one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Ambiguity {
@@ -55,7 +58,7 @@ pub enum Ambiguity {
 }
 
 /// What an implementation was sent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Cost {
     /// The inputs.
@@ -67,10 +70,11 @@ pub struct Cost {
 }
 
 /// The answer of [`locate`](crate::locate).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Diagnosis {
     /// The name of the system.
+    #[serde(skip)]
     pub system: String,
     /// `violated` if a failure was seen, and `holds` if every fault that a test is sure to show is
     /// ruled out.
@@ -92,11 +96,17 @@ pub struct Diagnosis {
     pub confirmation: Cost,
     /// If [`Options::certificate`](crate::Options::certificate) is set: the obligations of the
     /// symbolic method's proofs, as SMT-LIB whose every query is `unsat`.
+    #[serde(skip)]
     pub certificate: Option<String>,
     /// The budget that ran out, if one did.
-    pub stopped: Option<crate::StopReason>,
+    #[serde(skip)]
+    pub stopped: Option<distinguo_solvers::StopReason>,
+    #[serde(flatten)]
+    pub(super) replayable: Option<FailedTest>,
+    #[serde(skip)]
     pub(crate) failure: Option<Failure>,
     /// The experiments ended because the implementation could not keep their schedule.
+    #[serde(skip)]
     pub(crate) fell_behind: bool,
 }
 
@@ -125,6 +135,7 @@ impl Diagnosis {
             confirmation: Cost::default(),
             certificate: None,
             stopped: None,
+            replayable: failure.clone().map(FailedTest::from),
             failure,
             fell_behind: false,
         }

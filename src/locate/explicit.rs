@@ -12,9 +12,9 @@ use rustc_hash::FxHashMap;
 use super::block::Block;
 use super::hypotheses::HypothesisId;
 use super::relations::{Relation, Relations};
-use super::tree::Tree;
-use super::unfolding::{LetterId, Unfolding};
+use super::unfolding::{StimulusId, Unfolding};
 use crate::error::Result;
+use crate::explore::Tree;
 
 /// A comparison gives up after this many pairs of configurations.
 const MOST_PAIRS: usize = 200_000;
@@ -24,12 +24,12 @@ const MOST_WORK: usize = 400_000;
 const LONGEST_OPENING: usize = 32;
 
 /// The letter to send to a block that was reached by this many letters.
-pub(super) type Opening = FxHashMap<(Block, usize), LetterId>;
+pub(super) type Opening = FxHashMap<(Block, usize), StimulusId>;
 
 pub(super) struct Explicit<'a, 'h> {
     pub unfolding: &'a mut Unfolding<'h>,
     pub relations: &'a mut Relations,
-    pub alphabet: &'a [LetterId],
+    pub alphabet: &'a [StimulusId],
     /// The alphabet leaves nothing out.
     pub is_exact: bool,
     /// The l of the l-equivalents.
@@ -54,12 +54,9 @@ impl Explicit<'_, '_> {
         let start = Block::new([first, second], self.unfolding)?;
         let halted = |block: &Block| block.0.iter().filter(|member| member.at.is_none()).count();
         let mut probe = (halted(&start) == 1).then(Vec::new);
-        let (mut tree, mut at) = (Tree::new(), 0);
-        if halted(&start) == 0 {
-            tree.add(start, None);
-        }
+        let (mut tree, mut at) = (Tree::new((halted(&start) == 0).then_some(start)), 0);
         let (mut depth, mut level_end) = (0, tree.len());
-        while let Some(pair) = tree.get(at)
+        while let Some(pair) = tree.get(at).cloned()
             && depth < self.depth
             && tree.len() < MOST_PAIRS
             && !self.budget.is_spent()
@@ -73,9 +70,9 @@ impl Explicit<'_, '_> {
                         tree.add(forecast.after(Some(one.0)), Some((at, letter)));
                     }
                     [Some(_), Some(_)] => {
-                        return Ok(Relation::Apart(self.relations.test(tree.path(at, letter).1)));
+                        return Ok(Relation::Apart(self.relations.test(tree.path(at, [letter]))));
                     }
-                    _ => _ = probe.get_or_insert_with(|| tree.path(at, letter).1),
+                    _ => _ = probe.get_or_insert_with(|| tree.path(at, [letter])),
                 }
             }
             at += 1;
@@ -135,11 +132,10 @@ impl Explicit<'_, '_> {
     }
 
     /// The shortest sequence that leaves only settled blocks, whatever the answers.
-    fn separating_sequence(&mut self, start: &Block) -> Result<Option<Vec<LetterId>>> {
-        let (mut tree, mut at, mut work) = (Tree::new(), 0, 0);
-        tree.add(BTreeSet::from([start.clone()]), None);
+    fn separating_sequence(&mut self, start: &Block) -> Result<Option<Vec<StimulusId>>> {
+        let (mut tree, mut at, mut work) = (Tree::new([BTreeSet::from([start.clone()])]), 0, 0);
         while let Some(blocks) =
-            tree.get(at).filter(|_| work < MOST_WORK && !self.budget.is_spent())
+            tree.get(at).filter(|_| work < MOST_WORK && !self.budget.is_spent()).cloned()
         {
             let all = Block(blocks.iter().flat_map(|block| block.0.clone()).collect());
             'letters: for letter in all.letters(self.alphabet, self.unfolding) {
@@ -156,7 +152,7 @@ impl Explicit<'_, '_> {
                         }
                     }
                 }
-                let (_, sequence) = tree.path(at, letter);
+                let sequence = tree.path(at, [letter]);
                 if unsettled.is_empty() {
                     return Ok(Some(sequence));
                 } else if sequence.len() < self.depth.min(LONGEST_OPENING) {

@@ -5,9 +5,10 @@ use distinguo_solvers::Number;
 use super::suspects::{names, suspects};
 use super::{Explanation, Fault, LocateOptions, OffModel};
 use crate::error::{Error, Result};
+use crate::explore::{Variants, tolerance};
 use crate::ids::{IdVec, ids};
-use crate::model::{ComponentId, Machine, Model, Patch};
-use crate::mutation::{Kind, Mutant, Scope, as_implemented, family, mutants, shifted_times};
+use crate::model::{ComponentId, Machine, Model};
+use crate::mutation::{Kind, Mutant, as_implemented, family, mutants, shifted_times};
 use crate::step::Params;
 
 const MOST_HYPOTHESES: usize = 250_000;
@@ -23,13 +24,26 @@ pub(super) struct Hypotheses {
     /// The specification, with every param fixed.
     pub system: Model,
     /// What the faults are put into.
-    pub base: Model,
+    base: Model,
+    marked: Option<[Model; 2]>,
     /// A hypothesis predicts nothing of a step that comes closer than this to a bound or a timeout.
     pub tolerance: Number,
     off_model: OffModel,
     faults: IdVec<FaultId, Mutant>,
     /// Each in ascending order, and the smaller ones first.
     sets: IdVec<HypothesisId, Vec<FaultId>>,
+}
+
+impl Variants for Hypotheses {
+    type Id = HypothesisId;
+
+    fn base(&self) -> &Model {
+        &self.base
+    }
+
+    fn faults(&self, hypothesis: HypothesisId) -> impl Iterator<Item = &Mutant> {
+        self.sets[hypothesis].iter().map(|fault| &self.faults[*fault])
+    }
 }
 
 impl Hypotheses {
@@ -61,6 +75,7 @@ impl Hypotheses {
             tolerance: tolerance.clone(),
             faults,
             base: system.clone(),
+            marked: None,
             system,
             off_model: options.off_model,
             sets: [Vec::new()].into_iter().collect(),
@@ -69,6 +84,9 @@ impl Hypotheses {
         if options.off_model == OffModel::Ignore {
             hypotheses.base = as_implemented(&hypotheses.system);
         }
+        let marked = |model| tolerance::marked(model, tolerance).into_owned();
+        hypotheses.marked =
+            (!tolerance.is_zero()).then(|| [&hypotheses.system, &hypotheses.base].map(marked));
         Ok(hypotheses)
     }
 
@@ -133,23 +151,9 @@ impl Hypotheses {
         self.off_model == OffModel::Crash
     }
 
-    /// Whether the hypothesis agrees with a step that the specification completes in these scopes.
-    pub fn leaves_alone(&self, hypothesis: HypothesisId, scopes: &[(ComponentId, Scope)]) -> bool {
-        self.faults(hypothesis).all(|fault| {
-            let scope = fault.scope(&self.system.components[fault.component]);
-            scopes.binary_search(&(fault.component, scope)).is_err()
-        })
-    }
-
-    fn faults(&self, hypothesis: HypothesisId) -> impl Iterator<Item = &Mutant> {
-        self.sets[hypothesis].iter().map(|fault| &self.faults[*fault])
-    }
-
-    /// How the hypothesis differs from the base.
-    pub fn patch(&self, hypothesis: HypothesisId) -> Patch {
-        let mut patch = Patch::default();
-        self.faults(hypothesis).for_each(|fault| fault.add_to(&mut patch, &self.base));
-        patch
+    /// The specification and the base, with the marks of the tolerance.
+    pub fn marked(&self) -> [&Model; 2] {
+        self.marked.as_ref().map_or([&self.system, &self.base], |both| both.each_ref())
     }
 
     pub fn model(&self, hypothesis: HypothesisId) -> Model {

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use distinguo_solvers::Budget;
 
-use super::bench::{Bench, outputs_of};
 use super::hypotheses::{Hypotheses, HypothesisId};
+use super::recorder::{Recorder, outputs_of};
 use super::strategy::{Aim, Move, Position, Strategy};
-use super::unfolding::LetterId;
+use super::unfolding::StimulusId;
 use super::{Ambiguity, Cost, Diagnosis, LocateOptions};
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -30,33 +30,33 @@ pub(crate) fn diagnose(
     let (interrupt, thinking) = (options.search.interrupt.clone(), options.search.timeout);
     let unit = unit.filter(|_| system.is_timed());
     let clock = Clock { unit, tolerance: options.tolerance.clone() };
-    let bench = Bench::new(implementation, inquiry.strategy.unfolding.start_outputs(), clock);
-    let mut session = Session { bench, interrupt, thinking };
+    let recorder = Recorder::new(implementation, inquiry.strategy.unfolding.start_outputs(), clock);
+    let mut session = Session { recorder, interrupt, thinking };
     session.follow(&mut inquiry, leads)?;
     let aim = Aim::from(options.precision);
-    let mut ambiguity = session.pursue(&mut inquiry, aim)?;
+    let mut ambiguity = session.experiment(&mut inquiry, aim)?;
 
     let stopped = session.interrupt.within(session.thinking).stop_reason();
     let mut confirmation = Cost::default();
     let explained = inquiry.position.block.hypotheses().next().filter(|_| options.confirm);
     if let Some(first) = explained.filter(|first| *first != HypothesisId::SPECIFICATION) {
-        let before = session.bench.log.len();
+        let before = session.recorder.log.len();
         session.thinking = session.thinking.max(thinking / 4);
         session.look_for_more(&hypotheses, first, options)?;
-        confirmation = Cost::of(&session.bench.log[before..]);
+        confirmation = Cost::of(&session.recorder.log[before..]);
         let left = inquiry.position.block.0.len();
-        for (request, answer) in &session.bench.log[before..] {
+        for (request, answer) in &session.recorder.log[before..] {
             inquiry.learn(request.as_ref(), answer)?;
         }
         if inquiry.position.block.0.len() < left {
-            ambiguity = session.pursue(&mut inquiry, aim)?;
+            ambiguity = session.experiment(&mut inquiry, aim)?;
         }
     }
 
     let left = inquiry.position.block.hypotheses();
     let explanations = left.filter_map(|hypothesis| hypotheses.explain(hypothesis)).collect();
-    session.bench.finish()?;
-    let Bench { log, failure, fell_behind, .. } = session.bench;
+    session.recorder.finish()?;
+    let Recorder { log, failure, fell_behind, .. } = session.recorder;
     let Cost { inputs, waits, resets } = Cost::of(&log);
     Ok(Diagnosis {
         hypotheses: hypotheses.ids().len() - 1,
@@ -109,7 +109,7 @@ impl<'h> Inquiry<'h> {
 }
 
 struct Session<I> {
-    bench: Bench<I>,
+    recorder: Recorder<I>,
     interrupt: Budget,
     /// The time that is left for searches.
     thinking: Duration,
@@ -117,15 +117,15 @@ struct Session<I> {
 
 impl<I: Implementation> Session<I> {
     /// Sends a letter, or a reset. It is `false` if the run was interrupted.
-    fn ask(&mut self, inquiry: &mut Inquiry, letter: Option<LetterId>) -> Result<bool> {
+    fn ask(&mut self, inquiry: &mut Inquiry, letter: Option<StimulusId>) -> Result<bool> {
         let unfolding = &mut inquiry.strategy.unfolding;
         let stimulus = letter.map(|letter| unfolding.stimulus(letter).clone());
         let answer = match letter.zip(stimulus.as_ref()) {
-            None => self.bench.reset()?,
+            None => self.recorder.reset()?,
             Some((letter, stimulus)) => {
                 let specified =
                     inquiry.position.block.sample(1).forecast(letter, unfolding)?.specified();
-                self.bench.send(stimulus, specified.and_then(|own| unfolding.outputs(own)))?
+                self.recorder.send(stimulus, specified.and_then(|own| unfolding.outputs(own)))?
             }
         };
         answer.map_or(Ok(false), |answer| inquiry.learn(stimulus.as_ref(), &answer).map(|()| true))
@@ -138,7 +138,7 @@ impl<I: Implementation> Session<I> {
         leads: impl Iterator<Item = Result<Test>>,
     ) -> Result<()> {
         for lead in leads {
-            if self.bench.failure.is_some() || !self.ask(inquiry, None)? {
+            if self.recorder.failure.is_some() || !self.ask(inquiry, None)? {
                 break;
             }
             for step in lead?.steps {
@@ -153,7 +153,7 @@ impl<I: Implementation> Session<I> {
         Ok(())
     }
 
-    fn pursue(&mut self, inquiry: &mut Inquiry, aim: Aim) -> Result<Ambiguity> {
+    fn experiment(&mut self, inquiry: &mut Inquiry, aim: Aim) -> Result<Ambiguity> {
         loop {
             let letter = match inquiry.needs_reset {
                 true => None,
@@ -190,6 +190,6 @@ impl<I: Implementation> Session<I> {
             Err(Error::Limit(_)) => Hypotheses::new(hypotheses.model(diagnosis), &options)?,
             further => further?,
         };
-        self.pursue(&mut Inquiry::new(&further, &options)?, Aim::Failure).map(drop)
+        self.experiment(&mut Inquiry::new(&further, &options)?, Aim::Failure).map(drop)
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::block::{Block, Forecast};
 use super::hypotheses::Hypotheses;
-use super::tree::Tree;
-use super::unfolding::{LetterId, Unfolding};
+use super::unfolding::{StimulusId, Unfolding};
 use crate::error::Result;
+use crate::explore::Tree;
 
 /// The search gives up after this many steps of single hypotheses.
 const MOST_WORK: usize = 40_000;
@@ -17,25 +17,20 @@ const ACROSS_COMPONENTS: usize = 16;
 /// It starts from `now`, after the `trail`, or with a reset and from `start`. Either way the result
 /// lists all letters since the reset, and has at most `depth` of them.
 pub(super) fn nearest_split(
-    (now, trail): (Block, &[LetterId]),
+    (now, trail): (Block, &[StimulusId]),
     start: Block,
-    alphabet: &[LetterId],
+    alphabet: &[StimulusId],
     depth: usize,
     unfolding: &mut Unfolding,
-) -> Result<Option<Vec<LetterId>>> {
-    let (mut tree, mut start) = (Tree::new(), Some(start));
-    tree.add(now, None);
+) -> Result<Option<Vec<StimulusId>>> {
+    let (mut tree, mut start) = (Tree::new([now]), Some(start));
     let (mut first, mut work, mut best) = (0, 0, (0, None));
     while first < tree.len() && best.1.is_none() && work < MOST_WORK {
         let level = std::mem::replace(&mut first, tree.len())..tree.len();
         for at in level {
-            let Some(block) = tree.get(at).filter(|_| work < MOST_WORK) else { break };
+            let Some(block) = tree.get(at).filter(|_| work < MOST_WORK).cloned() else { break };
             let letters = block.letters(alphabet, unfolding);
-            let Some((root, mut path)) = letters.first().map(|any| tree.path(at, *any)) else {
-                continue;
-            };
-            path.pop();
-            let before = if root == 0 { trail } else { &[] };
+            let (before, path) = (if tree.root(at) == 0 { trail } else { &[] }, tree.path(at, []));
             if before.len() + path.len() >= depth {
                 continue;
             }
@@ -62,7 +57,7 @@ pub(super) fn nearest_split(
 /// that step. `None` if they never differ.
 pub(super) fn first_split(
     start: &Block,
-    test: &[LetterId],
+    test: &[StimulusId],
     unfolding: &mut Unfolding,
 ) -> Result<Option<(usize, usize)>> {
     let mut block = start.clone();

@@ -3,11 +3,12 @@
 use distinguo_solvers::Number;
 
 use crate::mutation::Kind;
-use crate::verify::Options;
+use crate::query::Options;
 
 /// What a faulty implementation does where its faults lead it outside the model: to a step that is
 /// unspecified, or to a broken invariant, assertion or range.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum OffModel {
     /// Anything at all, until the next reset.
@@ -20,7 +21,8 @@ pub enum OffModel {
 }
 
 /// How far a diagnosis goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
     /// Until the component is known.

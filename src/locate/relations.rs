@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::hypotheses::HypothesisId;
-use super::unfolding::LetterId;
+use super::unfolding::StimulusId;
 use crate::ids::{IdVec, ids};
 
 ids! { TestId }
@@ -29,7 +29,7 @@ pub(super) struct Relations {
     /// By the pair of classes, in ascending order.
     known: FxHashMap<[HypothesisId; 2], Relation>,
     /// Each starts from a reset.
-    pub tests: IdVec<TestId, Vec<LetterId>>,
+    pub tests: IdVec<TestId, Vec<StimulusId>>,
 }
 
 impl Relations {
@@ -58,7 +58,7 @@ impl Relations {
         }
     }
 
-    pub fn test(&mut self, letters: Vec<LetterId>) -> TestId {
+    pub fn test(&mut self, letters: Vec<StimulusId>) -> TestId {
         self.tests.find(|known| *known == letters).unwrap_or_else(|| self.tests.push(letters))
     }
 

@@ -10,10 +10,10 @@ use super::hypotheses::{Hypotheses, HypothesisId};
 use super::lookahead::{first_split, nearest_split};
 use super::relations::{Relation, Relations, TestId};
 use super::symbolic::{LAST_LEVEL, Symbolic};
-use super::unfolding::{LetterId, ResponseId, Unfolding};
+use super::unfolding::{ResponseId, StimulusId, Unfolding};
 use super::{Ambiguity, LocateOptions, Precision};
 use crate::error::{Error, Result};
-use crate::verify::Engine;
+use crate::query::Engine;
 
 /// The combinations of arguments that each input starts with, by method.
 const EXPLICIT_LETTERS: usize = 4096;
@@ -49,12 +49,12 @@ pub(super) struct Position {
     /// The hypotheses that explain it.
     pub block: Block,
     /// The letters since the last reset.
-    pub trail: Vec<LetterId>,
+    pub trail: Vec<StimulusId>,
     pub resets: usize,
     /// The effort that the next search gets.
     pub level: u32,
     /// The test under way, of which the trail is a prefix.
-    test: Vec<LetterId>,
+    test: Vec<StimulusId>,
     /// The probe that this test is, and those that were run to their end.
     probe: Option<TestId>,
     probed: Vec<TestId>,
@@ -68,7 +68,12 @@ impl Position {
         Ok(())
     }
 
-    pub fn observe(&mut self, letter: LetterId, forecast: &Forecast, response: Option<ResponseId>) {
+    pub fn observe(
+        &mut self,
+        letter: StimulusId,
+        forecast: &Forecast,
+        response: Option<ResponseId>,
+    ) {
         let before = std::mem::replace(&mut self.block, forecast.after(response));
         self.trail.push(letter);
         if self.trail == self.test {
@@ -82,7 +87,7 @@ impl Position {
 
 pub(super) enum Move {
     Reset,
-    Send(LetterId),
+    Send(StimulusId),
     /// Nothing was found at the position's level, which is now one higher.
     Retry,
     Stop(Ambiguity),
@@ -101,7 +106,7 @@ pub(super) struct Strategy<'h> {
     /// `None` for the explicit method.
     symbolic: Option<Symbolic>,
     relations: Relations,
-    alphabet: Vec<LetterId>,
+    alphabet: Vec<StimulusId>,
     longest_alphabet: usize,
     is_exact: bool,
     depth: usize,
@@ -278,8 +283,12 @@ impl<'h> Strategy<'h> {
     }
 
     /// The start of an earlier test that gains the most for its length.
-    fn best_known(&mut self, start: &Block, trail: &[LetterId]) -> Result<Option<Vec<LetterId>>> {
-        let mut best: Option<(f64, &[LetterId])> = None;
+    fn best_known(
+        &mut self,
+        start: &Block,
+        trail: &[StimulusId],
+    ) -> Result<Option<Vec<StimulusId>>> {
+        let mut best: Option<(f64, &[StimulusId])> = None;
         for test in self.relations.tests.iter() {
             let Some((length, gain)) = first_split(start, test, &mut self.unfolding)? else {
                 continue;
@@ -329,7 +338,7 @@ impl<'h> Strategy<'h> {
     }
 
     /// The next letter of the explicit method's single test, if there is one.
-    fn opening(&mut self, at: &Position, aim: Aim, budget: &Budget) -> Result<Option<LetterId>> {
+    fn opening(&mut self, at: &Position, aim: Aim, budget: &Budget) -> Result<Option<StimulusId>> {
         if self.symbolic.is_some() || at.resets > 1 || aim == Aim::Failure {
             return Ok(None);
         }

@@ -5,15 +5,16 @@ use std::collections::{BTreeSet, HashSet};
 use distinguo_solvers::with_deep_stack;
 use fastrand::Rng;
 
+use super::live::diagnose;
 use super::{
-    Ambiguity, Diagnosis, Explanation, LocateOptions, OffModel, Plan, Precision, diagnose,
+    Ambiguity, Diagnosis, Explanation, LocateOptions, OffModel, Plan, PlanKind, Precision,
 };
 use crate::interpreter::{Configuration, Interpreter};
 use crate::model::{Model, Settings};
 use crate::mutation::{Kind, Mutant, as_implemented, mutants};
+use crate::query::{Engine, Verdict};
 use crate::run::{Answer, Implementation, Trouble};
 use crate::step::{Message, Params, Stimulus, Value};
-use crate::verify::{Engine, Verdict};
 
 /// A model as an implementation that crashes where the model halts.
 struct Simulated<'m>(Interpreter<'m>, Option<Configuration>);
@@ -97,7 +98,7 @@ impl Case {
     }
 
     fn plan(&self) -> Plan {
-        with_deep_stack(|| Plan::new(&self.system, &Params::new(), &self.options)).unwrap().0
+        Plan::new(&self.system, &self.options).unwrap()
     }
 
     fn live(&self, truth: &Model) -> Diagnosis {
@@ -409,7 +410,7 @@ fn the_explicit_method_prefers_a_preset_sequence_to_an_adaptive_test() {
         let case = Case::new(text, 1, options);
         let plan = case.plan();
         let outlook = plan.outlook();
-        assert_eq!((outlook.is_preset, outlook.most_inputs), (is_preset, 2));
-        assert!(outlook.is_proved && outlook.ambiguous.is_empty());
+        assert_eq!((outlook.plan == PlanKind::Preset, outlook.most_inputs), (is_preset, 2));
+        assert!(outlook.verdict == Verdict::Holds && outlook.ambiguous.is_empty());
     }
 }

@@ -1,6 +1,6 @@
 //! A variant of a model, as its difference from the model.
 
-use super::{ComponentId, Expr, StateId, Transition, TransitionId};
+use super::{ComponentId, Expr, StateId, Stmt, Transition, TransitionId, Trigger};
 
 /// What one machine does otherwise. The interpreter lays it over the model, which it never copies.
 #[derive(Clone, Debug, Default)]
@@ -10,6 +10,8 @@ pub(crate) struct Patch {
     /// Where one of these is enabled, the others of its level are not tried.
     pub winners: Vec<TransitionId>,
     pub deadlines: Vec<(StateId, Expr)>,
+    /// Probe statements that run beside those of the state.
+    pub probes: Vec<((StateId, Trigger), Vec<Stmt>)>,
 }
 
 impl Patch {

@@ -33,7 +33,7 @@ use crate::source::Span;
     Hash,
     PartialOrd,
     Ord,
-    clap::ValueEnum,
+    schemars::JsonSchema,
     serde::Serialize,
     serde::Deserialize,
 )]

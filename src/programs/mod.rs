@@ -1,5 +1,6 @@
 //! Checks programs and process rewrite systems against call protocols.
 
+mod account;
 mod analysis;
 mod combined;
 mod region;
@@ -11,10 +12,11 @@ mod saturation;
 mod text;
 mod view;
 
+pub(crate) use account::{Account, Narrator, Violation};
 use analysis::{Analysis, Finding};
-use distinguo_solvers::{Term, with_deep_stack};
+use distinguo_solvers::{Script, with_deep_stack};
 use region::{Regions, SilentCode};
-pub(crate) use replay::{Counterexample, Event, Violation};
+pub(crate) use replay::Counterexample;
 use rules::Rules;
 use saturation::Point;
 pub(crate) use text::to_prs;
@@ -24,12 +26,12 @@ use crate::error::{Error, Result};
 use crate::formats::{self, Subject};
 use crate::model::Settings;
 use crate::model::program::{Program, Protocol, System};
+use crate::query::{Options, Verdict, why_undecided};
 use crate::source::Source;
 use crate::syntax::{self, Chosen};
-use crate::verify::{Options, Verdict};
 
 /// What [`Program::check`] found.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Conformance {
     /// Whether every run obeys the protocols.
@@ -40,9 +42,18 @@ pub struct Conformance {
     /// A sentence for each part of the question that was proved.
     pub proofs: Vec<String>,
     /// A sentence for each part that is left open.
+    #[serde(rename = "open", skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<String>,
+    /// What went wrong, or why there is no verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// For `holds`, if [`Options::certificate`] is set: SMT-LIB whose every query is `unsat`.
+    #[serde(skip)]
+    pub certificate: Option<String>,
+    #[serde(flatten)]
+    pub(crate) account: Option<Account>,
+    #[serde(skip)]
     pub(crate) counterexample: Option<Counterexample>,
-    pub(crate) obligations: Option<Vec<(String, Vec<Term>)>>,
 }
 
 impl Program {
@@ -105,10 +116,20 @@ impl Program {
         let mut open: Vec<_> =
             views.map(|view| Analysis::new(view, regions(view), &budget)).collect();
 
-        let (calls, proofs, doubts, counterexample) = Default::default();
-        let obligations = options.certificate.then(Vec::new);
+        let (calls, proofs, doubts, reason, certificate, account, counterexample) =
+            Default::default();
+        let mut obligations = options.certificate.then(Vec::new);
         let verdict = Verdict::Holds;
-        let mut found = Conformance { verdict, calls, proofs, doubts, counterexample, obligations };
+        let mut found = Conformance {
+            verdict,
+            calls,
+            proofs,
+            doubts,
+            reason,
+            certificate,
+            account,
+            counterexample,
+        };
         let unseen =
             self.protocols.iter().skip(open.iter().filter(|a| a.view.id.is_some()).count());
         found.doubts.extend(unseen.map(|protocol| format!("{}: not checked", protocol.name)));
@@ -119,8 +140,8 @@ impl Program {
                     Finding::Again => open.push(analysis),
                     Finding::Holds(proof) => {
                         found.proofs.push(format!("{subject}: {}", proof.argument));
-                        let both = found.obligations.take().zip(proof.obligations);
-                        found.obligations = both.map(|(earlier, own)| [earlier, own].concat());
+                        let both = obligations.take().zip(proof.obligations);
+                        obligations = both.map(|(earlier, own)| [earlier, own].concat());
                     }
                     Finding::Stuck => {
                         found.doubts.push(format!("{subject}: {}", self.doubt(&analysis)))
@@ -137,14 +158,18 @@ impl Program {
                         let rules = replayed.events.iter().map(|event| system.rules[event.rule]);
                         let operations = rules.filter_map(|rule| rule.shape.operation());
                         found.calls = operations.map(|each| self.operation_name(each)).collect();
+                        (found.reason, found.account) =
+                            Some(Narrator { program: self, system }.account(&replayed)).unzip();
                         (found.verdict, found.counterexample) = (Verdict::Violated, Some(replayed));
                         return Ok(found);
                     }
                 }
             }
         }
-        if !found.doubts.is_empty() {
-            found.verdict = Verdict::Unknown;
+        if found.doubts.is_empty() {
+            found.certificate = obligations.map(|all| Script::from_iter(all).to_string());
+        } else {
+            (found.verdict, found.reason) = (Verdict::Unknown, Some(why_undecided(&budget)));
         }
         Ok(found)
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Table;
 use crate::error::Result;
+use crate::explore::Replay;
 use crate::graph::Graph;
 use crate::interpreter::Interpreter;
 use crate::model::{ComponentId, Model, TransitionId};
@@ -40,25 +41,32 @@ pub(crate) enum Exhibit {
     },
 }
 
+impl Table {
+    pub fn titled(self, title: &str) -> Exhibit {
+        Exhibit::Table { title: title.into(), table: self }
+    }
+}
+
 impl Exhibit {
-    /// The transitions that the tests take, in a model whose params are fixed. `untaken` has those
-    /// that count, each with its standing if no test takes it.
+    /// The transitions that the tests take. `untaken` has those that count,
+    /// each with its standing if no test takes it.
     pub fn coverage(
         model: &Model,
+        params: &Params,
         tests: impl Iterator<Item = impl AsRef<[Step]>>,
         untaken: impl Iterator<Item = ((ComponentId, TransitionId), Standing)>,
     ) -> Result<Self> {
         let mut transitions = BTreeMap::from_iter(untaken);
-        let interpreter = Interpreter::new(model, &Params::new())?;
-        let (start, at_start) = interpreter.reset()?;
+        let interpreter = Interpreter::new(model, params)?;
+        let (start, at_start) = Replay::new(&interpreter);
         for test in tests {
-            let mut now = start.clone();
-            let steps = test.as_ref().iter().map(|step| interpreter.step(&mut now, &step.stimulus));
+            let mut replay = start.clone();
+            let steps = test.as_ref().iter().map(|step| replay.take(&step.stimulus));
             for taken in steps.flat_map(|step| step.fired).chain(at_start.fired.iter().copied()) {
                 transitions.entry(taken).and_modify(|standing| *standing = Standing::Covered);
             }
         }
-        Ok(Self::Coverage { model: model.clone(), transitions })
+        Ok(Self::Coverage { model: model.with_params(params), transitions })
     }
 }
 

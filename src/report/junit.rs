@@ -5,13 +5,20 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, T
 use crate::error::{Error, Result};
 use crate::run::{Failure, Record, RunReport, Status};
 
-pub(crate) fn render(run: &RunReport) -> Result<String> {
+impl RunReport {
+    /// The verdicts as JUnit XML.
+    pub fn junit(&self) -> Result<String> {
+        render(self)
+    }
+}
+
+fn render(run: &RunReport) -> Result<String> {
     let case = |test: usize, status| {
         let mut case = TestCase::new(format!("test {test}"), status);
-        case.set_classname(legal(&run.model));
+        case.set_classname(legal(&run.header.model));
         case
     };
-    let mut suite = TestSuite::new(legal(&run.model));
+    let mut suite = TestSuite::new(legal(&run.header.model));
     suite.set_time(run.records.iter().map(|record| record.time).sum());
     for record in &run.records {
         let mut case = case(record.test, status(run, record));

@@ -1,13 +1,11 @@
-//! Diagnoses and plans, for people and for scripts.
+//! Diagnoses and plans, for people.
 
 use std::fmt;
 
-use serde_json::json;
-
+use super::style::for_params;
 use super::{Exhibit, Table, counted, painted};
-use crate::locate::{Ambiguity, Cost, Diagnosis, Explanation, Leaf, Outlook, Plan};
-use crate::step::describe_params;
-use crate::verify::Verdict;
+use crate::locate::{Ambiguity, Cost, Diagnosis, Explanation, Group, Outlook, PlanKind};
+use crate::query::Verdict;
 
 /// Further explanations, and further groups of them, are left to `--json`.
 const MOST_SHOWN: usize = 12;
@@ -18,9 +16,7 @@ impl Diagnosis {
     /// With colour.
     pub(crate) fn text(&self) -> String {
         let mut text = format!("{}\n", self.headline());
-        if !self.params.is_empty() {
-            text += &format!("for {}\n", describe_params(&self.params));
-        }
+        text += &for_params("for", &self.params);
         if let Some(failure) = &self.failure {
             text += &format!("\nthe first failure:\n{failure}");
         }
@@ -82,26 +78,12 @@ impl Diagnosis {
         }
     }
 
-    pub(crate) fn json(&self) -> serde_json::Value {
-        let mut result = json!({
-            "verdict": self.verdict, "components": self.components,
-            "explanations": self.explanations, "ambiguity": self.ambiguity,
-            "hypotheses": self.hypotheses, "cost": self.cost, "confirmation": self.confirmation,
-            "params": self.params,
-        });
-        if let Some(failure) = &self.failure {
-            failure.add_to(&mut result);
-        }
-        result
-    }
-
     pub(crate) fn exhibits(&self) -> Vec<Exhibit> {
         let comparison =
             |failure: &crate::run::Failure| failure.exhibit("The first failure".into());
         let head = ["place", "transition", "fault"].map(String::from).into();
         let table = Table { head, ..table(&self.explanations) };
-        let left = (!table.rows.is_empty())
-            .then(|| Exhibit::Table { title: "The faults that remain".into(), table });
+        let left = (!table.rows.is_empty()).then(|| table.titled("The faults that remain"));
         left.into_iter().chain(self.failure.iter().map(comparison)).collect()
     }
 }
@@ -122,74 +104,40 @@ impl fmt::Display for Cost {
     }
 }
 
-impl Outlook<'_> {
-    pub(crate) fn verdict(&self) -> Verdict {
-        if self.is_proved { Verdict::Holds } else { Verdict::Unknown }
-    }
-
-    fn kind(&self) -> &'static str {
-        if self.is_preset { "preset" } else { "adaptive" }
-    }
-
-    pub(crate) fn text(&self, plan: &Plan) -> String {
+impl Outlook {
+    pub(super) fn text(&self, system: &str) -> String {
         let mut text = format!(
-            "{} plan for {}: it names the component for {} of {}\n\
+            "{} plan for {system}: it names the component for {} of {}\n\
              a diagnosis takes {:.1} inputs on average, and no run more than {}\n",
-            self.kind(),
-            plan.header.model,
+            if self.plan == PlanKind::Preset { "preset" } else { "adaptive" },
             indicatif::HumanCount(self.attributed as u64),
-            hypotheses(plan.hypotheses.len()),
+            hypotheses(self.hypotheses),
             self.mean_inputs,
             self.most_inputs,
         );
-        if !plan.header.params.is_empty() {
-            text += &format!("for {}\n", describe_params(&plan.header.params));
-        }
-        for leaf in self.ambiguous.iter().take(MOST_SHOWN) {
-            let (blamed, why) = (plan.blamed(leaf), why(leaf.ambiguity, "apart"));
-            text += &format!("\n{}{why}:\n{}", blamed.join(" or "), table(plan.explanations(leaf)));
-            let probes = probes(plan, leaf).into_iter().map(|name| format!("what {name} emits"));
+        text += &for_params("for", &self.params);
+        for Group { components, explanations, ambiguity, probes } in
+            self.ambiguous.iter().take(MOST_SHOWN)
+        {
             text += &format!(
-                "  to tell the components apart, observe {}\n",
-                Vec::from_iter(probes).join(" and ")
+                "\n{}{}:\n{}",
+                components.join(" or "),
+                why(*ambiguity, "apart"),
+                table(explanations)
             );
+            let probes = Vec::from_iter(probes.iter().map(|name| format!("what {name} emits")));
+            text += &format!("  to tell the components apart, observe {}\n", probes.join(" and "));
         }
         if let Some(rest) = self.ambiguous.len().checked_sub(MOST_SHOWN).filter(|rest| *rest > 0) {
             text +=
                 &format!("\nand {} like these, listed by --json\n", counted(rest, "more group"));
         }
-        if let Some(leaf) = self.undetected.filter(|leaf| !leaf.hypotheses.is_empty()) {
-            let why = why(leaf.ambiguity, "apart from the model");
-            text += &format!("\nnot detected{why}:\n{}", table(plan.explanations(leaf)));
+        if let Some(group) = self.undetected.as_ref().filter(|it| !it.explanations.is_empty()) {
+            let why = why(group.ambiguity, "apart from the model");
+            text += &format!("\nnot detected{why}:\n{}", table(&group.explanations));
         }
-        text
+        text + "\n"
     }
-
-    pub(crate) fn json(&self, plan: &Plan) -> serde_json::Value {
-        let group = |leaf: &Leaf| {
-            json!({
-                "components": plan.blamed(leaf), "explanations": plan.explanations(leaf),
-                "ambiguity": leaf.ambiguity, "probes": probes(plan, leaf),
-            })
-        };
-        let undetected = |leaf: &Leaf| json!({ "explanations": plan.explanations(leaf), "ambiguity": leaf.ambiguity });
-        json!({
-            "verdict": self.verdict(), "components": plan.components, "plan": self.kind(),
-            "hypotheses": plan.hypotheses.len(), "attributed": self.attributed,
-            "ambiguous": self.ambiguous.iter().copied().map(group).collect::<Vec<_>>(),
-            "undetected": self.undetected.map(undetected),
-            "mean_inputs": (self.mean_inputs * 100.0).round() / 100.0,
-            "most_inputs": self.most_inputs, "params": plan.header.params,
-        })
-    }
-}
-
-/// The components whose outputs, if they could be seen, would set the blamed ones apart: a fault
-/// that shows outside first shows in the outputs of its own component.
-fn probes(plan: &Plan, leaf: &Leaf) -> Vec<String> {
-    let mut blamed = plan.blamed(leaf);
-    blamed.pop();
-    blamed
 }
 
 fn hypotheses(count: usize) -> String {

@@ -1,13 +1,12 @@
-//! The result of a run, for people and for scripts.
+//! The result of a run, for people.
 
 use std::fmt;
 
-use serde_json::json;
-
+use super::style::for_params;
 use super::{Exhibit, Table, counted, painted};
-use crate::run::{Answer, Failure, Finding, RunReport, Status};
-use crate::step::{describe_outputs, describe_params, listed};
-use crate::verify::Verdict;
+use crate::query::Verdict;
+use crate::run::{Answer, Failure, Finding, RunReport};
+use crate::step::{describe_outputs, listed};
 
 /// A longer failure is shown by its first and last steps.
 const SHOWN_STEPS: (usize, usize) = (5, 25);
@@ -21,15 +20,6 @@ impl Failure {
         };
         let expected = describe_outputs(step.outputs.as_deref());
         format!("{}: expected {expected}, got {}", step.stimulus, self.actual)
-    }
-
-    /// Makes a JSON result one that runs as this test.
-    pub(super) fn add_to(&self, result: &mut serde_json::Value) {
-        (result["trace"], result["actual"]) = (json!(self.steps), json!(self.actual));
-        result["shortest"] = false.into();
-        if !self.start.satisfies(Some(&[])) {
-            result["start_outputs"] = json!(self.start)["outputs"].take();
-        }
     }
 
     /// The steps beside their answers, for the page.
@@ -95,24 +85,6 @@ impl Finding {
 }
 
 impl RunReport {
-    /// The tests that passed, failed, were flaky, met an adapter error, and did not run.
-    fn counts(&self) -> [usize; 5] {
-        let mut counts = [0, 0, 0, 0, self.not_run.len()];
-        for record in &self.records {
-            counts[match record.status {
-                Status::Passed => 0,
-                Status::Failed(_) => 1,
-                Status::Flaky(_) => 2,
-                Status::Error(_) => 3,
-            }] += 1;
-        }
-        counts
-    }
-
-    fn steps(&self) -> usize {
-        self.records.iter().map(|record| record.steps).sum()
-    }
-
     /// With colour.
     pub(crate) fn text(&self) -> String {
         let (verdict, counts) = (self.verdict(), self.counts());
@@ -122,8 +94,12 @@ impl RunReport {
             Verdict::Violated => "failed",
             Verdict::Unknown => "unknown",
         };
-        let mut text =
-            format!("{}: {} of {}", painted(word, verdict), counted(total, "test"), self.model);
+        let mut text = format!(
+            "{}: {} of {}",
+            painted(word, verdict),
+            counted(total, "test"),
+            self.header.model
+        );
         if counts[0] == total {
             text += &format!(", {}\n", counted(self.steps(), "step"));
             text.extend(self.guarantee.iter().map(|promise| format!("guarantee: {promise}\n")));
@@ -133,9 +109,7 @@ impl RunReport {
             let parts = counts.iter().zip(labels).filter(|(count, _)| **count > 0);
             text += &format!(": {}\n", listed(parts.map(|(n, label)| format!("{n} {label}"))));
         }
-        if !self.params.is_empty() {
-            text += &format!("for {}\n", describe_params(&self.params));
-        }
+        text += &for_params("for", &self.header.params);
         for finding in self.detailed() {
             text += &format!("\n{}\n{}", finding.title(), finding.failure);
         }
@@ -152,36 +126,11 @@ impl RunReport {
         text
     }
 
-    pub(crate) fn json(&self) -> serde_json::Value {
-        let counts @ [passed, failed, flaky, errors, not_run] = self.counts();
-        let finding = |finding: &Finding| {
-            let Finding { tests, flaky, origin: (test, step), failure, shrunk } = finding;
-            json!({
-                "tests": tests, "flaky": flaky, "test": test, "step": step, "shrunk": shrunk,
-                "trace": failure.steps, "actual": failure.actual, "late": failure.lag.is_some(),
-            })
-        };
-        let error = |(test, message)| json!({ "test": test, "message": message });
-        let mut result = json!({
-            "verdict": self.verdict(), "tests": counts.iter().sum::<usize>(), "steps": self.steps(),
-            "passed": passed, "failed": failed, "flaky": flaky, "errors": errors, "not_run": not_run,
-            "params": self.params, "guarantee": self.guarantee,
-            "failures": self.findings.iter().map(finding).collect::<Vec<_>>(),
-            "adapter_errors": self.errors().map(error).collect::<Vec<_>>(),
-            "notes": self.notes,
-        });
-        if let Some(first) = self.findings.first().filter(|_| self.verdict() == Verdict::Violated) {
-            first.failure.add_to(&mut result);
-        }
-        result
-    }
-
     pub(crate) fn exhibits(&self) -> Vec<Exhibit> {
         let comparison = |finding: &Finding| finding.failure.exhibit(finding.title());
         let mut table = Table::new(["test", "error"]);
         self.errors().for_each(|(test, message)| table.row([&test.to_string(), message]));
-        let errors = (!table.rows.is_empty())
-            .then(|| Exhibit::Table { title: "Adapter errors".into(), table });
+        let errors = (!table.rows.is_empty()).then(|| table.titled("Adapter errors"));
         errors.into_iter().chain(self.findings.iter().map(comparison)).collect()
     }
 }

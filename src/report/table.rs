@@ -2,6 +2,11 @@
 
 use std::fmt;
 
+use crate::step::counted;
+
+/// A longer table keeps this many rows at its start, and as many at its end.
+pub(super) const ROWS_AT_EACH_END: usize = 100;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
     pub head: Vec<String>,
@@ -16,6 +21,17 @@ impl Table {
 
     pub fn row<T: ToString>(&mut self, cells: impl IntoIterator<Item = T>) {
         self.rows.push(cells.into_iter().map(|cell| cell.to_string()).collect());
+    }
+
+    /// Adds a row for each of `count` positions, but for those in the middle of a long table.
+    pub fn shortened(mut self, count: usize, mut row: impl FnMut(usize) -> Vec<String>) -> Self {
+        let hidden = Some(count.saturating_sub(2 * ROWS_AT_EACH_END)).filter(|hidden| *hidden > 1);
+        let first = hidden.map_or(count, |_| ROWS_AT_EACH_END);
+        self.rows.extend((0..first).map(&mut row));
+        self.rows
+            .extend(hidden.map(|hidden| vec![format!("... {}", counted(hidden, "more line"))]));
+        self.rows.extend((first + hidden.unwrap_or(0)..count).map(row));
+        self
     }
 
     pub fn without_empty_columns(mut self) -> Self {

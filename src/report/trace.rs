@@ -1,32 +1,26 @@
 //! A trace as a table: each model's state, outputs, changed variables and source lines.
 
 use super::folding::{Line, fold};
+use super::table::ROWS_AT_EACH_END;
 use super::{Table, counted};
 use crate::error::Result;
+use crate::explore::Replay;
 use crate::interpreter::{Configuration, Interpreter, Reaction};
 use crate::model::{Machine, Model};
 use crate::step::{Params, Step, describe_outputs, listed};
 
-/// A longer table keeps this many rows at its start, and as many at its end.
-const ROWS_AT_EACH_END: usize = 100;
 const MOST_ITEMS_IN_A_CELL: usize = 6;
 
 pub(crate) fn trace_table(models: &[&Model], params: &Params, steps: &[Step]) -> Result<Table> {
     let interpreters = models.iter().map(|model| Interpreter::new(model, params));
     let interpreters: Vec<Interpreter> = interpreters.collect::<Result<_>>()?;
-    let start =
-        || interpreters.iter().map(|interpreter| interpreter.initialise().0).collect::<Vec<_>>();
-    let take = |now: &mut [Configuration], step: &Step| -> Vec<Reaction> {
-        interpreters
-            .iter()
-            .zip(now)
-            .map(|(interpreter, now)| interpreter.step(now, &step.stimulus))
-            .collect()
+    let (start, reactions): (Vec<_>, Vec<_>) = interpreters.iter().map(Replay::new).unzip();
+    let take = |sides: &mut [Replay], step: &Step| {
+        Vec::from_iter(sides.iter_mut().map(|it| it.take(&step.stimulus)))
     };
-
-    let mut now = start();
+    let mut now = start.clone();
     let shape =
-        |step| take(&mut now, step).into_iter().map(|reaction| reaction.fired).collect::<Vec<_>>();
+        |step| Vec::from_iter(take(&mut now, step).into_iter().map(|reaction| reaction.fired));
     let mut lines: Vec<Option<Line>> =
         fold(steps.iter().map(shape)).into_iter().map(Some).collect();
     if lines.len() > 2 * ROWS_AT_EACH_END + 1 {
@@ -37,11 +31,12 @@ pub(crate) fn trace_table(models: &[&Model], params: &Params, steps: &[Step]) ->
     models.iter().for_each(|model| {
         table.head.extend([model.name(), "outputs", "changes", "line"].map(String::from))
     });
-    let (mut now, reactions): (Vec<_>, Vec<_>) =
-        interpreters.iter().map(|it| it.initialise()).unzip();
+    let mut now = start;
     if reactions.iter().any(|reaction| !reaction.outputs.is_empty()) {
-        let sides = interpreters.iter().zip(&now).zip(&reactions);
-        let cells = sides.flat_map(|((side, now), reaction)| cells(side, now, now, reaction));
+        let cells = now
+            .iter()
+            .zip(&reactions)
+            .flat_map(|(side, reaction)| cells(&side.now, side, reaction));
         table.rows.push(["0".into(), "(start)".into()].into_iter().chain(cells).collect());
     }
     let mut taken = 0;
@@ -64,7 +59,7 @@ pub(crate) fn trace_table(models: &[&Model], params: &Params, steps: &[Step]) ->
                 let before = now.clone();
                 let mut row = vec![(index + 1).to_string(), steps[index].stimulus.to_string()];
                 for (side, reaction) in take(&mut now, &steps[index]).iter().enumerate() {
-                    row.extend(cells(&interpreters[side], &before[side], &now[side], reaction));
+                    row.extend(cells(&before[side].now, &now[side], reaction));
                 }
                 table.rows.push(row);
                 taken = index + 1;
@@ -75,9 +70,8 @@ pub(crate) fn trace_table(models: &[&Model], params: &Params, steps: &[Step]) ->
 }
 
 fn cells(
-    interpreter: &Interpreter,
     before: &Configuration,
-    now: &Configuration,
+    Replay { interpreter, now, .. }: &Replay,
     reaction: &Reaction,
 ) -> [String; 4] {
     let components = &interpreter.model.components;

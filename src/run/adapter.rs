@@ -1,91 +1,19 @@
 //! The client side of the adapter protocol.
 
-use std::ffi::OsString;
 use std::time::Duration;
 
-use distinguo_solvers::{Budget, Number};
+use distinguo_solvers::Budget;
 
-use super::Implementation;
 use super::link::{Link, Silence};
 use super::process::Parting;
 use super::protocol::{Answer, Request};
-use crate::error::Error;
+use super::{AdapterOptions, Implementation, Trouble};
 use crate::step::{Params, Stimulus};
-use crate::suite::Header;
-use crate::units::TimeUnit;
-
-const NO_ADAPTER: &str = "name an adapter: `-- COMMAND...` or `--connect HOST:PORT`";
-
-/// How to reach the implementation.
-#[derive(Clone, Debug, clap::Args)]
-pub(crate) struct AdapterArgs {
-    /// Talk to an adapter that listens at this address, instead of starting one
-    #[arg(long, value_name = "HOST:PORT", conflicts_with = "command")]
-    connect: Option<String>,
-    /// How long the adapter may take to answer, beyond the length of a wait
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = patience)]
-    step_timeout: Duration,
-    /// The real length of the model's time unit, such as 10ms [default: the suite's]
-    #[arg(long, value_name = "DURATION")]
-    pub time_unit: Option<TimeUnit>,
-    /// The adapter to start, with its arguments
-    #[arg(last = true, value_name = "COMMAND")]
-    command: Vec<OsString>,
-}
-
-/// Reads seconds, or a duration such as `500ms`.
-pub(crate) fn patience(text: &str) -> Result<Duration, &'static str> {
-    let length: TimeUnit = text.parse().or_else(|_| format!("{text}s").parse())?;
-    Ok(length.duration(&Number::ONE))
-}
-
-impl AdapterArgs {
-    /// Whether the user named an adapter.
-    pub fn is_given(&self) -> bool {
-        self.connect.is_some() || !self.command.is_empty()
-    }
-
-    /// These arguments with the suite's time unit as the default. They must name an adapter.
-    pub fn for_suite(&self, header: &Header) -> Result<Self, Error> {
-        if !self.is_given() {
-            return Err(Error::Usage(NO_ADAPTER.into()));
-        }
-        let recorded = header.time_unit.as_deref().map(str::parse).transpose();
-        let recorded =
-            recorded.map_err(|why| Error::Usage(format!("the suite's time unit: {why}")));
-        Ok(Self { time_unit: self.time_unit.clone().or(recorded?), ..self.clone() })
-    }
-
-    /// The address or the command, for people.
-    pub fn describe(&self) -> String {
-        let command = || self.command.join(" ".as_ref()).to_string_lossy().into_owned();
-        self.connect.clone().unwrap_or_else(command)
-    }
-}
-
-/// Why there is no answer.
-#[derive(Clone, Debug)]
-pub(crate) enum Trouble {
-    /// The budget ran out, by Ctrl-C or `--timeout`.
-    Interrupted,
-    /// The adapter did not start, crashed, hung, sent a bad line or reported an error. The message
-    /// says which, and ends with the adapter's last words.
-    Adapter(String),
-}
-
-impl From<Trouble> for Error {
-    fn from(trouble: Trouble) -> Self {
-        match trouble {
-            Trouble::Interrupted => Self::Adapter("the run was interrupted".into()),
-            Trouble::Adapter(message) => Self::Adapter(message),
-        }
-    }
-}
 
 /// An implementation behind its adapter. The adapter starts at the first reset, and again at the
 /// first one after trouble. Dropping this ends every process that was started.
 pub(crate) struct Adapter {
-    args: AdapterArgs,
+    args: AdapterOptions,
     job: usize,
     budget: Budget,
     reset_line: String,
@@ -97,8 +25,8 @@ pub(crate) struct Adapter {
 impl Adapter {
     /// Each reset carries the `params` and `args.time_unit`. When the budget is spent, calls give
     /// [`Trouble::Interrupted`] within a moment.
-    pub fn new(args: &AdapterArgs, params: &Params, budget: &Budget) -> Self {
-        let reset_line = Request::reset_line(params, args.time_unit.as_ref());
+    pub fn new(args: &AdapterOptions, params: &Params, budget: &Budget) -> Self {
+        let reset_line = Request::reset(params.clone(), args.time_unit.as_ref()).line();
         let (args, budget) = (args.clone(), budget.clone());
         Self { args, job: 0, budget, reset_line, link: None, shaken: false }
     }
@@ -110,13 +38,12 @@ impl Adapter {
     }
 
     fn open(&self) -> Result<Link, Trouble> {
-        let (link, verb) = match (&self.args.connect, self.args.command.split_first()) {
+        let (link, verb) = match &self.args.connect {
             _ if self.budget.is_spent() => return Err(Trouble::Interrupted),
-            (Some(address), _) => {
+            Some(address) => {
                 (Link::connect(address, &self.budget.within(self.args.step_timeout)), "connect to")
             }
-            (None, Some((program, args))) => (Link::spawn(program, args, self.job), "start"),
-            (None, None) => return Err(Trouble::Adapter(NO_ADAPTER.into())),
+            None => (Link::spawn(&self.args, self.job), "start"),
         };
         let adapter = self.args.describe();
         link.map_err(|cause| Trouble::Adapter(format!("cannot {verb} `{adapter}`: {cause}")))
@@ -190,7 +117,7 @@ impl Implementation for Adapter {
             (Stimulus::Wait(time), Some(unit)) => unit.duration(time),
             _ => Duration::ZERO,
         };
-        self.ask(Request::step_line(stimulus), sleep)
+        self.ask(Request::Step(stimulus.clone()).line(), sleep)
     }
 
     fn finish(&mut self) -> Result<(), Trouble> {

@@ -5,24 +5,12 @@ use std::time::{Duration, Instant};
 use distinguo_solvers::Number;
 use serde::{Deserialize, Serialize};
 
+use super::Implementation;
 use super::{Answer, Clock, Trouble};
-use crate::step::{Message, Step, Stimulus};
+use crate::step::{Message, Step};
 
 /// This many failures of one test are put down to a run that fell behind its schedule.
 const MOST_EXCUSED: usize = 8;
-
-/// What tests run against.
-pub(crate) trait Implementation {
-    /// Returns to the initial state. The answer is what it emits there.
-    fn reset(&mut self) -> Result<Answer, Trouble>;
-
-    fn step(&mut self, stimulus: &Stimulus) -> Result<Answer, Trouble>;
-
-    /// Ends the conversation. It is trouble if the other side did not survive its last answer.
-    fn finish(&mut self) -> Result<(), Trouble> {
-        Ok(())
-    }
-}
 
 /// What the answers of a test are judged by, beside its steps.
 pub(super) struct Judge<'j> {

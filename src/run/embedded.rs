@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use distinguo_solvers::Budget;
-
-use super::{Answer, Implementation, RunOptions, RunReport, Runner, Suite, Trouble};
+use super::{Answer, Implementation, RunOptions, RunReport, Runner, SuiteFile, Trouble};
 use crate::error::Result;
 use crate::step::{Message, Params, Stimulus};
 
@@ -51,14 +49,14 @@ pub fn run_suite_with_start<I>(
 where
     I: FnMut(&Stimulus) -> Vec<Message>,
 {
-    let suite = Suite::open(suite.as_ref())?;
+    let suite = SuiteFile::open(suite.as_ref())?;
     let runner = Runner {
         suite: &suite,
         options: &RunOptions::default(),
         time_unit: None,
-        model: None,
+
         identity: String::new(),
-        budget: Budget::unlimited(),
+
         progress: &|_, _| {},
     };
     runner.run(|_| Embedded::new(|| start(&suite.header.params)))

@@ -1,6 +1,5 @@
 //! A conversation in lines with a process or a socket, which can be given up at any moment.
 
-use std::ffi::OsString;
 use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -8,6 +7,7 @@ use std::time::Duration;
 
 use distinguo_solvers::Budget;
 
+use super::AdapterOptions;
 use super::process::{Parting, Process};
 use super::protocol::read_line;
 
@@ -36,8 +36,8 @@ enum Peer {
 }
 
 impl Link {
-    pub fn spawn(program: &OsString, args: &[OsString], job: usize) -> io::Result<Self> {
-        let (process, answers, requests) = Process::start(program, args, job)?;
+    pub fn spawn(options: &AdapterOptions, job: usize) -> io::Result<Self> {
+        let (process, answers, requests) = Process::start(options, job)?;
         Self::new(answers, requests, Peer::Process(process))
     }
 

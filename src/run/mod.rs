@@ -5,36 +5,32 @@ mod attempt;
 mod clock;
 mod embedded;
 mod findings;
+mod implementation;
 mod journal;
 mod lateness;
 mod link;
+mod options;
 mod oracle;
-#[cfg(target_os = "linux")]
-mod orphans;
-#[cfg(not(target_os = "linux"))]
-mod orphans {
-    pub fn spawn(command: &mut std::process::Command) -> std::io::Result<std::process::Child> {
-        command.spawn()
-    }
-
-    pub fn release(_: &std::process::Child) {}
-}
 mod process;
 mod protocol;
+mod results;
 mod runner;
-mod selection;
 mod shrink;
 mod simulator;
 mod source;
 
-pub(crate) use adapter::{Adapter, AdapterArgs, Trouble};
-pub(crate) use attempt::{Failure, Implementation, Record, Status};
+pub(crate) use adapter::Adapter;
+pub(crate) use attempt::{Failure, Record, Status};
 pub(crate) use clock::{Clock, Schedule};
 pub(crate) use embedded::Embedded;
 pub use embedded::{run_suite, run_suite_with_start};
 pub(crate) use findings::Finding;
-pub(crate) use protocol::Answer;
-pub use runner::RunReport;
-pub(crate) use runner::{RunOptions, Runner};
-pub(crate) use simulator::Simulator;
-pub(crate) use source::Suite;
+pub(crate) use implementation::{Implementation, Trouble};
+pub use options::{AdapterOptions, RunOptions, Spawner};
+pub(crate) use protocol::{Answer, Request};
+pub(crate) use results::FailedTest;
+pub use results::RunReport;
+use runner::Runner;
+pub use runner::run;
+pub use simulator::Simulator;
+pub use source::SuiteFile;

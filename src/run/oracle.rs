@@ -1,9 +1,9 @@
 //! The model as the judge of tests that are not in the suite.
 
 use distinguo_solvers::{Budget, Number};
-use rustc_hash::FxHashSet;
 
 use crate::error::Result;
+use crate::explore::{Replay, Tree, tolerance};
 use crate::interpreter::{Configuration, Interpreter, Reaction};
 use crate::model::Model;
 use crate::step::{Params, Step, Stimulus};
@@ -17,27 +17,8 @@ pub(super) struct Oracle<'m> {
     tolerance: Number,
 }
 
-/// The configurations that a set of stimuli reach, nearest first.
-pub(super) struct Routes(Vec<Reached>);
-
-struct Reached {
-    configuration: Configuration,
-    /// The earlier entry that it was reached from, and how.
-    from: Option<(usize, Stimulus)>,
-}
-
-impl Routes {
-    /// The fewest stimuli that lead to a configuration of the wanted kind.
-    pub fn to(&self, wanted: impl Fn(&Configuration) -> bool) -> Option<Vec<Stimulus>> {
-        let last = self.0.iter().find(|reached| wanted(&reached.configuration))?;
-        let back = std::iter::successors(last.from.as_ref(), |(at, _)| self.0[*at].from.as_ref());
-        let mut route: Vec<Stimulus> = back.map(|(_, stimulus)| stimulus.clone()).collect();
-        route.reverse();
-        Some(route)
-    }
-}
-
 impl<'m> Oracle<'m> {
+    /// The model must be [`tolerance::marked`].
     pub fn new(model: &'m Model, params: &Params, tolerance: &Number) -> Result<Self> {
         let interpreter = Interpreter::new(model, params)?;
         Ok(Self { start: interpreter.start()?, interpreter, tolerance: tolerance.clone() })
@@ -45,11 +26,11 @@ impl<'m> Oracle<'m> {
 
     /// The configuration before each step; `None` unless the model gives the steps' outputs.
     pub fn replay(&self, steps: &[Step]) -> Option<Vec<Configuration>> {
-        let mut now = self.start.clone();
+        let mut replay = Replay::at(&self.interpreter, self.start.clone());
         let before = |step: &Step| {
-            let before = now.clone();
-            let reaction = self.interpreter.step(&mut now, &step.stimulus);
-            (self.interpreter.outputs(&reaction) == step.outputs).then_some(before)
+            let before = replay.now.clone();
+            (self.interpreter.outputs(&replay.take(&step.stimulus)) == step.outputs)
+                .then_some(before)
         };
         steps.iter().map(before).collect()
     }
@@ -65,39 +46,42 @@ impl<'m> Oracle<'m> {
         stimuli.into_iter().filter_map(step).collect()
     }
 
-    /// Breadth-first search, no deeper than `depth`.
-    pub fn routes(&self, stimuli: &[&Stimulus], depth: usize, budget: &Budget) -> Routes {
+    /// The configurations that the stimuli reach within `depth` steps, nearest first.
+    pub fn routes<'s>(
+        &self,
+        stimuli: &[&'s Stimulus],
+        depth: usize,
+        budget: &Budget,
+    ) -> Tree<Configuration, &'s Stimulus> {
         let size: usize = self.start.iter().map(|machine| machine.cells.len() + 8).sum();
-        let mut reached = vec![Reached { configuration: self.start.clone(), from: None }];
-        let (mut seen, mut done) = (FxHashSet::from_iter([self.start.clone()]), 0);
+        let (mut tree, mut done) = (Tree::new([self.start.clone()]), 0);
         for _ in 0..depth {
-            for at in std::mem::replace(&mut done, reached.len())..reached.len() {
-                if reached.len() * size > MOST_CELLS || budget.is_spent() {
-                    return Routes(reached);
+            for at in std::mem::replace(&mut done, tree.len())..tree.len() {
+                if tree.len() * size > MOST_CELLS || budget.is_spent() {
+                    return tree;
                 }
                 for stimulus in stimuli {
-                    if let Some((next, _)) = self.take(&reached[at].configuration, stimulus)
-                        && seen.insert(next.clone())
-                    {
-                        let from = Some((at, (*stimulus).clone()));
-                        reached.push(Reached { configuration: next, from });
+                    if let Some((next, _)) = tree.get(at).and_then(|now| self.take(now, stimulus)) {
+                        tree.add(next, Some((at, *stimulus)));
                     }
                 }
             }
         }
-        Routes(reached)
+        tree
     }
 
     /// `None` if the step is unspecified, faulty, or too near a bound for a real clock.
     fn take(&self, now: &Configuration, stimulus: &Stimulus) -> Option<(Configuration, Reaction)> {
         let mut next = now.clone();
         let reaction = self.interpreter.step(&mut next, stimulus);
-        let certain = reaction.halt.is_none()
-            && self.interpreter.keeps_tolerance(
+        let is_kept = || {
+            tolerance::is_kept(
+                &self.interpreter,
                 (now, stimulus),
                 (&reaction, &next),
                 &self.tolerance,
-            );
-        certain.then_some((next, reaction))
+            )
+        };
+        (reaction.halt.is_none() && is_kept()).then_some((next, reaction))
     }
 }

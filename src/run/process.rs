@@ -1,7 +1,6 @@
 //! An adapter's process, and everything that it starts.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read};
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use distinguo_solvers::Budget;
 
-use super::orphans;
+use super::{AdapterOptions, Spawner};
 
 const LAST_LINES: usize = 20;
 const LONGEST_LINE: u64 = 1000;
@@ -31,21 +30,22 @@ pub(super) struct Parting {
 pub(super) struct Process {
     child: Child,
     family: family::Family,
+    spawner: Spawner,
     last_lines: Arc<Mutex<VecDeque<String>>>,
     listener: JoinHandle<()>,
 }
 
 impl Process {
     pub fn start(
-        program: &OsString,
-        args: &[OsString],
+        options: &AdapterOptions,
         job: usize,
     ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
-        let mut command = Command::new(program);
+        let (program, args) = options.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let (mut command, spawner) = (Command::new(program), options.spawner);
         command.args(args).env("DISTINGUO_JOB", job.to_string());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let family = family::Family::found(&mut command)?;
-        let mut child = orphans::spawn(&mut command)?;
+        let family = family::Family::found(&mut command, spawner)?;
+        let mut child = (spawner.spawn)(&mut command)?;
         let (Some(answers), Some(requests), Some(log)) =
             (child.stdout.take(), child.stdin.take(), child.stderr.take())
         else {
@@ -54,7 +54,7 @@ impl Process {
         let last_lines = Arc::default();
         let kept = Arc::clone(&last_lines);
         let listener = std::thread::Builder::new().spawn(move || listen(log, &kept))?;
-        Ok((Self { child, family, last_lines, listener }, answers, requests))
+        Ok((Self { child, family, spawner, last_lines, listener }, answers, requests))
     }
 
     /// How the process ended, if it does so within the patience.
@@ -85,7 +85,7 @@ impl Process {
         drop(self.family);
         // These fail only if the process has ended already.
         let _ = self.child.kill().and_then(|()| self.child.wait());
-        orphans::release(&self.child);
+        (self.spawner.release)(&self.child);
         wait_until(GRACE / 10, || self.listener.is_finished());
         let mut last_lines = self.last_lines.lock().unwrap_or_else(PoisonError::into_inner);
         Parting { status, last_words: last_lines.drain(..).collect() }
@@ -140,18 +140,19 @@ mod family {
     /// A process group, and the descendants known to have left it. Dropping it kills them all.
     pub struct Family {
         guardian: Child,
+        spawner: super::Spawner,
         descendants: BTreeSet<Entry>,
     }
 
     impl Family {
         /// A new group, which the command will join.
-        pub fn found(command: &mut Command) -> io::Result<Self> {
+        pub fn found(command: &mut Command, spawner: super::Spawner) -> io::Result<Self> {
             let mut shell = Command::new("/bin/sh");
             shell.args(["-c", GUARDIAN]).process_group(0);
             shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-            let guardian = super::orphans::spawn(&mut shell)?;
+            let guardian = (spawner.spawn)(&mut shell)?;
             command.process_group(guardian.id().cast_signed());
-            Ok(Self { guardian, descendants: BTreeSet::new() })
+            Ok(Self { guardian, spawner, descendants: BTreeSet::new() })
         }
 
         pub fn note_descendants(&mut self, root: u32) {
@@ -189,7 +190,7 @@ mod family {
         fn drop(&mut self) {
             self.signal(Signal::KILL);
             let _ = self.guardian.wait();
-            super::orphans::release(&self.guardian);
+            (self.spawner.release)(&self.guardian);
         }
     }
 
@@ -217,7 +218,7 @@ mod family {
     pub struct Family;
 
     impl Family {
-        pub fn found(_: &mut std::process::Command) -> std::io::Result<Self> {
+        pub fn found(_: &mut std::process::Command, _: super::Spawner) -> std::io::Result<Self> {
             Ok(Self)
         }
 

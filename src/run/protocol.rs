@@ -3,55 +3,60 @@
 use std::fmt;
 use std::io::{BufRead, Read};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use crate::step::{Message, Params, Stimulus, Value, WireOutput, WireStimulus, describe_outputs};
+use crate::step::{Message, Params, Stimulus, WireTime, describe_outputs};
 use crate::units::TimeUnit;
 
 const LONGEST_LINE: usize = 64 << 20;
 
-pub(super) enum Request {
-    Reset(Params),
+/// A line that an adapter reads.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum Request {
+    /// Returns to the initial state.
+    Reset {
+        #[schemars(extend("const" = true))]
+        reset: bool,
+        #[serde(skip_serializing_if = "Params::is_empty")]
+        params: Params,
+        /// The real length of the model's time unit, such as `10ms`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        time_unit: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        time_unit_seconds: Option<WireTime>,
+    },
     Step(Stimulus),
 }
 
 impl Request {
-    pub fn reset_line(params: &Params, time_unit: Option<&TimeUnit>) -> String {
-        let mut request = json!({ "reset": true });
-        if !params.is_empty() {
-            request["params"] = json!(params);
-        }
-        if let Some(unit) = time_unit {
-            request["time_unit"] = unit.to_string().into();
-            request["time_unit_seconds"] = Value::Number(unit.seconds()).into();
-        }
-        request.to_string()
+    pub fn reset(params: Params, unit: Option<&TimeUnit>) -> Self {
+        let (time_unit, time_unit_seconds) =
+            unit.map(|it| (it.to_string(), WireTime(it.seconds()))).unzip();
+        Self::Reset { reset: true, params, time_unit, time_unit_seconds }
     }
 
-    pub fn step_line(stimulus: &Stimulus) -> String {
-        json!(WireStimulus::from(stimulus.clone())).to_string()
+    pub fn line(&self) -> String {
+        serde_json::json!(self).to_string()
     }
 
-    pub fn parse(line: &str) -> Result<Self, String> {
+    pub fn parse(line: &str) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
-        struct Wire {
+        struct Reset {
             #[serde(default)]
             reset: bool,
             params: Option<Params>,
-            #[serde(flatten)]
-            stimulus: WireStimulus,
         }
-        let wire: Wire = serde_json::from_str(line).map_err(|cause| cause.to_string())?;
-        match wire.reset {
-            true => Ok(Self::Reset(wire.params.unwrap_or_default())),
-            false => Ok(Self::Step(wire.stimulus.try_into()?)),
+        match serde_json::from_str(line)? {
+            Reset { reset: true, params } => Ok(Self::reset(params.unwrap_or_default(), None)),
+            _ => serde_json::from_str(line).map(Self::Step),
         }
     }
 }
 
 /// What the implementation did in a step.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "WireAnswer", try_from = "WireAnswer")]
 pub(crate) enum Answer {
     /// `None` from a simulated model that leaves the step unspecified.
@@ -95,17 +100,22 @@ impl fmt::Display for Answer {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+/// A line that an adapter writes.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline, extend("anyOf" = [{"required": ["outputs"]}, {"required": ["failed"]}, {"required": ["error"]}]))]
 struct WireAnswer {
-    /// The outer `None` is a missing field, and the inner one `null`.
+    /// What was emitted, in order; null where a simulated model leaves the step unspecified.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    outputs: Option<Option<Vec<WireOutput>>>,
+    outputs: Option<Option<Vec<Message>>>,
+    /// The implementation crashed or hung up, which fails the test.
     #[serde(skip_serializing_if = "Option::is_none")]
     failed: Option<String>,
-    #[serde(skip_serializing)]
+    /// The adapter has trouble of its own, which ends the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
 }
 
+/// Tells `null` from a missing field.
 fn present<'de, T: Deserialize<'de>, D: serde::Deserializer<'de>>(
     field: D,
 ) -> Result<Option<T>, D::Error> {
@@ -115,10 +125,7 @@ fn present<'de, T: Deserialize<'de>, D: serde::Deserializer<'de>>(
 impl From<Answer> for WireAnswer {
     fn from(answer: Answer) -> Self {
         match answer {
-            Answer::Outputs(outputs) => {
-                let outputs = outputs.map(|all| all.into_iter().map(Into::into).collect());
-                Self { outputs: Some(outputs), ..Self::default() }
-            }
+            Answer::Outputs(outputs) => Self { outputs: Some(outputs), ..Self::default() },
             Answer::Failed(why) => Self { failed: Some(why), ..Self::default() },
         }
     }
@@ -130,9 +137,7 @@ impl TryFrom<WireAnswer> for Answer {
     fn try_from(wire: WireAnswer) -> Result<Self, Self::Error> {
         match (wire.failed, wire.outputs) {
             (Some(why), _) => Ok(Self::Failed(why)),
-            (None, Some(outputs)) => {
-                Ok(Self::Outputs(outputs.map(|all| all.into_iter().map(Into::into).collect())))
-            }
+            (None, Some(outputs)) => Ok(Self::Outputs(outputs)),
             (None, None) => Err("expected `outputs`, `failed` or `error`"),
         }
     }

@@ -1,150 +1,64 @@
 //! A run of a whole suite.
 
 use std::hash::BuildHasher;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
 
-use distinguo_solvers::{Budget, Number, StopReason, with_deep_stack};
+use distinguo_solvers::{Number, StopReason, with_deep_stack};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::adapter::patience;
 use super::attempt::{Judge, examine};
 use super::journal::Journal;
 use super::oracle::Oracle;
-use super::selection::Selection;
-use super::{Clock, Finding, Implementation, Record, Status, Suite, Trouble, findings};
+use super::results::MOST_DETAILED;
+
+use super::{
+    Adapter, AdapterOptions, Clock, Finding, Implementation, Record, RunOptions, RunReport, Status,
+    SuiteFile, Trouble, findings,
+};
 use crate::error::{Error, Result};
+use crate::explore::tolerance;
 use crate::formats;
 use crate::model::{Model, Settings};
-use crate::step::{Message, Params, Step};
-use crate::suite::Test;
+use crate::step::{Message, Step};
+use crate::suite::{Header, Test};
 use crate::units::TimeUnit;
-use crate::verify::Verdict;
 
-const RETRIES: usize = 2;
-const SHRINK_SECONDS: u64 = 30;
-/// This many kinds of failure are shrunk and shown step by step.
-const MOST_DETAILED: usize = 5;
-
-#[derive(Clone, Debug, Default, clap::Args)]
-pub(crate) struct RunOptions {
-    /// Run this many adapters side by side; each is told its number in DISTINGUO_JOB [default: 1]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
-    jobs: Option<u16>,
-    #[command(flatten)]
-    selection: Selection,
-    /// Repeat a failed test this often; one that then passes is flaky [default: 2]
-    #[arg(long, value_name = "N")]
-    retries: Option<usize>,
-    /// Count flaky tests as passed in the exit code
-    #[arg(long)]
-    allow_flaky: bool,
-    /// Start no more tests after one has failed
-    #[arg(long)]
-    fail_fast: bool,
-    /// Go on with the next test after an adapter error
-    #[arg(long)]
-    keep_going: bool,
-    /// Keep the verdicts in this file until the run is complete, and skip the tests that it holds
-    #[arg(long, value_name = "FILE")]
-    pub resume: Option<PathBuf>,
-    /// Name the implementation's build, such as by its commit: --resume then keeps that build's verdicts only, and the guarantee
-    #[arg(long, value_name = "ID", requires = "resume", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    build: Option<String>,
-    /// The time for shrinking failures [default: 30]
-    #[arg(long, value_name = "SECONDS", value_parser = patience)]
-    shrink_time: Option<Duration>,
-    /// Report failures as they stand in the suite
-    #[arg(long, conflicts_with = "shrink_time")]
-    no_shrink: bool,
+/// Runs a suite against an implementation behind an adapter. `progress` is told how many tests are
+/// done, and of how many.
+pub fn run(
+    suite: &SuiteFile,
+    adapter: &AdapterOptions,
+    options: &RunOptions,
+    progress: &(dyn Fn(usize, usize) + Sync),
+) -> Result<RunReport> {
+    let (adapter, params) = (&adapter.under(Some(&suite.header))?, &suite.header.params);
+    let runner = Runner {
+        suite,
+        options,
+        time_unit: adapter.time_unit.clone(),
+        identity: adapter.describe(),
+        progress,
+    };
+    with_deep_stack(|| {
+        runner.run(|job| Adapter::new(adapter, params, &options.budget).for_job(job))
+    })
 }
 
-impl RunOptions {
-    /// A flag that was given, if any was.
-    pub fn any_flag(&self) -> Option<&'static str> {
-        let flags = [
-            ("--jobs", self.jobs.is_some()),
-            ("--only or --shard", self.selection.is_given()),
-            ("--retries", self.retries.is_some()),
-            ("--allow-flaky", self.allow_flaky),
-            ("--fail-fast", self.fail_fast),
-            ("--keep-going", self.keep_going),
-            ("--resume", self.resume.is_some()),
-            ("--shrink-time", self.shrink_time.is_some()),
-        ];
-        flags.into_iter().find(|flag| flag.1).map(|flag| flag.0)
-    }
-}
-
-/// What became of each test of a suite. Its [`Display`](std::fmt::Display) is the command's text.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct RunReport {
-    pub(crate) model: String,
-    pub(crate) params: Params,
-    /// The suite's guarantee, if one implementation has passed all its tests.
-    pub(crate) guarantee: Option<String>,
-    /// In the order of the suite.
-    pub(crate) records: Vec<Record>,
-    /// The chosen tests that have no record.
-    pub(crate) not_run: Vec<usize>,
-    /// Failures, then flaky tests, then failures behind schedule; short ones first.
-    pub(crate) findings: Vec<Finding>,
-    pub(crate) notes: Vec<String>,
-    pub(crate) allow_flaky: bool,
-}
-
-impl RunReport {
-    /// `Holds` if every test passed, `Violated` if one failed in time or was flaky, else `Unknown`.
-    pub fn verdict(&self) -> Verdict {
-        // A wrong answer behind schedule may be the right one for the time at which it was given.
-        let (late, in_time): (Vec<_>, Vec<_>) =
-            self.findings.iter().partition(|finding| finding.failure.lag.is_some());
-        if in_time.iter().any(|finding| !(finding.flaky && self.allow_flaky)) {
-            Verdict::Violated
-        } else if late.is_empty() && self.is_complete() {
-            Verdict::Holds
-        } else {
-            Verdict::Unknown
-        }
-    }
-
-    /// Each test in which the adapter gave no answer, with the reason.
-    pub(crate) fn errors(&self) -> impl Iterator<Item = (usize, &str)> {
-        self.records.iter().filter_map(|record| match &record.status {
-            Status::Error(message) => Some((record.test, message.as_str())),
-            _ => None,
-        })
-    }
-
-    /// Whether every chosen test has a verdict.
-    pub(crate) fn is_complete(&self) -> bool {
-        self.not_run.is_empty() && self.errors().next().is_none()
-    }
-
-    /// The findings that are shown step by step.
-    pub(crate) fn detailed(&self) -> &[Finding] {
-        &self.findings[..self.findings.len().min(MOST_DETAILED)]
-    }
-}
-
-pub(crate) struct Runner<'a> {
-    pub suite: &'a Suite,
+pub(super) struct Runner<'a> {
+    pub suite: &'a SuiteFile,
     pub options: &'a RunOptions,
     /// `None` for a virtual clock.
     pub time_unit: Option<TimeUnit>,
-    /// The model to shrink with, in place of the one that the suite names.
-    pub model: Option<Model>,
+
     /// Tells this implementation from others in a journal.
     pub identity: String,
-    pub budget: Budget,
-    /// Is told how many tests are done, and of how many.
+
     pub progress: &'a (dyn Fn(usize, usize) + Sync),
 }
 
 /// What the jobs share.
-struct Desk<Tests> {
+struct Shared<Tests> {
     pending: Tests,
     records: Vec<Record>,
     journal: Option<Journal>,
@@ -155,9 +69,9 @@ impl Runner<'_> {
     /// `open` gives each job an implementation of its own.
     pub fn run<I: Implementation>(&self, open: impl Fn(usize) -> I + Sync) -> Result<RunReport> {
         let Self { suite, options, .. } = self;
-        let chosen = options.selection.among(suite.count)?;
+        let chosen = options.chosen(suite.count)?;
         let unit = self.time_unit.as_ref().map(TimeUnit::seconds);
-        let run = (suite.fingerprint, &options.selection, &self.identity, unit);
+        let run = (suite.fingerprint, (options.shard, &options.only), &self.identity, unit);
         let resume = |path: &Path| Journal::open(path, FxBuildHasher.hash_one(run));
         let (journal, records) = options.resume.as_deref().map(resume).transpose()?.unzip();
         let mut records = records.unwrap_or_default();
@@ -170,10 +84,9 @@ impl Runner<'_> {
             notes.push(format!("the earlier run gave {} of these verdicts{doubt}", records.len()));
         }
         let (clock, named) = (Clock::of(&suite.header, self.time_unit.clone()), OnceLock::new());
-        let model = || match &self.model {
-            Some(given) => Ok(given),
-            None => named.get_or_init(|| self.named_model()).as_ref(),
-        };
+        let marked = |model: Model| tolerance::marked(&model, &clock.tolerance).into_owned();
+        let load = || options.model.clone().map_or_else(|| self.named_model(), Ok).map(marked);
+        let model = || named.get_or_init(load).as_ref();
         let explains = |steps: &[Step], actual: Option<&[Message]>, lags: &[Number]| {
             let oracle = |model| Oracle::new(model, &suite.header.params, &clock.tolerance).ok();
             match model().ok().and_then(oracle).filter(|oracle| oracle.replay(steps).is_some()) {
@@ -181,27 +94,30 @@ impl Runner<'_> {
                 None => suite.may_explain(actual),
             }
         };
-        let start = suite.header.start_outputs();
+        let start = suite.header.start_outputs.clone();
         let judge = &Judge { start, clock: clock.clone(), explains: &explains };
 
         let left = without(&chosen, &records);
         let is_left = |(test, _): &(usize, _)| left.binary_search(test).is_ok();
         let pending = (1..).zip(suite.tests()?).filter(is_left).take(left.len());
-        let desk = Mutex::new(Desk { pending, records, journal, stopped: false });
-        let work = |job| self.work(&mut open(job), judge, &desk, chosen.len());
+        let shared = Mutex::new(Shared { pending, records, journal, stopped: false });
+        let work = |job| self.work(&mut open(job), judge, &shared, chosen.len());
         std::thread::scope(|scope| {
-            let jobs = 0..left.len().min(options.jobs.map_or(1, usize::from));
+            let jobs = 0..left.len().min(options.jobs.max(1));
             let jobs: Vec<_> = jobs.map(|job| scope.spawn(move || work(job))).collect();
             let mut ends = jobs.into_iter().map(|job| job.join());
             ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
-        let Desk { mut records, .. } = desk.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Shared { mut records, .. } =
+            shared.into_inner().unwrap_or_else(PoisonError::into_inner);
         records.sort_by_key(|record| record.test);
 
         let passed = records.iter().filter(|it| matches!(it.status, Status::Passed)).count();
         let mut report = RunReport {
-            model: suite.header.model.clone(),
-            params: suite.header.params.clone(),
+            header: Header {
+                time_unit: self.time_unit.as_ref().map(TimeUnit::to_string),
+                ..suite.header.clone()
+            },
             guarantee: (passed == suite.count && is_one_build)
                 .then(|| suite.header.guarantee.clone()),
             not_run: without(&chosen, &records),
@@ -219,14 +135,14 @@ impl Runner<'_> {
         &self,
         implementation: &mut impl Implementation,
         judge: &Judge,
-        desk: &Mutex<Desk<impl Iterator<Item = (usize, Result<Test>)>>>,
+        shared: &Mutex<Shared<impl Iterator<Item = (usize, Result<Test>)>>>,
         total: usize,
     ) -> Result<()> {
-        let lock = || desk.lock().unwrap_or_else(PoisonError::into_inner);
-        let next = |mut desk: MutexGuard<Desk<_>>| {
-            if desk.stopped { None } else { Iterator::next(&mut desk.pending) }
+        let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let next = |mut shared: MutexGuard<Shared<_>>| {
+            if shared.stopped { None } else { Iterator::next(&mut shared.pending) }
         };
-        let (mut last, retries) = (None, self.options.retries.unwrap_or(RETRIES));
+        let (mut last, retries) = (None, self.options.retries);
         while let Some((number, test)) = next(lock()) {
             let test: Result<Test> = test;
             let Some(record) = examine(implementation, number, &test?.steps, judge, retries) else {
@@ -234,23 +150,24 @@ impl Runner<'_> {
             };
             let record = Record { build: self.options.build.clone(), ..record };
             last = Some(number);
-            let mut desk = lock();
-            desk.stopped |= match record.status {
+            let mut shared = lock();
+            shared.stopped |= match record.status {
                 Status::Passed => false,
                 Status::Flaky(_) => self.options.fail_fast && !self.options.allow_flaky,
                 Status::Failed(_) => self.options.fail_fast,
                 Status::Error(_) => !self.options.keep_going,
             };
             // After an interruption, a failure may not have had its retries.
-            let settled = !matches!(record.status, Status::Error(_)) && !self.budget.is_spent();
-            if let Some(journal) = desk.journal.as_mut().filter(|_| settled) {
+            let settled =
+                !matches!(record.status, Status::Error(_)) && !self.options.budget.is_spent();
+            if let Some(journal) = shared.journal.as_mut().filter(|_| settled) {
                 journal.add(&record)?;
             }
-            desk.records.push(record);
-            (self.progress)(desk.records.len(), total);
+            shared.records.push(record);
+            (self.progress)(shared.records.len(), total);
         }
         if let Err(Trouble::Adapter(message)) = implementation.finish() {
-            let Desk { records, journal, .. } = &mut *lock();
+            let Shared { records, journal, .. } = &mut *lock();
             let record = records.iter_mut().rfind(|record| Some(record.test) == last);
             if let Some(record) = record.filter(|it| !matches!(it.status, Status::Failed(_))) {
                 record.status = Status::Error(message);
@@ -270,11 +187,9 @@ impl Runner<'_> {
     ) {
         let first = report.findings.iter_mut().take(MOST_DETAILED);
         let mut pending: Vec<_> = first.filter(|f| !f.flaky && f.failure.steps.len() > 1).collect();
-        if pending.is_empty() || self.options.no_shrink || self.budget.is_spent() {
-            return;
-        }
-        let time = self.options.shrink_time.unwrap_or(Duration::from_secs(SHRINK_SECONDS));
-        let (budget, clock) = (self.budget.within(time), &judge.clock);
+        let is_due = !pending.is_empty() && !self.options.budget.is_spent();
+        let Some(time) = self.options.shrink_time.filter(|_| is_due) else { return };
+        let (budget, clock) = (self.options.budget.within(time), &judge.clock);
         let shrink_with = |model: &Model| {
             let oracle = Oracle::new(model, &self.suite.header.params, &clock.tolerance);
             let oracle = oracle.map_err(|cause| cause.to_string())?;
@@ -308,7 +223,8 @@ impl Runner<'_> {
     }
 
     fn annotate(&self, report: &mut RunReport, clock: &Clock) {
-        if report.records.is_empty() && self.budget.stop_reason() == Some(StopReason::Time) {
+        if report.records.is_empty() && self.options.budget.stop_reason() == Some(StopReason::Time)
+        {
             let note = "--timeout ran out in the first test. Does the adapter flush each line?";
             report.notes.push(note.into());
         }

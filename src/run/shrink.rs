@@ -60,8 +60,12 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
             let same_states = |other: &Configuration| {
                 other.iter().zip(before[at].iter()).all(|(a, b)| a.state == b.state)
             };
-            let found = [routes.to(same_states), routes.to(|other| *other == before[at])];
-            found.into_iter().flatten().any(|route| self.adopts([&route, &stimuli[at..]].concat()))
+            let found = [
+                routes.nodes().position(same_states),
+                routes.nodes().position(|it| *it == before[at]),
+            ];
+            let route = |end| routes.path(end, &stimuli[at..]).into_iter().cloned().collect();
+            found.into_iter().flatten().any(|end| self.adopts(route(end)))
         })
     }
 

@@ -8,12 +8,14 @@ use super::protocol::{Answer, Request, read_line};
 use crate::error::{Error, Result};
 use crate::interpreter::{Configuration, Halt, Interpreter, Reaction};
 use crate::model::Model;
-use crate::step::{Params, Stimulus};
+use crate::query::{Options, pick_params};
+use crate::step::{Params, Stimulus, describe_params};
 
+/// A model as an implementation, which answers the adapter protocol on a virtual clock.
 #[derive(Clone)]
-pub(crate) struct Simulator<'m> {
+pub struct Simulator<'m> {
     /// The values for params that neither a setting nor a reset gives.
-    defaults: &'m Params,
+    defaults: Params,
     /// The values that the latest reset gave.
     requested: Params,
     interpreter: Interpreter<'m>,
@@ -22,16 +24,24 @@ pub(crate) struct Simulator<'m> {
 }
 
 impl<'m> Simulator<'m> {
-    pub fn new(model: &'m Model, defaults: &'m Params) -> Result<Self> {
-        let interpreter = Interpreter::new(model, defaults)?;
+    /// A param without a value gets a small allowed one, unless a reset gives another.
+    pub fn new(model: &'m Model, options: &Options) -> Result<Self> {
+        let defaults = pick_params(model, options)?;
+        let interpreter = Interpreter::new(model, &defaults)?;
         Ok(Self { defaults, requested: Params::new(), now: Ok(interpreter.start()?), interpreter })
+    }
+
+    /// The values of the params in words, if some had to be picked.
+    pub fn picked(&self) -> Option<String> {
+        let is_free = self.interpreter.model.params().any(|param| param.fixed.is_none());
+        is_free.then(|| describe_params(&self.defaults))
     }
 
     /// Answers each request until the input ends.
     pub fn serve(mut self, mut requests: impl BufRead, mut answers: impl Write) -> io::Result<()> {
         while let Some(line) = read_line(&mut requests)? {
             let answer = match Request::parse(&line) {
-                Ok(Request::Reset(params)) => self.reset(params),
+                Ok(Request::Reset { params, .. }) => self.reset(params),
                 Ok(Request::Step(stimulus)) => self.step(&stimulus),
                 Err(cause) => Err(Error::Usage(format!("this is not a request: {cause}"))),
             };

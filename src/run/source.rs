@@ -4,6 +4,7 @@ use std::fs::File;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use distinguo_solvers::with_deep_stack;
 use rustc_hash::{FxHashSet, FxHasher};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -11,15 +12,18 @@ use serde_json::value::RawValue;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
+use crate::formats;
+use crate::model::{Model, Settings};
 use crate::source::Source;
-use crate::step::{Message, Params, Step, WireOutput, counted};
+use crate::step::{Message, Params, Step, counted};
 use crate::suite::{Header, SuiteReader, Test};
+use crate::units::TimeUnit;
 
-/// A file whose every line has been checked. Its tests stay on disk.
-pub(crate) struct Suite {
-    pub path: PathBuf,
-    pub header: Header,
-    pub count: usize,
+/// A suite, or the trace in a saved result, whose every line has been checked. Its tests stay on disk.
+pub struct SuiteFile {
+    pub(crate) path: PathBuf,
+    pub(crate) header: Header,
+    pub(super) count: usize,
     /// Differs between suites that would run differently.
     pub(super) fingerprint: u64,
     pub(super) has_waits: bool,
@@ -31,7 +35,8 @@ pub(crate) struct Suite {
     copy: Option<NamedTempFile>,
 }
 
-impl Suite {
+impl SuiteFile {
+    /// It is an error if the file is cut off, or holds no step.
     pub fn open(path: &Path) -> Result<Self> {
         let is_file = path.metadata().map_err(Error::reading(path))?.is_file();
         let copy = (!is_file).then(|| copy_of(path)).transpose().map_err(Error::reading(path))?;
@@ -47,7 +52,7 @@ impl Suite {
         let (fingerprint, has_waits, outputs) = Default::default();
         let suite = Self { path, header, count: 0, fingerprint, has_waits, outputs, trace, copy };
         let (mut hasher, mut count, mut has_waits) = (FxHasher::default(), 0, false);
-        let (mut outputs, start) = (FxHashSet::default(), suite.header.start_outputs());
+        let (mut outputs, start) = (FxHashSet::default(), suite.header.start_outputs.clone());
         let mut tests_something = is_about_start;
         (&suite.header.params, &start).hash(&mut hasher);
         for test in suite.tests()? {
@@ -70,6 +75,21 @@ impl Suite {
         }
     }
 
+    /// Loads a model with the settings and params that the file records, where none are given.
+    pub fn load_model(&self, references: &[String], given: &Settings) -> Result<Model> {
+        let settings = self.header.settings_under(given);
+        let mut recorded = self.header.params.clone();
+        recorded.retain(|name, _| settings.get(name).is_none());
+        with_deep_stack(
+            || Ok(formats::load_together(references, &settings)?.with_params(&recorded)),
+        )
+    }
+
+    /// The real length of the model's time unit, if the file records one.
+    pub fn time_unit(&self) -> Option<TimeUnit> {
+        self.header.time_unit.as_ref()?.parse().ok()
+    }
+
     /// All that the suite alone can say about a late answer. It is no matter of time if the suite
     /// never waits, or if an output is one that it never expects.
     pub(super) fn may_explain(&self, actual: Option<&[Message]>) -> bool {
@@ -77,7 +97,7 @@ impl Suite {
         self.has_waits && sent.all(|output| self.outputs.contains(&output.name))
     }
 
-    pub fn tests(&self) -> Result<Box<dyn Iterator<Item = Result<Test>> + Send>> {
+    pub(crate) fn tests(&self) -> Result<Box<dyn Iterator<Item = Result<Test>> + Send>> {
         let file = self.copy.as_ref().map_or(&*self.path, NamedTempFile::path);
         Ok(match &self.trace {
             Some(test) => Box::new(std::iter::once(Ok(test.clone()))),
@@ -101,7 +121,7 @@ fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test, bool)>
         #[serde(borrow)]
         trace: Option<&'a RawValue>,
         params: Option<Params>,
-        start_outputs: Option<Vec<WireOutput>>,
+        start_outputs: Option<Vec<Message>>,
         #[serde(alias = "actual")]
         other_outputs: Option<IgnoredAny>,
     }
@@ -114,7 +134,7 @@ fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test, bool)>
     };
     let model = name.file_stem().unwrap_or_default().to_string_lossy();
     let guarantee = "the implementation answers this one trace as its first model does";
-    let start: Vec<Message> = start_outputs.into_iter().flatten().map(Into::into).collect();
+    let start = start_outputs.unwrap_or_default();
     let header =
         Header::new(model, guarantee, params.unwrap_or_default()).with_start_outputs(&start);
     let steps = steps.map_err(|cause| Error::Usage(format!("{}: {cause}", name.display())));

@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use distinguo_solvers::reach::{
-    Method, Outcome, Solution, TargetId, Witness, shorten, solve, tidy,
-};
 use distinguo_solvers::{Budget, with_deep_stack};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::params::are_allowed;
-use super::plain::Plain;
-use super::warnings::{self, Concern, MOST_LISTED};
-use super::{Counterexample, Evidence, Options, Verdict, Warning};
-use crate::encode::{Encoding, Event, Question, Run, Side};
+use super::plain::{self, Plain};
+use super::warnings::{self, Concern, MOST_LISTED, Warning};
 use crate::error::{Error, Result};
 use crate::formats::graphwalker::Origin;
 use crate::interpreter::{Fault, FaultKind};
 use crate::model::{ComponentId, Invariant, Model};
+use crate::query::{
+    Answer, Answers, Counterexample, Effort, Event, Evidence, Options, Query, Question, Run, Side,
+    Trace, Verdict, are_allowed,
+};
 use crate::source::Span;
 
 /// After a violation, the other properties get this long, plus the time spent so far.
@@ -26,7 +26,7 @@ const TIME_FOR_THE_REST: Duration = Duration::from_secs(2);
 const KEPT_BACK: u32 = 20;
 
 /// The answer of [`check`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Check {
     /// The worst verdict of any property.
@@ -34,8 +34,10 @@ pub struct Check {
     /// Each invariant and assertion, and each other kind of fault that the model has room for.
     pub properties: Vec<Property>,
     /// For `violated`: steps that lead to a fault.
+    #[serde(flatten)]
     pub counterexample: Option<Counterexample>,
     /// What stands behind any other verdict.
+    #[serde(flatten)]
     pub evidence: Evidence,
     /// At most 100 of each kind.
     pub warnings: Vec<Warning>,
@@ -49,7 +51,7 @@ pub struct Check {
 ///
 /// A run goes on past a broken invariant, so invariants do not hide each other. It ends with any
 /// other fault.
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Property {
     /// The kind of fault that would break it.
@@ -64,6 +66,18 @@ pub struct Property {
 
 /// Invariants and assertions are told apart by their place. Other faults go by their kind.
 type Claim = (FaultKind, Option<(ComponentId, Span)>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Target {
+    Fault(Claim),
+    Warning(Concern),
+}
+
+impl Target {
+    fn is_fault(&self) -> bool {
+        matches!(self, Self::Fault(_))
+    }
+}
 
 fn claim(kind: FaultKind, component: ComponentId, span: Span) -> Claim {
     (kind, matches!(kind, FaultKind::Invariant | FaultKind::Assertion).then_some((component, span)))
@@ -98,11 +112,10 @@ pub fn check(model: &Model, options: &Options) -> Result<Check> {
     };
     with_deep_stack(|| match Plain::of(model, options) {
         Some(plain) => {
-            answer.evidence.methods.push(Method::Unfolding.to_string());
-            answer.warn(
-                model,
-                if options.warnings { warnings::of_plain(model, &plain) } else { Vec::new() },
-            )
+            answer.evidence = plain::evidence().behind(Verdict::Holds, options, &options.interrupt);
+            let found =
+                options.warnings.then(|| warnings::of_plain(model, &plain, &options.interrupt));
+            answer.warn(model, found.transpose()?.unwrap_or_default())
         }
         None => answer.decide(model, options),
     })?;
@@ -119,32 +132,25 @@ impl Check {
             Duration::ZERO
         };
         let searching = budget.within(budget.remaining().saturating_sub(kept));
-        let Some(pass) = Pass::new(model, options, &searching) else {
-            (self.verdict, self.evidence.stopped) = (Verdict::Unknown, searching.stop_reason());
+        let Some(mut answers) = search(model, options, &searching) else {
+            self.verdict = Verdict::Unknown;
+            self.evidence = Evidence::default().behind(self.verdict, options, &searching);
             return Ok(());
         };
-        let faults = || pass.claims.values().map(|target| &pass.solution.outcomes[target.0]);
-        self.evidence = Evidence::of(&pass.solution, faults());
         let mut properties: BTreeMap<Claim, Property> =
             invariants(model).map(|(claim, _)| (claim, property(model, claim))).collect();
-        let mut broken = pass.judge(model, &mut properties)?;
-        if let Some(witness) = pass.first_witness() {
-            let targets: Vec<TargetId> = pass.claims.values().copied().collect();
-            let witness =
-                shorten(&pass.encoding.system, &targets, witness, &options.search(&budget));
-            broken |= self.refute(model, &pass.encoding.decode(&witness), &mut properties)?;
+        let mut broken = judge(model, &answers, &mut properties)?;
+        if let Some(trace) = answers.shortest(&options.effort(&budget), Target::is_fault)? {
+            broken |= self.refute(model, trace, &mut properties)?;
         }
-        self.undecided_warnings = pass
-            .concerns
-            .values()
-            .filter(|target| matches!(pass.solution.outcomes[target.0], Outcome::Unknown))
-            .count();
-        self.warn(model, pass.concerns_that_apply())?;
-
+        self.undecided_warnings =
+            answers.all().filter(|(it, answer)| !it.is_fault() && answer.is_open()).count();
+        self.warn(model, concerns_that_apply(&mut answers)?)?;
         let rest = budget.within(TIME_FOR_THE_REST + began.elapsed());
         let late = reconsider(model, &mut properties, broken, options, &rest)?;
         if let Some(run) = late.filter(|_| self.counterexample.is_none()) {
-            self.refute(model, &Run { shortest: false, ..run }, &mut properties)?;
+            let trace = Trace::new(&Question::about(model), Run { shortest: false, ..run })?;
+            self.refute(model, trace, &mut properties)?;
         }
         for property in properties.values_mut().filter(|_| !is_allowed) {
             property.verdict = property.verdict.max(Verdict::Unknown);
@@ -153,25 +159,25 @@ impl Check {
         let at_best = if is_allowed { Verdict::Holds } else { Verdict::Unknown };
         self.verdict =
             self.properties.iter().map(|property| property.verdict).fold(at_best, Ord::max);
-        self.evidence.stopped =
-            searching.stop_reason().filter(|_| self.verdict == Verdict::Unknown);
+        self.evidence =
+            answers.evidence(Target::is_fault).behind(self.verdict, options, &searching);
         Ok(())
     }
 
-    /// Makes the run the counterexample, and says whether it breaks an invariant.
+    /// Makes the trace the counterexample, and says whether it breaks an invariant.
     fn refute(
         &mut self,
         model: &Model,
-        run: &Run,
+        trace: Trace,
         properties: &mut BTreeMap<Claim, Property>,
     ) -> Result<bool> {
-        let (counterexample, fault) = Counterexample::confirm(&Question::about(model), run)?;
+        let (counterexample, fault) = trace.confirm()?;
         self.counterexample = Some(counterexample);
         Ok(fault.is_some_and(|fault| blame(model, &fault, properties)))
     }
 
     /// The concerns come sorted by kind.
-    fn warn(&mut self, model: &Model, found: Vec<(Concern, Option<Run>)>) -> Result<()> {
+    fn warn(&mut self, model: &Model, found: Vec<(Concern, Option<Trace>)>) -> Result<()> {
         for kind in found.chunk_by(|a, b| a.0.kind() == b.0.kind()) {
             self.unlisted_warnings += kind.len().saturating_sub(MOST_LISTED);
             for (concern, example) in kind.iter().take(MOST_LISTED) {
@@ -182,125 +188,85 @@ impl Check {
     }
 }
 
-/// One search for all faults, and for what deserves a warning.
-struct Pass {
-    claims: BTreeMap<Claim, TargetId>,
-    concerns: BTreeMap<Concern, TargetId>,
-    encoding: Encoding,
-    solution: Solution,
+/// One search for all faults, and for what deserves a warning. `None` if the budget ran out before
+/// it could begin.
+fn search(model: &Model, options: &Options, budget: &Budget) -> Option<Answers<Target>> {
+    let (first, origin) = (ComponentId::default(), Origin::of(model));
+    let dead = if options.warnings { Concern::all_transitions(model) } else { BTreeSet::new() };
+    let overlaps = model.first().settled_overlaps.iter();
+    let probes: Vec<_> = overlaps.map(|probe| (Side::First, first, probe.clone())).collect();
+    let question = Question { probes: &probes, ..Question::about(model) };
+    let query =
+        Query::new(&question, dead.iter().copied().map(Target::Warning), budget, |event| {
+            let concern = match event {
+                Event::Fault { component, kind, span, .. } => {
+                    return Some(Target::Fault(claim(kind, component, span)));
+                }
+                // In a GraphWalker model an input is an edge, which is meant to leave one vertex only.
+                Event::Unspecified { .. } if origin.is_some() => return None,
+                Event::Unspecified { component, state, trigger, .. } => {
+                    Concern::Unspecified(component, state, trigger)
+                }
+                Event::Fired { component, transition, .. } => {
+                    let span = model.components[component].transitions[transition].span;
+                    *dead.get(&Concern::Dead(component, span))?
+                }
+                Event::Probe(index) => Concern::Overlap(first, index),
+                Event::Marked(_) | Event::Difference => return None,
+            };
+            options.warnings.then_some(Target::Warning(concern))
+        })?;
+    let effort = Effort { certificate: options.certificate, ..options.effort(budget) };
+    Some(query.solve_any(&effort, Target::is_fault))
 }
 
-impl Pass {
-    /// `None` if the budget ran out before the search could begin.
-    fn new(model: &Model, options: &Options, budget: &Budget) -> Option<Self> {
-        let (mut claims, mut concerns) = (BTreeMap::new(), BTreeMap::new());
-        let (first, origin) = (ComponentId::default(), Origin::of(model));
-        if options.warnings {
-            let all = Concern::all_transitions(model, origin.as_ref());
-            concerns.extend(all.into_iter().zip((0..).map(TargetId)));
+/// Gives each property that is not yet violated its verdict, and says whether an invariant newly is.
+fn judge(
+    model: &Model,
+    answers: &Answers<Target>,
+    properties: &mut BTreeMap<Claim, Property>,
+) -> Result<bool> {
+    let mut broken = false;
+    for (target, answer) in answers.all() {
+        let Target::Fault(asked) = *target else { continue };
+        let verdict =
+            &mut properties.entry(asked).or_insert_with(|| property(model, asked)).verdict;
+        if *verdict == Verdict::Violated {
+            continue;
         }
-        // In a GraphWalker model an input is an edge, which is meant to leave one vertex only.
-        let is_graph = origin.is_some();
-        let probes: Vec<_> = model
-            .first()
-            .settled_overlaps
-            .iter()
-            .map(|probe| (Side::First, first, probe.clone()))
-            .collect();
-        let mut encoding =
-            Question { probes: &probes, ..Question::about(model) }.encode(budget, |event| {
-                let next = TargetId(claims.len() + concerns.len());
-                let concern = match event {
-                    Event::Fault { component, kind, span, .. } => {
-                        return Some(*claims.entry(claim(kind, component, span)).or_insert(next));
-                    }
-                    Event::Unspecified { .. } if is_graph => return None,
-                    Event::Unspecified { component, state, trigger, .. } => {
-                        Concern::Unspecified(component, state, trigger)
-                    }
-                    Event::Fired { component, transition, .. } => {
-                        let span = model.components[component].transitions[transition].span;
-                        return concerns.get(&Concern::Dead(component, span)).copied();
-                    }
-                    Event::Probe(index) => Concern::Overlap(first, index),
-                    Event::Difference => return None,
-                };
-                options.warnings.then(|| *concerns.entry(concern).or_insert(next))
-            })?;
-        encoding.system.targets = claims.len() + concerns.len();
-        let mut search = options.search(budget);
-        (search.any, search.certificate) = (true, options.certificate);
-        let required: BTreeSet<&TargetId> = claims.values().collect();
-        let targets = (0..encoding.system.targets).map(TargetId);
-        search.optional = targets.filter(|target| !required.contains(target)).collect();
-        Some(Self { solution: solve(&encoding.system, &search), claims, concerns, encoding })
+        *verdict = if answer == Answer::Unreachable { Verdict::Holds } else { Verdict::Unknown };
+        if let Some(trace) = answers.trace(target)? {
+            let fault =
+                trace.confirm()?.1.filter(|it| claim(it.kind, it.component, it.span) == asked);
+            let fault = fault
+                .ok_or_else(|| Error::Internal("the interpreter meets another fault".into()))?;
+            broken |= blame(model, &fault, properties);
+        }
     }
+    Ok(broken)
+}
 
-    fn first_witness(&self) -> Option<&Witness> {
-        match &self.solution.outcomes[self.solution.first_reached?.0] {
-            Outcome::Reached(witness) => Some(witness),
-            _ => None,
+/// In order. Those that will be listed come with their example.
+fn concerns_that_apply(answers: &mut Answers<Target>) -> Result<Vec<(Concern, Option<Trace>)>> {
+    // In a faulty model, a transition may be out of reach only because of the fault.
+    let is_faultless =
+        answers.all().all(|(it, answer)| !it.is_fault() || answer == Answer::Unreachable);
+    let applying = |(target, answer): (&Target, Answer)| match *target {
+        Target::Warning(dead @ Concern::Dead(..)) => {
+            (is_faultless && answer == Answer::Unreachable).then_some(dead)
         }
-    }
-
-    /// Gives each property that is not yet violated its verdict, and says whether an invariant
-    /// newly is.
-    fn judge(&self, model: &Model, properties: &mut BTreeMap<Claim, Property>) -> Result<bool> {
-        let mut broken = false;
-        for (claim, target) in &self.claims {
-            let verdict =
-                &mut properties.entry(*claim).or_insert_with(|| property(model, *claim)).verdict;
-            match &self.solution.outcomes[target.0] {
-                _ if *verdict == Verdict::Violated => {}
-                Outcome::Unreachable(_) => *verdict = Verdict::Holds,
-                Outcome::Unknown => *verdict = Verdict::Unknown,
-                Outcome::Reached(witness) => {
-                    let (_, fault) = Counterexample::confirm(
-                        &Question::about(model),
-                        &self.encoding.decode(witness),
-                    )?;
-                    let fault = fault.filter(|fault| {
-                        self::claim(fault.kind, fault.component, fault.span) == *claim
-                    });
-                    let fault = fault.ok_or_else(|| {
-                        Error::Internal("the interpreter meets another fault".into())
-                    })?;
-                    broken |= blame(model, &fault, properties);
-                }
-            }
-        }
-        Ok(broken)
-    }
-
-    fn concerns_that_apply(&self) -> Vec<(Concern, Option<Run>)> {
-        let (mut found, mut examples) = (Vec::new(), Vec::<(TargetId, Witness)>::new());
-        let mut listed = BTreeMap::new();
-        let is_excluded =
-            |target: &TargetId| matches!(self.solution.outcomes[target.0], Outcome::Unreachable(_));
-        let is_faultless = self.claims.values().all(is_excluded);
-        for (concern, target) in &self.concerns {
-            match (concern, &self.solution.outcomes[target.0]) {
-                // In a faulty model, a transition may be out of reach only because of the fault.
-                (Concern::Dead(..), Outcome::Unreachable(_)) if is_faultless => {
-                    found.push((*concern, None))
-                }
-                (Concern::Unspecified(..) | Concern::Overlap(..), Outcome::Reached(witness)) => {
-                    let count: &mut usize = listed.entry(concern.kind()).or_default();
-                    *count += 1;
-                    found.push((*concern, (*count <= MOST_LISTED).then_some(examples.len())));
-                    examples.extend((*count <= MOST_LISTED).then(|| (*target, witness.clone())));
-                }
-                _ => {}
-            }
-        }
-        tidy(&self.encoding.system, &mut examples);
-        found
-            .into_iter()
-            .map(|(concern, example)| {
-                (concern, example.map(|at| self.encoding.decode(&examples[at].1)))
-            })
-            .collect()
-    }
+        Target::Warning(concern) => (answer == Answer::Reached).then_some(concern),
+        Target::Fault(_) => None,
+    };
+    let mut found: Vec<Concern> = answers.all().filter_map(applying).collect();
+    found.sort();
+    let kinds = found.chunk_by(|a, b| a.kind() == b.kind());
+    let listed: BTreeSet<Concern> =
+        kinds.flat_map(|kind| kind.iter().take(MOST_LISTED)).copied().collect();
+    answers.tidy(listed.iter().copied().map(Target::Warning));
+    let example =
+        |concern| listed.get(&concern).map_or(Ok(None), |it| answers.trace(&Target::Warning(*it)));
+    found.iter().map(|concern| Ok((*concern, example(*concern)?))).collect()
 }
 
 fn invariants(model: &Model) -> impl Iterator<Item = (Claim, &Invariant)> {
@@ -363,14 +329,16 @@ fn reconsider(
             return Ok(found);
         }
         let lenient = without(model, &dropped);
-        let Some(pass) = Pass::new(&lenient, &options, budget) else {
+        let Some(answers) = search(&lenient, &options, budget) else {
             for property in properties.values_mut() {
                 property.verdict = property.verdict.max(Verdict::Unknown);
             }
             return Ok(found);
         };
-        broken = pass.judge(&lenient, properties)?;
-        found = found.or_else(|| Some(pass.encoding.decode(pass.first_witness()?)));
+        broken = judge(&lenient, &answers, properties)?;
+        if let (None, Some(first)) = (&found, answers.first_reached()) {
+            found = answers.trace(first)?.map(|trace| trace.run);
+        }
     }
 }
 

@@ -2,25 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use distinguo_solvers::reach::{Method, Outcome, TargetId, shorten, solve};
 use distinguo_solvers::{Budget, with_deep_stack};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::params::are_allowed;
 use super::plain::{self, Plain};
-use super::{Counterexample, Evidence, Narrowing, Options, Verdict, narrowing, violation};
-use crate::encode::{Question, Relation, Run};
 use crate::error::Result;
 use crate::model::{Model, Signature};
+use crate::query::{
+    Answer, Counterexample, Effort, Event, Evidence, Narrowing, Options, Query, Question, Relation,
+    Trace, Verdict, are_allowed, narrowing,
+};
 
 /// The answer of [`equiv`] or [`conforms`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Comparison {
     /// Whether the relation holds.
     pub verdict: Verdict,
     /// For `violated`: steps on which the models differ, or on which one is at fault.
+    #[serde(flatten)]
     pub counterexample: Option<Counterexample>,
     /// What stands behind any other verdict.
+    #[serde(flatten)]
     pub evidence: Evidence,
     /// For the first model and the second, the inputs that it alone declares.
     pub own_inputs: [Vec<String>; 2],
@@ -74,13 +78,10 @@ fn compare(
     options: &Options,
 ) -> Result<Comparison> {
     let (question, budget) = (Question::comparing(first, second, relation), options.budget());
-    let answer = |verdict, counterexample, evidence| Comparison {
+    let answer = |verdict, counterexample, evidence: Evidence| Comparison {
         verdict,
         counterexample,
-        evidence: Evidence {
-            stopped: budget.stop_reason().filter(|_| verdict == Verdict::Unknown),
-            ..evidence
-        },
+        evidence: evidence.behind(verdict, options, &budget),
         own_inputs: own_names(&first.first().inputs, &second.first().inputs),
         own_outputs: own_names(&first.last().outputs, &second.last().outputs),
     };
@@ -92,21 +93,25 @@ fn compare(
         Narrowing::None => true,
         Narrowing::Undecided => false,
     };
-    let (verdict, run, evidence) = match (Plain::of(first, options), Plain::of(second, options)) {
+    let (verdict, trace, evidence) = match (Plain::of(first, options), Plain::of(second, options)) {
         (Some(first), Some(second)) => match plain::distinguish(&first, &second, relation, &budget)
         {
-            Ok(Some(run)) => (Verdict::Violated, Some(run), Evidence::default()),
-            Ok(None) => (
-                Verdict::Holds,
-                None,
-                Evidence { methods: vec![Method::Unfolding.to_string()], ..Evidence::default() },
-            ),
+            Ok(Some(run)) => {
+                (Verdict::Violated, Some(Trace::new(&question, run)?), Evidence::default())
+            }
+            Ok(None) => (Verdict::Holds, None, plain::evidence()),
             Err(depth) => (Verdict::Unknown, None, Evidence { depth, ..Evidence::default() }),
         },
         _ => search(&question, is_whole, options, &budget)?,
     };
-    let counterexample = run.map(|run| Counterexample::confirm(&question, &run)).transpose()?;
+    let counterexample = trace.map(Trace::confirm).transpose()?;
     Ok(answer(verdict, counterexample.map(|confirmed| confirmed.0), evidence))
+}
+
+/// The query whose one target is anything that makes a verdict `violated`.
+pub(crate) fn violations(question: &Question, budget: &Budget) -> Option<Query<()>> {
+    let watch = |event| matches!(event, Event::Fault { .. } | Event::Difference).then_some(());
+    Query::new(question, [], budget, watch)
 }
 
 fn search(
@@ -114,23 +119,20 @@ fn search(
     is_whole: bool,
     options: &Options,
     budget: &Budget,
-) -> Result<(Verdict, Option<Run>, Evidence)> {
+) -> Result<(Verdict, Option<Trace>, Evidence)> {
+    // A proof about no params at all, or about too few, would be no proof of the claim.
     let is_allowed = are_allowed(question, budget)? && is_whole;
-    let Some(encoding) = question.encode(budget, violation) else {
+    let Some(query) = violations(question, budget) else {
         return Ok((Verdict::Unknown, None, Evidence::default()));
     };
-    let mut search = options.search(budget);
-    search.certificate = options.certificate;
-    let solution = solve(&encoding.system, &search);
-    let evidence = Evidence::of(&solution, solution.outcomes.iter());
-    Ok(match &solution.outcomes[0] {
-        Outcome::Reached(witness) => {
-            let witness = shorten(&encoding.system, &[TargetId(0)], witness, &search);
-            (Verdict::Violated, Some(encoding.decode(&witness)), evidence)
-        }
-        Outcome::Unreachable(_) if is_allowed => (Verdict::Holds, None, evidence),
-        Outcome::Unreachable(_) => (Verdict::Unknown, None, Evidence::default()),
-        Outcome::Unknown => (Verdict::Unknown, None, evidence),
+    let effort = Effort { certificate: options.certificate, ..options.effort(budget) };
+    let answers = query.solve(&effort);
+    let evidence = answers.evidence(|()| true);
+    Ok(match answers.of(&()) {
+        Answer::Reached => (Verdict::Violated, answers.shortest(&effort, |()| true)?, evidence),
+        Answer::Unreachable if is_allowed => (Verdict::Holds, None, evidence),
+        Answer::Unreachable => (Verdict::Unknown, None, Evidence::default()),
+        Answer::Open(_) => (Verdict::Unknown, None, evidence),
     })
 }
 

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::plain::Plain;
-use super::{Ending, replay};
-use crate::encode::{Question, Run};
+use distinguo_solvers::Budget;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::plain::{self, Plain};
 use crate::error::{Error, Result};
 use crate::formats::graphwalker::Origin;
 use crate::interpreter::{Halt, Interpreter};
 use crate::model::{ComponentId, Model, StateId, Trigger};
+use crate::query::{Ending, Question, Run, Trace};
 use crate::source::Span;
 use crate::step::{Params, Step, Stimulus};
 
@@ -16,7 +19,7 @@ use crate::step::{Params, Step, Stimulus};
 pub(super) const MOST_LISTED: usize = 100;
 
 /// The kinds of warning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WarningKind {
@@ -29,7 +32,7 @@ pub enum WarningKind {
 }
 
 /// Something that is no fault, but is seldom meant.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Warning {
     /// The kind of warning.
@@ -66,25 +69,24 @@ impl Concern {
     }
 
     /// One for each transition, except those that may lack only a start.
-    pub fn all_transitions(model: &Model, origin: Option<&Origin>) -> BTreeSet<Self> {
+    pub fn all_transitions(model: &Model) -> BTreeSet<Self> {
         let mut all = BTreeSet::new();
         for (id, machine) in model.components.entries() {
             all.extend(machine.transitions.iter().map(|it| Self::Dead(id, it.span)));
         }
-        for id in origin.into_iter().flat_map(Origin::beyond_missing_starts) {
+        for id in Origin::of(model).iter().flat_map(|origin| origin.beyond_missing_starts()) {
             all.remove(&Self::Dead(ComponentId::default(), model.first().transitions[id].span));
         }
         all
     }
 
     /// The warning, once the interpreter has confirmed its example.
-    pub fn warning(self, model: &Model, example: Option<&Run>) -> Result<Warning> {
+    pub fn warning(self, model: &Model, example: Option<&Trace>) -> Result<Warning> {
         let (Self::Unspecified(component, ..)
         | Self::Dead(component, _)
         | Self::Overlap(component, _)) = self;
         let machine = &model.components[component];
-        let (steps, ending) =
-            example.map(|run| replay(&Question::about(model), run)).transpose()?.unzip();
+
         let place = |state: StateId| match model.components.len() {
             1 => format!("state {}", machine.states[state].name),
             _ => format!("state {} of {}", machine.states[state].name, machine.name),
@@ -100,7 +102,9 @@ impl Concern {
                     ),
                 };
                 (
-                    matches!(ending, Some(Ending::Unspecified(found)) if found == halt),
+                    example.is_some_and(
+                        |it| matches!(&it.ending, Ending::Unspecified(found) if *found == halt),
+                    ),
                     machine.states[state].span,
                     message,
                 )
@@ -114,7 +118,7 @@ impl Concern {
                     place(probe.state)
                 );
                 (
-                    example.map_or(Ok(false), |run| shows_overlap(model, run, index))?,
+                    example.map_or(Ok(false), |it| shows_overlap(model, &it.run, index))?,
                     probe.span,
                     message,
                 )
@@ -130,8 +134,8 @@ impl Concern {
             message,
             file: machine.source.file(span).into(),
             line: machine.source.line(span),
-            example: steps.unwrap_or_default(),
-            params: example.map(|run| run.params.clone()).unwrap_or_default(),
+            example: example.map(|it| it.steps.clone()).unwrap_or_default(),
+            params: example.map(|it| it.run.params.clone()).unwrap_or_default(),
         })
     }
 }
@@ -140,7 +144,7 @@ impl Concern {
 fn shows_overlap(model: &Model, run: &Run, index: usize) -> Result<bool> {
     let (mut before, probe) = (run.clone(), &model.first().settled_overlaps[index]);
     let (last, component) = (before.stimuli.pop(), ComponentId::default());
-    let (_, Ending::Open(now)) = replay(&Question::about(model), &before)? else {
+    let Ending::Open(now) = Trace::new(&Question::about(model), before)?.ending else {
         return Ok(false);
     };
     let (Trigger::Input(input), Some(Stimulus::Input(message))) = (probe.trigger, last) else {
@@ -157,27 +161,35 @@ fn shows_overlap(model: &Model, run: &Run, index: usize) -> Result<bool> {
 }
 
 /// The concerns that apply to a plain machine. Those that will be listed come with their example.
-pub(super) fn of_plain(model: &Model, plain: &Plain) -> Vec<(Concern, Option<Run>)> {
+pub(super) fn of_plain(
+    model: &Model,
+    plain: &Plain,
+    budget: &Budget,
+) -> Result<Vec<(Concern, Option<Trace>)>> {
     let (machine, component, tree) = (plain.machine, ComponentId::default(), plain.tree());
-    let origin = Origin::of(model);
-    let (mut found, mut dead) = (Vec::new(), Concern::all_transitions(model, origin.as_ref()));
-    for (position, state) in (0..).map_while(|position| Some((position, tree.node(position)?))) {
-        for (input, signature) in machine.inputs.entries() {
-            match plain.transition(state, input) {
+    let (mut found, mut dead) = (Vec::new(), Concern::all_transitions(model));
+    let is_graph = Origin::of(model).is_some();
+    budget.count_states(tree.len());
+    for (at, state) in tree.nodes().enumerate() {
+        for input in machine.inputs.ids() {
+            let trigger = Trigger::Input(input);
+            match machine.levels(*state, trigger).into_iter().flatten().next() {
                 Some(id) => {
                     _ = dead.remove(&Concern::Dead(component, machine.transitions[id].span))
                 }
-                None if origin.is_some() => {}
+                None if is_graph => {}
                 None => {
-                    let example =
-                        (found.len() < MOST_LISTED).then(|| tree.run(position, &signature.name));
+                    let names =
+                        || tree.path(at, [input]).into_iter().map(|it| &*machine.inputs[it].name);
+                    let example = (found.len() < MOST_LISTED)
+                        .then(|| Trace::new(&Question::about(model), plain::run(names())));
                     found.push((
-                        Concern::Unspecified(component, state, Some(Trigger::Input(input))),
-                        example,
+                        Concern::Unspecified(component, *state, Some(trigger)),
+                        example.transpose()?,
                     ));
                 }
             }
         }
     }
-    found.into_iter().chain(dead.into_iter().map(|concern| (concern, None))).collect()
+    Ok(found.into_iter().chain(dead.into_iter().map(|concern| (concern, None))).collect())
 }

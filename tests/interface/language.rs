@@ -207,3 +207,34 @@ fn values_count_where_they_are_read_and_not_where_all_are_refused() {
         assert!(lines(&suite).iter().any(after_start), "{word}: {:?}", lines(&suite));
     }
 }
+
+#[test]
+fn the_tests_of_a_faulty_model_avoid_its_fault() {
+    let suite = suite(
+        "machine Tank {
+            input fill(litres: 1..=3)  output level(litres: int)
+            var held: 0..=4 = 0
+            initial state Open { on fill(l) { held += l; emit level(held) } }
+        }",
+    );
+    assert!(suite.warning().is_some_and(|note| note.contains("the model is faulty")));
+    assert_eq!(classes(&suite, Fate::Covered).len(), 3);
+    let levels = suite.tests().iter().flatten().flat_map(|step| step.outputs.iter().flatten());
+    assert!(levels.map(ToString::to_string).all(|level| level.as_str() <= "level(4)"));
+}
+
+#[test]
+fn what_happens_at_the_start_counts_for_every_test() {
+    let suite = suite(
+        "machine Boot { input go  output ready, went  init { emit ready }  initial state S { on go { emit went } } }
+        machine Lamp {
+            input ready, went  output lit, done
+            initial state Off { on ready -> On { emit lit } }
+            state On { on went { emit done } }
+        }
+        system Panel = Boot -> Lamp
+        interface Panel { go { needs lit } }",
+    );
+    assert!(suite.goals().iter().all(|goal| goal.fate == Fate::Covered));
+    assert_eq!(lines(&suite), ["go"]);
+}

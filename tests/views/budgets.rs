@@ -101,7 +101,9 @@ fn a_command_stops_short_of_its_memory() {
     for words in [&complete[..], &["tests", FAN, "--cover", "boundaries"]] {
         assert_stopped(&distinguo([words, &["--memory", "120M", "--json"]].concat()), "memory");
     }
-    let refused = distinguo([&complete[..4], &["--memory", "120M"]].concat());
+    // The model is small, so that the estimate comes long before the memory could run out.
+    let small = scratch.file("small.dot", large_mealy(20));
+    let refused = distinguo(["tests", &small, "--extra-states", "6", "--memory", "120M"]);
     assert!(refused.exit == 2 && refused.stderr.contains("--memory"), "{refused:#?}");
 }
 
@@ -119,6 +121,7 @@ fn a_signal_leaves_the_tests_so_far_but_replaces_no_suite() {
             &format!("{hard}:Cubes"),
             "--cover",
             "transitions",
+            "--timeout=12",
             "--json",
             "-v",
             "-o",

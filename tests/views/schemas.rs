@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Scratch, distinguo};
+use crate::support::{BINARY, Scratch, distinguo, root};
 use crate::{FEATURES, python, read, succeed, tool};
 
 const VALIDATE: &str = "import json, sys, jsonschema
@@ -58,20 +58,39 @@ fn results(scratch: &Scratch) -> Vec<Value> {
         "run TMP/suite.jsonl -- ME simulate TIMED:ClosedBound",
         "locate TMP/pair.dgo -o TMP/plan.jsonl",
         "locate TMP/pair.dgo -- ME simulate TMP/pair.dgo",
+        "compatible examples/gear.dgo",
+        "tests examples/gear.dgo --cover interface",
+        "engines TIMED:OneTimeout --timeout 1",
         "draw TIMED -o TMP/picture.svg",
         "convert TIMED -o TMP/model.pml",
     ];
     commands.map(run).into()
 }
 
+/// The names of the properties that a schema allows at its top level.
+fn fields<'s>(schema: &'s Value, root: &'s Value) -> BTreeSet<&'s String> {
+    let named = schema["$ref"].as_str().map(|name| root.pointer(&name[1..]).unwrap());
+    let parts = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|it| schema[it].as_array());
+    let own = schema["properties"].as_object().into_iter().flat_map(|all| all.keys());
+    parts.flatten().chain(named).flat_map(|part| fields(part, root)).chain(own).collect()
+}
+
 #[test]
 fn the_schema_describes_every_field_of_a_result() {
-    let schema = succeed(["schema", "result"]).json();
-    let results = results(&Scratch::new());
-    let fields = results.iter().flat_map(|result| result.as_object().unwrap().keys());
-    let known = &schema["$defs"]["result"]["properties"];
-    let unknown: BTreeSet<&String> = fields.filter(|field| known[field].is_null()).collect();
-    assert!(unknown.is_empty(), "schemas/distinguo.json lacks {unknown:?}");
+    let (schema, results) = (succeed(["schema", "result"]).json(), results(&Scratch::new()));
+    let printed: BTreeSet<_> =
+        results.iter().flat_map(|it| it.as_object().unwrap().keys()).collect();
+    assert_eq!(&printed - &fields(&schema, &schema), BTreeSet::new());
+}
+
+#[test]
+fn the_saved_schema_is_the_derived_one() {
+    let (path, derived) =
+        (root().join("schemas/distinguo.json"), format!("{:#}\n", distinguo::schema(None)));
+    if std::env::var_os("SNAPSHOTS").is_some_and(|it| it == "overwrite") {
+        std::fs::write(&path, &derived).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == derived, "run with SNAPSHOTS=overwrite");
 }
 
 #[test]

@@ -41,7 +41,7 @@ pub struct Strategy {
 }
 
 /// A run that covers a target. It has been replayed on the net.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Witness {
     /// The least initial marking that allows the run.
     pub initial: Marking,

@@ -34,6 +34,14 @@ impl Script {
     }
 }
 
+impl<Comment: Into<String>> FromIterator<(Comment, Vec<Term>)> for Script {
+    fn from_iter<All: IntoIterator<Item = (Comment, Vec<Term>)>>(obligations: All) -> Self {
+        let mut script = Self::new();
+        obligations.into_iter().for_each(|(comment, terms)| script.obligation(comment, &terms));
+        script
+    }
+}
+
 impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", Self::HEADING)?;

@@ -19,18 +19,18 @@ use distinguo_solvers::Budget;
 
 use super::Gap;
 use super::observations::{Observations, Point};
-use crate::complete::mealy::{Input, State, Word};
 use crate::complete::{Progress, go_on};
+use crate::explore::mealy::{Input, State, Word};
 use crate::ids::{Id, IdVec};
 
-const MOST_RECIPES: usize = 48;
+const MOST_IDENTIFIERS: usize = 48;
 
 pub(super) struct Prover<'m> {
     seen: Observations<'m>,
     extra_states: usize,
     identified: BitVec,
     /// For each state, sets of words that have identified a point. Suites repeat them.
-    recipes: IdVec<State, VecDeque<Vec<Word>>>,
+    identifiers: IdVec<State, VecDeque<Vec<Word>>>,
     /// For each state, the rivals that a point has failed on, the latest first.
     hard: IdVec<State, Vec<State>>,
 }
@@ -38,8 +38,8 @@ pub(super) struct Prover<'m> {
 impl<'m> Prover<'m> {
     pub fn new(seen: Observations<'m>, extra_states: usize) -> Self {
         let (mealy, identified) = (seen.mealy, BitVec::repeat(false, seen.len()));
-        let (recipes, hard) = (mealy.per_state(VecDeque::new()), mealy.per_state(Vec::new()));
-        Self { seen, extra_states, identified, recipes, hard }
+        let (identifiers, hard) = (mealy.per_state(VecDeque::new()), mealy.per_state(Vec::new()));
+        Self { seen, extra_states, identified, identifiers, hard }
     }
 
     pub fn prove(mut self, budget: &Budget) -> Progress<Option<Gap>> {
@@ -150,14 +150,15 @@ impl<'m> Prover<'m> {
     /// Fails with a state from whose base the point is not apart.
     fn identify(&mut self, point: Point) -> Result<(), State> {
         let (seen, state) = (&self.seen, self.seen.state(point));
-        let fits = |recipe: &Vec<Word>| recipe.iter().all(|word| seen.walk(point, word).is_some());
-        if !self.identified[point.index()] && !self.recipes[state].iter().any(fits) {
-            let recipe = self.find_recipe(point).inspect_err(|rival| {
+        let fits =
+            |identifier: &Vec<Word>| identifier.iter().all(|word| seen.walk(point, word).is_some());
+        if !self.identified[point.index()] && !self.identifiers[state].iter().any(fits) {
+            let identifier = self.find_identifier(point).inspect_err(|rival| {
                 self.hard[state].retain(|other| other != rival);
                 self.hard[state].insert(0, *rival);
             })?;
-            self.recipes[state].truncate(MOST_RECIPES - 1);
-            self.recipes[state].push_front(recipe);
+            self.identifiers[state].truncate(MOST_IDENTIFIERS - 1);
+            self.identifiers[state].push_front(identifier);
         }
         self.identified.set(point.index(), true);
         Ok(())
@@ -182,14 +183,14 @@ impl<'m> Prover<'m> {
         Ok(words)
     }
 
-    fn find_recipe(&self, point: Point) -> Result<Vec<Word>, State> {
+    fn find_identifier(&self, point: Point) -> Result<Vec<Word>, State> {
         let (seen, state) = (&self.seen, self.seen.state(point));
         let rivals = || seen.mealy.states().filter(|rival| *rival != state);
         let serving = |words: &[Word], rival| {
             words.iter().position(|word| seen.shows(state, word, Observations::base(rival)))
         };
         let mut words = self.witnesses(point, self.hard[state].iter().copied().chain(rivals()))?;
-        // Short words that are there by accident would keep the recipe from fitting other points.
+        // Short words that are there by accident would keep the identifier from fitting other points.
         words.sort_by_key(|word| std::cmp::Reverse(word.len()));
         let mut needed = vec![words.len() == 1; words.len()];
         if words.len() > 1 {

@@ -1,6 +1,6 @@
 //! The access sequences on which a proof is built.
 
-use crate::complete::mealy::{Input, Mealy, State, Word};
+use crate::explore::mealy::{Input, Mealy, State, Word};
 
 /// Where to look for the proof. Nothing in it is trusted.
 #[derive(Clone, Debug, Default)]

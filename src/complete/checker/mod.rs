@@ -1,6 +1,7 @@
 //! Confirms that a suite is complete. Of the generators' code it uses only the machine's table.
 
 mod convergence;
+mod gap;
 mod hints;
 mod observations;
 mod visits;
@@ -8,24 +9,12 @@ mod visits;
 use std::collections::BTreeSet;
 
 use distinguo_solvers::Budget;
+pub(super) use gap::Gap;
 pub(super) use hints::Hints;
 use observations::Observations;
 
 use super::Progress;
-use super::mealy::{Input, Mealy, State, Word};
-
-/// Where the proof stops. The suite may be complete all the same.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Gap {
-    /// The hints are no state cover of this machine.
-    Hints,
-    /// No test runs the access sequence of this state.
-    Unreached(State),
-    /// No two tests separate the access sequences of these states.
-    States(State, State),
-    /// The tests after this transition do not show where it leads.
-    Transition(State, Input),
-}
+use crate::explore::mealy::{Mealy, State, Word};
 
 /// `None` if each implementation with at most so many more states than the machine fails some test,
 /// unless it gives the machine's outputs on every specified word.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::complete::mealy::{Input, Mealy, State, Word};
+use crate::explore::mealy::{Input, Mealy, State, Word};
 use crate::ids::{Id, IdVec, ids};
 
 ids! { Point }

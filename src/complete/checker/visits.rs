@@ -8,8 +8,8 @@ use distinguo_solvers::Budget;
 
 use super::Gap;
 use super::observations::{Observations, Point};
-use crate::complete::mealy::State;
 use crate::complete::{Progress, go_on};
+use crate::explore::mealy::State;
 
 /// The sets are sorted, and have no state twice.
 pub(super) fn prove(

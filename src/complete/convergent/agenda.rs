@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::Stock;
 use super::plan::Plan;
+use super::tables::Tables;
 use crate::complete::draft::Draft;
-use crate::complete::mealy::State;
 use crate::complete::state_cover::Transition;
+use crate::explore::mealy::State;
 use crate::ids::IdVec;
 
 /// Transitions are known by their rank, which is their place in the plan's fixed order.
@@ -27,14 +27,14 @@ pub(super) struct Agenda<'a> {
 }
 
 impl<'a> Agenda<'a> {
-    pub fn new(stock: &Stock, plan: &'a Plan) -> Self {
-        let (mealy, weights) = (stock.separation.mealy, plan.weights);
+    pub fn new(tables: &Tables, plan: &'a Plan) -> Self {
+        let (mealy, weights) = (tables.separation.mealy, plan.weights);
         let deepest = plan.cover.depths.last().map_or(1, |depth| depth + 1) as f32;
         let key = |t: Transition| {
             let cell = mealy.cell(t.source, t.input);
             weights.depth * plan.cover.depths[t.source] as f32 / deepest
-                + weights.sink * f32::from(stock.sinks[t.target])
-                - weights.usage * stock.usage[cell]
+                + weights.sink * f32::from(tables.sinks[t.target])
+                - weights.usage * tables.usage[cell]
                 + weights.shuffle * f32::from(plan.noise[cell]) / f32::from(u16::MAX)
         };
         let mut keyed: Vec<_> = plan.cover.chords(mealy).map(|t| (key(t), t)).collect();

@@ -3,11 +3,11 @@
 //! A word separates a path from a rival state only if the rival runs it too. Where the suite lacks
 //! that run, the word has a debt. Verified transitions pay most debts for nothing.
 
-use super::Stock;
 use super::plan::Plan;
+use super::tables::Tables;
 use crate::complete::draft::{Draft, Need, Node, Path};
 use crate::complete::identifiers::Identifier;
-use crate::complete::mealy::{Input, State, Word};
+use crate::explore::mealy::{Input, State, Word};
 use crate::ids::{Id, IdVec};
 
 /// How many tests that end below a path are tried for extension, each with how many identifiers.
@@ -19,7 +19,7 @@ const MOST_SEARCHED: f32 = 2e8;
 const FEW_RIVALS: usize = 32;
 
 pub(super) struct Identifying<'a> {
-    stock: &'a Stock<'a>,
+    tables: &'a Tables<'a>,
     plan: &'a Plan,
     /// For each identifier that was ever considered, the rivals that it may still owe a run.
     owed: IdVec<State, Vec<Option<Vec<State>>>>,
@@ -45,16 +45,16 @@ struct Verdict {
 }
 
 impl<'a> Identifying<'a> {
-    pub fn new(stock: &'a Stock<'a>, plan: &'a Plan) -> Self {
-        let owed = stock.identifiers.iter().map(|pool| vec![None; pool.len()]).collect();
-        let last_chosen = stock.separation.mealy.per_state(plan.family.unwrap_or(0));
+    pub fn new(tables: &'a Tables<'a>, plan: &'a Plan) -> Self {
+        let owed = tables.identifiers.iter().map(|pool| vec![None; pool.len()]).collect();
+        let last_chosen = tables.separation.mealy.per_state(plan.family.unwrap_or(0));
         let inputs = |(state, pool): (State, &Vec<Identifier>)| {
-            stock.uses[state] * pool[stock.families].iter().map(Vec::len).sum::<usize>() as f32
+            tables.uses[state] * pool[tables.families].iter().map(Vec::len).sum::<usize>() as f32
         };
         let searched =
-            stock.identifiers.entries().map(inputs).sum::<f32>() * stock.uses.len() as f32;
+            tables.identifiers.entries().map(inputs).sum::<f32>() * tables.uses.len() as f32;
         let searches = searched <= MOST_SEARCHED;
-        Self { stock, plan, owed, last_chosen, uses: stock.uses.clone(), searches }
+        Self { tables, plan, owed, last_chosen, uses: tables.uses.clone(), searches }
     }
 
     /// Sets a state's access sequence apart from those of all later states.
@@ -72,7 +72,7 @@ impl<'a> Identifying<'a> {
         rivals.retain(|rival| !branches.iter().any(|input| is_branch(*rival, *input)));
         draft.spend(rivals.len());
         if let Some(family) = self.plan.family {
-            let words = &self.stock.identifiers[state][family];
+            let words = &self.tables.identifiers[state][family];
             self.apply(draft, goal, words, &rivals);
         } else if !self.searches && rivals.len() > FEW_RIVALS {
             self.afresh(draft, goal);
@@ -90,7 +90,7 @@ impl<'a> Identifying<'a> {
             Some(node) if self.searches && draft.children(node).next().is_some() => {
                 let is_open = |r: &State| !draft.apart((node, goal.state), (Draft::node(*r), *r));
                 let rivals: Vec<State> =
-                    self.stock.separation.rivals(goal.state).filter(is_open).collect();
+                    self.tables.separation.rivals(goal.state).filter(is_open).collect();
                 let ends = if rivals.is_empty() { Vec::new() } else { ends_below(draft, node) };
                 self.remainder(draft, goal, &rivals, ends);
             }
@@ -102,15 +102,15 @@ impl<'a> Identifying<'a> {
 
     /// Uses a whole identifier, whose debts are remembered from one path to the next.
     fn afresh(&mut self, draft: &mut Draft, goal: Goal) {
-        let (pool, state) = (&self.stock.identifiers[goal.state], goal.state);
+        let (pool, state) = (&self.tables.identifiers[goal.state], goal.state);
         let mut best = (f32::INFINITY, 0);
         for choice in (0..pool.len()).map(|at| (at + self.last_chosen[state]) % pool.len()) {
             let words = pool[choice].iter().map(Vec::as_slice);
-            let mut cost = self.price(draft, goal, words) + self.whim(draft, goal, choice);
+            let mut cost = self.price(draft, goal, words) + self.noise(draft, goal, choice);
             if cost >= best.0 {
                 continue;
             }
-            let all = || self.stock.separation.rivals(state).collect();
+            let all = || self.tables.separation.rivals(state).collect();
             let mut owed = self.owed[state][choice].take().unwrap_or_else(all);
             let mut unchecked = owed.len();
             while unchecked > 0 && cost < best.0 {
@@ -141,11 +141,11 @@ impl<'a> Identifying<'a> {
         if rivals.is_empty() {
             return;
         }
-        let pool = &self.stock.identifiers[goal.state];
+        let pool = &self.tables.identifiers[goal.state];
         let mut extensions: Vec<Identifier> = Vec::new();
         for end in ends {
-            let sequels = &self.stock.identifiers[draft.mealy.after(goal.state, &end)];
-            for sequel in sequels.iter().skip(self.stock.families).take(SEQUELS) {
+            let sequels = &self.tables.identifiers[draft.mealy.after(goal.state, &end)];
+            for sequel in sequels.iter().skip(self.tables.families).take(SEQUELS) {
                 let extended = sequel.iter().take(1).map(|word| [&end[..], word].concat());
                 let rest = pool[self.last_chosen[goal.state]].iter().cloned();
                 extensions.push(extended.chain(rest).collect());
@@ -154,7 +154,7 @@ impl<'a> Identifying<'a> {
         let mut best = (f32::INFINITY, 0, &pool[0]);
         for (choice, words) in pool.iter().chain(&extensions).enumerate() {
             let sharers = if choice < pool.len() { self.uses[goal.state] } else { 1.0 };
-            let (mut lengths, mut cost) = (vec![0; words.len()], self.whim(draft, goal, choice));
+            let (mut lengths, mut cost) = (vec![0; words.len()], self.noise(draft, goal, choice));
             for verdict in rivals.iter().filter_map(|r| self.verdict(draft, goal.state, *r, words))
             {
                 lengths[verdict.word] = lengths[verdict.word].max(verdict.length);
@@ -199,11 +199,11 @@ impl<'a> Identifying<'a> {
             let debt = Some(match draft.need((rival, &inputs[..length])) {
                 Need::Nothing => return Some(Verdict { word, length, debt: None }),
                 Need::Extension(_, taken) => weights.debt * (length - taken) as f32,
-                Need::Approach(at, taken) if length - taken <= self.stock.extra_states + 1 => {
-                    weights.advance * self.plan.fares[at]
+                Need::Approach(at, taken) if length - taken <= self.tables.extra_states + 1 => {
+                    weights.advance * self.plan.access_costs[at]
                 }
                 Need::Approach(at, taken) => {
-                    weights.debt * (self.plan.fares[at] + (length - taken) as f32)
+                    weights.debt * (self.plan.access_costs[at] + (length - taken) as f32)
                 }
             });
             if best.is_none_or(|best| debt < best.debt) {
@@ -220,8 +220,9 @@ impl<'a> Identifying<'a> {
         goal: Goal,
         words: impl Iterator<Item = &'w [Input]>,
     ) -> f32 {
-        let (source, fares) = (goal.path.0, &self.plan.fares);
-        let worth = |word: &[Input]| self.plan.weights.end * fares[draft.mealy.after(source, word)];
+        let (source, access_costs) = (goal.path.0, &self.plan.access_costs);
+        let worth =
+            |word: &[Input]| self.plan.weights.end * access_costs[draft.mealy.after(source, word)];
         let (mut whole, mut extended, mut price) = (goal.path.1.to_vec(), None, 0.0);
         for word in words {
             whole.truncate(goal.path.1.len());
@@ -232,8 +233,8 @@ impl<'a> Identifying<'a> {
                 Need::Extension(node, taken) if extended.replace(node) != Some(node) => {
                     (worth(&whole[..taken]), taken)
                 }
-                Need::Extension(..) => (fares[source], 0),
-                Need::Approach(state, taken) => (fares[state], taken),
+                Need::Extension(..) => (access_costs[source], 0),
+                Need::Approach(state, taken) => (access_costs[state], taken),
             };
             price += (start - worth(&whole)).max(-1.0) + (whole.len() - taken) as f32;
         }
@@ -242,11 +243,11 @@ impl<'a> Identifying<'a> {
 
     /// Noise that depends only on the plan, the transition and the choice, so that a small change
     /// of plan leaves most choices as they were.
-    fn whim(&self, draft: &Draft, goal: Goal, choice: usize) -> f32 {
+    fn noise(&self, draft: &Draft, goal: Goal, choice: usize) -> f32 {
         let input = goal.path.1.first().copied().unwrap_or_default();
         let noise = self.plan.noise.get(draft.mealy.cell(goal.path.0, input)).copied();
         let seed = u64::from(noise.unwrap_or(0)) << 32 | choice as u64;
-        self.plan.weights.whim * fastrand::Rng::with_seed(seed).f32()
+        self.plan.weights.noise * fastrand::Rng::with_seed(seed).f32()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use crate::complete::mealy::{Mealy, State};
 use crate::complete::state_cover::StateCover;
+use crate::explore::mealy::{Mealy, State};
 use crate::ids::IdVec;
 
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub(super) struct Plan {
     pub follow_ends: bool,
     pub weights: Weights,
     /// What it is expected to cost to bring a test to each state.
-    pub fares: IdVec<State, f32>,
+    pub access_costs: IdVec<State, f32>,
     /// For each transition, noise for its place in the order and for its choice of identifier.
     pub noise: Vec<u16>,
 }
@@ -31,9 +31,9 @@ pub(super) struct Weights {
     pub debt: f32,
     /// Of such a word, if it only comes earlier than it would have.
     pub advance: f32,
-    /// Of the fare of the state where a word ends, as a gain.
+    /// Of the access cost of the state where a word ends, as a gain.
     pub end: f32,
-    /// Of that fare, against taking the test away to another state.
+    /// Of that cost, against taking the test away to another state.
     pub reserve: f32,
     /// In the order of transitions: of the source's depth, of a target that is a sink, of how much
     /// identifiers use the transition, and of noise.
@@ -42,14 +42,14 @@ pub(super) struct Weights {
     pub usage: f32,
     pub shuffle: f32,
     /// Of noise in the choice of an identifier.
-    pub whim: f32,
+    pub noise: f32,
 }
 
 impl Plan {
     pub fn new(mealy: &Mealy, random: &mut Rng) -> Self {
         let cover = StateCover::new(mealy, None);
         Self {
-            fares: first_fares(mealy, &cover),
+            access_costs: first_access_costs(mealy, &cover),
             cover,
             family: None,
             converge: true,
@@ -64,13 +64,13 @@ impl Plan {
                 sink: 1.0,
                 usage: 1.0,
                 shuffle: 0.3,
-                whim: 0.1,
+                noise: 0.1,
             },
             noise: (0..mealy.cells()).map(|_| random.u16(..)).collect(),
         }
     }
 
-    /// Changes one of the choices that bear on the whole suite. `paid` are the fares of an attempt.
+    /// Changes one of the choices that bear on the whole suite. `paid` are the access costs of an attempt.
     pub fn vary(
         &mut self,
         mealy: &Mealy,
@@ -93,8 +93,12 @@ impl Plan {
             10 => weights.sink = 3.0 * share - 1.0,
             11 => weights.usage = 3.0 * share,
             12 => weights.shuffle = 2.0 * share * share,
-            13 => weights.whim = 2.0 * share * share,
-            _ => self.fares.iter_mut().zip(paid.iter()).for_each(|(f, to)| *f += share * (to - *f)),
+            13 => weights.noise = 2.0 * share * share,
+            _ => self
+                .access_costs
+                .iter_mut()
+                .zip(paid.iter())
+                .for_each(|(f, to)| *f += share * (to - *f)),
         }
     }
 
@@ -108,7 +112,7 @@ impl Plan {
 }
 
 /// A reset and the access sequence, except in a sink, where more tests end than can be used.
-pub(super) fn first_fares(mealy: &Mealy, cover: &StateCover) -> IdVec<State, f32> {
-    let fare = |state| if mealy.is_sink(state) { 0.0 } else { cover.depths[state] as f32 + 1.0 };
-    mealy.states().map(fare).collect()
+pub(super) fn first_access_costs(mealy: &Mealy, cover: &StateCover) -> IdVec<State, f32> {
+    let cost = |state| if mealy.is_sink(state) { 0.0 } else { cover.depths[state] as f32 + 1.0 };
+    mealy.states().map(cost).collect()
 }

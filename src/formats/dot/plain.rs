@@ -14,7 +14,7 @@ use crate::model::{
     Transition, Trigger, Type,
 };
 use crate::source::{Source, Span};
-use crate::step::{Message, Step, Stimulus, WireOutput, listed};
+use crate::step::{Message, Step, Stimulus, listed};
 
 /// What a label says of one transition. A state's own outputs have no input.
 struct Reading {
@@ -56,11 +56,8 @@ pub(super) fn add_transitions(machine: &mut Machine, states: &States) -> Parsed<
     let first_node = readings.len();
     for (node, output) in graph.nodes.iter().zip(own_outputs.iter().flat_map(|all| all.iter())) {
         let output = output.clone().unwrap_or_default();
-        let outputs = match json::<Vec<WireOutput>>(source, &node.attributes)? {
-            Some(exact) => {
-                let exact: Vec<Message> = exact.into_iter().map(Into::into).collect();
-                agree(source, &output, &listed(&exact), node.span).map(|()| exact)?
-            }
+        let outputs = match json::<Vec<Message>>(source, &node.attributes)? {
+            Some(exact) => agree(source, &output, &listed(&exact), node.span).map(|()| exact)?,
             None => symbol(output).into_iter().collect(),
         };
         readings.push(vec![Reading { input: None, outputs, span: node.span }]);

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::label::{is_divided, may_be_list, spaced};
 use super::states::START;
 use crate::error::{Error, Result};
-use crate::step::{Message, Step, Stimulus, WireOutput, listed};
+use crate::step::{Message, Step, Stimulus, listed};
 
 /// A Mealy machine whose state 0 is initial.
 pub(crate) struct Table<'t> {
@@ -77,9 +77,9 @@ fn moore(table: &Table) -> String {
         let shown = listed(outputs);
         let escaped = |c: char| if "{}|<>".contains(c) { format!("\\{c}") } else { c.to_string() };
         let field: String = label(&shown).chars().skip(1).map(escaped).collect();
-        let wire: Vec<WireOutput> = outputs.iter().cloned().map(Into::into).collect();
+
         let is_text = is_symbol(outputs) && !shown.contains(['{', '}', '|', '<', '>', '\\']);
-        let exact = if is_text { String::new() } else { exact(&json!(wire)) };
+        let exact = if is_text { String::new() } else { exact(&json!(outputs)) };
         nodes += &format!("  s{source} [label=\"s{source}|{field}, shape=record{exact}];\n");
         for [input, output, target] in &table.rows[state] {
             let (input, target) = (&table.inputs[*input], (*target, &table.outputs[*output][..]));

@@ -14,7 +14,7 @@ mod script;
 mod variables;
 mod walk;
 
-pub(crate) use walk::WalkFormat;
+pub use walk::WalkFormat;
 
 use super::Starts;
 use crate::error::Result;

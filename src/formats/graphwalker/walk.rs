@@ -9,8 +9,11 @@ use crate::model::origin::{Element, ElementId, Origin, Traversal};
 use crate::step::Params;
 use crate::suite::Test;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum WalkFormat {
+/// How a walk is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum WalkFormat {
     /// One JSON object on each line, as `graphwalker offline` prints
     Graphwalker,
     /// The JSON array that `altwalker walk` reads

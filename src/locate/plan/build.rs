@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use distinguo_solvers::with_deep_stack;
+
 use super::{Branch, Leaf, Node, NodeId, Plan};
 use crate::error::{Error, Result};
 use crate::ids::{Id, IdVec};
@@ -9,6 +11,7 @@ use crate::locate::hypotheses::Hypotheses;
 use crate::locate::strategy::{Move, Position, Strategy};
 use crate::locate::{Ambiguity, LocateOptions};
 use crate::model::Model;
+use crate::query::pick_params;
 use crate::step::{Params, Step};
 use crate::suite::Header;
 
@@ -18,16 +21,17 @@ const GUARANTEE: &str = "if the implementation is the model with one of the list
                          that one is among those at the leaf that its answers lead to";
 
 impl Plan {
-    /// The plan, and the obligations of its proofs if the options ask for them.
-    pub fn new(
-        system: &Model,
-        params: &Params,
-        options: &LocateOptions,
-    ) -> Result<(Self, Option<String>)> {
+    /// Plans the experiment. A param that no setting fixes gets a small allowed value.
+    pub fn new(system: &Model, options: &LocateOptions) -> Result<Self> {
+        let params = pick_params(system, &options.search)?;
+        with_deep_stack(|| Self::build(system, &params, options))
+    }
+
+    fn build(system: &Model, params: &Params, options: &LocateOptions) -> Result<Self> {
         let hypotheses = Hypotheses::for_request(system, params, options)?;
         let (mut strategy, budget) =
             (Strategy::new(&hypotheses, options)?, options.search.budget());
-        let mut tree = Growth::default();
+        let mut tree = PartialTree::default();
         let (root, start) = (strategy.start()?, strategy.unfolding.start_outputs());
         let mut running = root.block.0.iter().filter(|member| member.at.is_some());
         if running.any(|it| strategy.unfolding.initialise(it.hypothesis).1.as_ref() != Some(&start))
@@ -35,14 +39,14 @@ impl Plan {
             let cause = "some faults show in the answer to a reset, on which a plan cannot branch";
             return Err(Error::Usage(format!("{cause}; locate live, with an adapter")));
         }
-        tree.bud(root);
+        tree.add(root);
         // Hard questions wait at the front, so that they cannot use up the time of the easy ones.
-        while let Some((id, mut position)) = tree.buds.pop_back() {
+        while let Some((id, mut position)) = tree.pending.pop_back() {
             let next = strategy.next(&mut position, options.precision.into(), &budget)?;
             let unfolding = &mut strategy.unfolding;
             tree.nodes[id] = match next {
                 Move::Retry => {
-                    tree.buds.push_front((id, position));
+                    tree.pending.push_front((id, position));
                     continue;
                 }
                 Move::Send(letter) => {
@@ -50,7 +54,7 @@ impl Plan {
                     let mut after = |response| {
                         let mut next = position.clone();
                         next.observe(letter, &forecast, response);
-                        tree.bud(next)
+                        tree.add(next)
                     };
                     let branch = |response| Branch {
                         outputs: unfolding.outputs(response),
@@ -64,7 +68,7 @@ impl Plan {
                 Move::Stop(ambiguity) => leaf(&position, ambiguity),
                 Move::Reset => {
                     position.reset(unfolding)?;
-                    Node::Reset(tree.bud(position))
+                    Node::Reset(tree.add(position))
                 }
             };
             if tree.nodes.len() > MOST_NODES {
@@ -81,27 +85,27 @@ impl Plan {
             let outputs = branches.iter().flat_map(|branch| branch.outputs.clone()).flatten();
             header.require_for([&Step::new(stimulus.clone(), Some(outputs.collect()))]);
         }
-        let plan = Self {
+        Ok(Self {
+            certificate: strategy.certificate(),
             header,
             components: hypotheses.components(),
             hypotheses: hypotheses.ids().filter_map(|id| hypotheses.explain(id)).collect(),
             nodes: tree.nodes,
-        };
-        Ok((plan, strategy.certificate()))
+        })
     }
 }
 
 #[derive(Default)]
-struct Growth {
+struct PartialTree {
     nodes: IdVec<NodeId, Node>,
     /// The nodes that are still to be worked out.
-    buds: VecDeque<(NodeId, Position)>,
+    pending: VecDeque<(NodeId, Position)>,
 }
 
-impl Growth {
-    fn bud(&mut self, position: Position) -> NodeId {
+impl PartialTree {
+    fn add(&mut self, position: Position) -> NodeId {
         let id = self.nodes.push(Node::Reset(NodeId::default()));
-        self.buds.push_back((id, position));
+        self.pending.push_back((id, position));
         id
     }
 }

@@ -2,16 +2,24 @@
 
 use std::collections::BTreeSet;
 
+use distinguo_solvers::Budget;
+
 use super::{Leaf, Node, NodeId, Plan};
 use crate::error::Result;
-use crate::locate::bench::{Bench, outputs_of};
+use crate::locate::recorder::{Recorder, outputs_of};
 use crate::locate::{Ambiguity, Cost, Diagnosis};
-use crate::run::{Clock, Implementation};
+use crate::run::{Adapter, AdapterOptions, Clock, Implementation};
 use crate::units::TimeUnit;
 
 impl Plan {
+    /// Runs the plan against an implementation behind an adapter.
+    pub fn run(&self, adapter: &AdapterOptions, budget: &Budget) -> Result<Diagnosis> {
+        let adapter = adapter.under(Some(&self.header))?;
+        self.execute(Adapter::new(&adapter, &self.header.params, budget), adapter.time_unit)
+    }
+
     /// With a unit, the implementation has a real clock.
-    pub fn execute(
+    pub(crate) fn execute(
         &self,
         implementation: impl Implementation,
         unit: Option<TimeUnit>,
@@ -19,33 +27,33 @@ impl Plan {
         let waits = self.header.requires.iter().any(|feature| feature == "wait");
         let unit = unit.filter(|_| waits || self.header.tolerance.is_some());
         let clock = Clock::of(&self.header, unit);
-        let mut bench = Bench::new(implementation, self.header.start_outputs(), clock);
-        let leaf = self.descend(&mut bench)?;
-        bench.finish()?;
+        let mut recorder = Recorder::new(implementation, self.header.start_outputs.clone(), clock);
+        let leaf = self.descend(&mut recorder)?;
+        recorder.finish()?;
         let explanations = self.explanations(&leaf).into_iter().cloned().collect();
-        let (system, failure) = (&self.header.model, bench.failure);
+        let (system, failure) = (&self.header.model, recorder.failure);
         Ok(Diagnosis {
             hypotheses: self.hypotheses.len(),
             params: self.header.params.clone(),
-            cost: Cost::of(&bench.log),
-            fell_behind: bench.fell_behind,
+            cost: Cost::of(&recorder.log),
+            fell_behind: recorder.fell_behind,
             ..Diagnosis::new(system, failure, explanations, leaf.ambiguity, &self.components)
         })
     }
 
-    fn descend(&self, bench: &mut Bench<impl Implementation>) -> Result<Leaf> {
+    fn descend(&self, recorder: &mut Recorder<impl Implementation>) -> Result<Leaf> {
         let root = Node::Reset(NodeId::default());
         let mut node = &root;
         loop {
             let next = match node {
                 Node::Leaf(leaf) => return Ok(leaf.clone()),
-                Node::Reset(next) => bench.reset()?.map(|answer| {
-                    answer.satisfies(Some(&self.header.start_outputs())).then_some(*next)
+                Node::Reset(next) => recorder.reset()?.map(|answer| {
+                    answer.satisfies(Some(&self.header.start_outputs)).then_some(*next)
                 }),
                 Node::Step { stimulus, branches, otherwise } => {
                     let expected = branches.iter().find(|branch| branch.expected);
                     let answer =
-                        bench.send(stimulus, expected.and_then(|own| own.outputs.clone()))?;
+                        recorder.send(stimulus, expected.and_then(|own| own.outputs.clone()))?;
                     answer.map(|answer| {
                         let outputs = outputs_of(&answer);
                         let taken = branches.iter().find(|branch| branch.outputs == outputs);

@@ -2,50 +2,43 @@
 
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{Branch, Leaf, Node, NodeId, Plan};
 use crate::error::Result;
 use crate::ids::{Id, IdVec};
 use crate::locate::{Ambiguity, Explanation};
-use crate::step::{WireOutput, WireStimulus};
-use crate::suite::{Header, SuiteReader, SuiteWriter};
+use crate::step::Stimulus;
+use crate::suite::{Header, Provenance, SuiteReader, SuiteWriter};
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Details {
+    nodes: usize,
     components: Vec<String>,
     hypotheses: Vec<Explanation>,
-    nodes: usize,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-struct WireNode {
+/// A later line of a plan. It resets, sends and branches on the answer, or ends with a result. `next`
+/// and `otherwise` name nodes.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct WireNode {
     node: usize,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     reset: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    send: Option<WireStimulus>,
+    send: Option<Stimulus>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    branches: Vec<WireBranch>,
+    branches: Vec<Branch<usize>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     otherwise: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<WireLeaf>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct WireBranch {
-    #[serde(deserialize_with = "Option::deserialize")]
-    outputs: Option<Vec<WireOutput>>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    expected: bool,
-    next: usize,
-}
-
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 struct WireLeaf {
     passed: bool,
     /// For other readers: it follows from the hypotheses.
@@ -64,13 +57,11 @@ impl Plan {
         plan.map(|(header, reader)| Self::read(header, reader)).transpose()
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
-        let mut header = self.header.clone();
-        header.details.extend([
-            ("nodes".into(), json!(self.nodes.len())),
-            ("components".into(), json!(self.components)),
-            ("hypotheses".into(), json!(self.hypotheses)),
-        ]);
+    /// Writes the plan as JSON Lines, for `distinguo run`.
+    pub fn save(&self, path: &Path, provenance: &Provenance) -> Result<()> {
+        let (components, hypotheses) = (self.components.clone(), self.hypotheses.clone());
+        let details = Details { nodes: self.nodes.len(), components, hypotheses };
+        let header = self.header.clone().with_provenance(provenance).with_details(&details);
         let mut writer = SuiteWriter::create(path, &header)?;
         for (id, node) in self.nodes.entries() {
             writer.write(&WireNode { node: id.index(), ..self.wire(node) })?;
@@ -80,15 +71,15 @@ impl Plan {
 
     fn wire(&self, node: &Node) -> WireNode {
         let blank = WireNode::default();
-        let branch = |Branch { outputs, expected, next }: Branch| WireBranch {
-            outputs: outputs.map(|outputs| outputs.into_iter().map(Into::into).collect()),
+        let branch = |Branch { outputs, expected, next }: Branch| Branch {
+            outputs,
             expected,
             next: next.index(),
         };
         match node.clone() {
             Node::Reset(next) => WireNode { reset: true, next: Some(next.index()), ..blank },
             Node::Step { stimulus, branches, otherwise } => WireNode {
-                send: Some(stimulus.into()),
+                send: Some(stimulus),
                 branches: branches.into_iter().map(branch).collect(),
                 otherwise: otherwise.map(Id::index),
                 ..blank
@@ -118,7 +109,7 @@ impl Plan {
                 reader.error(&format!("the plan ends after {} of {count} nodes", nodes.len()))
             );
         }
-        Ok(Self { header, components, hypotheses, nodes })
+        Ok(Self { certificate: None, header, components, hypotheses, nodes })
     }
 }
 
@@ -132,10 +123,8 @@ fn checked(
         let id = (at < next && next < nodes).then(|| NodeId::new(next));
         id.ok_or("a node must lead to later nodes of the plan")
     };
-    let branch = |WireBranch { outputs, expected, next }| {
-        let outputs = outputs.map(|outputs| outputs.into_iter().map(Into::into).collect());
-        Ok(Branch { outputs, expected, next: later(next)? })
-    };
+    let branch =
+        |Branch { outputs, expected, next }| Ok(Branch { outputs, expected, next: later(next)? });
     match wire {
         _ if wire.node != at => Err("the nodes must be numbered from 0, in order"),
         WireNode { reset: true, next: Some(next), send: None, result: None, .. } => {
@@ -143,7 +132,7 @@ fn checked(
         }
         WireNode { reset: false, send: Some(send), branches, otherwise, result: None, .. } => {
             Ok(Node::Step {
-                stimulus: send.try_into()?,
+                stimulus: send,
                 branches: branches.into_iter().map(branch).collect::<Result<_, &str>>()?,
                 otherwise: otherwise.map(later).transpose()?,
             })

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::{Leaf, Node, NodeId, Plan};
 use crate::graph::{Graph, GraphEdge, GraphNode};
+use crate::ids::Id;
 use crate::locate::Explanation;
 use crate::step::{describe_outputs, listed};
 
@@ -12,13 +13,13 @@ const LINES_AT_EACH_END: usize = 3;
 
 impl Plan {
     /// A box holds the steps up to the next choice, and each arrow is an answer to the last of them.
-    pub fn graph(&self) -> Graph {
+    pub(crate) fn graph(&self) -> Graph {
         let title = format!("Locating a fault of {}", self.header.model);
         let mut graph = Graph { title, ..Graph::default() };
         let mut boxes: Vec<Option<usize>> = vec![None; self.nodes.len()];
         let mut pending = VecDeque::from([(NodeId::default(), None)]);
         while let Some((id, arrow)) = pending.pop_front() {
-            let to = *boxes[id.0 as usize].get_or_insert(graph.nodes.len());
+            let to = *boxes[id.index()].get_or_insert(graph.nodes.len());
             graph.edges.extend(arrow.map(|(from, label)| GraphEdge { from, to, label }));
             if to == graph.nodes.len() {
                 let (mut lines, arrows) = self.stretch(id);

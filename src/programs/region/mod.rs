@@ -25,8 +25,8 @@ use super::saturation::{ClaimId, ContextId, Cost, FactId, Mode, Order, Point, Sa
 use super::view::View;
 use crate::ids::{Id, IdVec, ids};
 use crate::model::program::{AtomId, OperationId, PhaseId, RuleId, Shape};
+use crate::query::{Engine, Options};
 use crate::step::listed;
-use crate::verify::{Engine, Options};
 
 /// The rounds of refinement that a claim gets. Each has four times the effort of the last.
 const ROUNDS: u32 = 9;

@@ -14,7 +14,7 @@ use super::walk::{FiringCounts, Walks};
 use super::{Claim, Method, RegionId, Regions, Status};
 use crate::error::{Error, Result};
 use crate::programs::saturation::{ClaimId, Point};
-use crate::verify::Engine;
+use crate::query::Engine;
 
 /// The effort of the first round. A unit takes roughly fifty nanoseconds and ten bytes.
 const FIRST_EFFORT: u64 = 2_000;

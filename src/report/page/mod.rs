@@ -1,11 +1,13 @@
 //! The self-contained HTML page of `--report`.
 
-mod replay;
+mod frames;
+mod section;
 mod trace;
 
 use std::collections::BTreeMap;
 
 use askama::Template;
+use section::{MOST_ROWS, Row, Section, clipped, picture, steps_shown};
 
 use super::{Exhibit, Standing, Table, counted};
 use crate::draw::{self, Diagram, Figure, Focus};
@@ -16,9 +18,6 @@ use crate::run::Answer;
 use crate::step::{Step, describe_outputs};
 
 const MOST_EXHIBITS: usize = 50;
-/// Of a trace or a test the last steps are shown, and of a table the first rows.
-const MOST_ROWS: usize = 1000;
-const LONGEST_CELL: usize = 400;
 const LONGEST_OUTPUT: usize = 200_000;
 
 #[derive(Template)]
@@ -33,31 +32,6 @@ struct Page<'a> {
     omitted: usize,
 }
 
-#[derive(Default)]
-struct Section {
-    title: String,
-    notes: Vec<String>,
-    /// SVG, in which all text is escaped already.
-    pictures: Vec<String>,
-    head: Vec<String>,
-    rows: Vec<Row>,
-    /// JSON for the script: what it steps through, or the standing of each transition.
-    trace: Option<String>,
-    coverage: Option<String>,
-}
-
-struct Row {
-    cells: Vec<String>,
-    /// The step at which something goes wrong.
-    wrong: bool,
-}
-
-impl Row {
-    fn new(cells: impl IntoIterator<Item = String>, wrong: bool) -> Self {
-        Self { cells: cells.into_iter().map(|cell| clipped(cell, LONGEST_CELL)).collect(), wrong }
-    }
-}
-
 /// `text` is the command's output without colour.
 pub(crate) fn render(command_line: &str, text: &str, exhibits: &[Exhibit]) -> Result<String> {
     let (headline, rest) = text.split_once('\n').unwrap_or((text, ""));
@@ -70,14 +44,6 @@ pub(crate) fn render(command_line: &str, text: &str, exhibits: &[Exhibit]) -> Re
         omitted: exhibits.len().saturating_sub(MOST_EXHIBITS),
     };
     page.render().map_err(|cause| Error::Internal(cause.to_string()))
-}
-
-fn clipped(mut text: String, longest: usize) -> String {
-    if text.len() > longest {
-        text.truncate(text.floor_char_boundary(longest));
-        text.push('…');
-    }
-    text
 }
 
 fn section(exhibit: &Exhibit) -> Result<Section> {
@@ -101,16 +67,6 @@ fn section(exhibit: &Exhibit) -> Result<Section> {
         Exhibit::Comparison { title, expected, actual } => comparison(title, expected, actual),
         Exhibit::Table { title, table } => tabled(title, table),
     })
-}
-
-fn picture(
-    model: &Model,
-    diagrams: &[Diagram],
-    focus: impl Fn(ComponentId) -> Focus,
-) -> Result<String> {
-    let figure = |(id, diagram)| Figure::new(diagram, &focus(id));
-    let figures = model.components.ids().zip(diagrams).map(figure).collect::<Result<Vec<_>>>()?;
-    draw::svg(draw::heading(model).as_deref(), &figures)
 }
 
 fn tabled(title: &str, table: &Table) -> Section {
@@ -181,10 +137,4 @@ fn comparison(title: &str, expected: &[Step], actual: &[Answer]) -> Section {
         rows,
         ..Section::default()
     }
-}
-
-/// A note on which steps the page holds, unless that is all of them.
-fn steps_shown(skipped: usize, shown: usize, all: usize) -> Option<String> {
-    let (first, last) = (skipped + 1, skipped + shown);
-    (shown < all).then(|| format!("Steps {first} to {last} of {} are shown.", counted(all, "step")))
 }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use distinguo_solvers::Number;
 use serde_json::json;
 
-use super::replay::{Frame, Replay};
-use super::{LONGEST_CELL, MOST_ROWS, Row, Section, clipped, picture, steps_shown};
+use super::frames::{Frame, Frames};
+use super::section::{LONGEST_CELL, MOST_ROWS, Row, Section, clipped, picture, steps_shown};
 use crate::draw::{Diagram, Focus};
 use crate::error::Result;
 use crate::ids::Id;
+use crate::interpreter::Interpreter;
 use crate::model::{ComponentId, Model, TransitionId};
 use crate::step::{Params, Step, Stimulus, describe_outputs, describe_params};
 
@@ -28,7 +29,8 @@ pub(super) fn section(
 
     let (mut films, mut sides) = (Vec::new(), Vec::new());
     for model in models {
-        let mut replay = Replay::new(model, params)?;
+        let interpreter = Interpreter::new(model, params)?;
+        let mut replay = Frames::new(&interpreter);
         skipped.iter().for_each(|step| replay.skip(&step.stimulus));
         let mut frames = vec![replay.start()];
         frames.extend(shown.iter().map(|step| replay.step(&step.stimulus)));

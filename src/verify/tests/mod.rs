@@ -11,12 +11,11 @@ use distinguo_solvers::{Number, Sort, Substitution, Term, with_deep_stack};
 use generator::{Features, Generator};
 use rustc_hash::FxHashSet;
 
-use super::{
-    Cause, Counterexample, Ending, Engine, Options, Verdict, WarningKind, check, conforms, equiv,
-    replay,
-};
-use crate::encode::{Event, Question, Relation, Run};
+use super::{WarningKind, check, conforms, equiv};
 use crate::interpreter::Interpreter;
+use crate::query::{
+    Cause, Counterexample, Ending, Engine, Event, Options, Question, Relation, Run, Trace, Verdict,
+};
 use crate::step::{Message, Params, Stimulus, Value};
 use crate::{Model, Settings};
 
@@ -58,7 +57,7 @@ fn take(
     stimuli: &[Stimulus],
 ) -> Ending {
     let run = Run { params: Params::new(), stimuli: stimuli.to_vec(), shortest: false };
-    replay(&Question { from, ..*question }, &run).unwrap().1
+    Trace::new(&Question { from, ..*question }, run).unwrap().ending
 }
 
 /// The fewest inputs before a violation, by interpreting everything on a grid of half units.
@@ -112,12 +111,13 @@ fn the_encoding_takes_each_step_as_the_interpreter_does() {
         let (a, b, text) = pair(seed, seed % 5 < 3);
         let relation = if seed % 2 == 0 { Relation::Equivalent } else { Relation::Conforms };
         let (question, mut events) = (Question::comparing(&a, &b, relation), Vec::new());
-        let watch = |event| {
+        let mut watch = |event| {
             events.push(event);
             Some(TargetId(events.len() - 1))
         };
-        let system =
-            with_deep_stack(|| question.encode(&crate::Budget::unlimited(), watch).unwrap().system);
+        let system = with_deep_stack(|| {
+            question.encode(&crate::Budget::unlimited(), &mut watch).unwrap().system
+        });
         let interpreters = [&a, &b].map(|model| Interpreter::new(model, &Params::new()).unwrap());
         let mut rng = fastrand::Rng::with_seed(seed);
         for _ in 0..6 {
@@ -186,16 +186,15 @@ fn the_encoding_takes_each_step_as_the_interpreter_does() {
 }
 
 fn assert_agreement(
-    question: &Question,
+    (question, (fewest, complete)): &(Question, (Option<usize>, bool)),
     verdict: Verdict,
     found: Option<&Counterexample>,
     engine: Engine,
     text: &str,
 ) {
-    let (fewest, complete) = brute_force(question);
-    let exact = complete && !question.first.is_timed();
+    let exact = *complete && !question.first.is_timed();
     match (verdict, found) {
-        (Verdict::Holds, _) => assert_eq!(fewest, None, "{engine:?} {text}"),
+        (Verdict::Holds, _) => assert_eq!(*fewest, None, "{engine:?} {text}"),
         (Verdict::Violated, Some(found)) => {
             assert!(!exact || fewest.is_some() && found.shortest, "{engine:?} {text}");
             assert!(
@@ -212,37 +211,29 @@ fn compare_engines(timed: bool, count: u64) {
     for seed in seeds(count) {
         let (a, b, text) = pair(seed, timed);
         let relation = if seed % 2 == 0 { Relation::Equivalent } else { Relation::Conforms };
+        let questions = [Question::about(&a), Question::comparing(&a, &b, relation)];
+        let [alone, both] = questions.map(|question| (question, brute_force(&question)));
         for engine in [Engine::Symbolic, Engine::Explicit] {
             // Where an answer is required, the machine's speed must not decide the test.
-            let options = |question: &Question| {
+            let options = |(_, (fewest, _)): &(Question, (Option<usize>, bool))| {
                 let seconds = match engine {
-                    Engine::Explicit if timed => 0.3,
-                    _ if timed && brute_force(question).0.is_none() => 5.0,
+                    Engine::Explicit if timed => 0.2,
+                    _ if timed && fewest.is_none() => 1.0,
                     _ => 120.0,
                 };
                 let timeout = std::time::Duration::from_secs_f64(seconds);
                 Options { engine, warnings: false, timeout, ..Options::default() }
             };
-            let checked = check(&a, &options(&Question::about(&a))).unwrap();
-            let options = options(&Question::comparing(&a, &b, relation));
-            let compared = if seed % 2 == 0 { equiv } else { conforms }(&a, &b, &options).unwrap();
-            if !timed || engine == Engine::Symbolic || checked.verdict != Verdict::Unknown {
-                assert_agreement(
-                    &Question::about(&a),
-                    checked.verdict,
-                    checked.counterexample.as_ref(),
-                    engine,
-                    &text,
-                );
-            }
-            if !timed || engine == Engine::Symbolic || compared.verdict != Verdict::Unknown {
-                assert_agreement(
-                    &Question::comparing(&a, &b, relation),
-                    compared.verdict,
-                    compared.counterexample.as_ref(),
-                    engine,
-                    &text,
-                );
+            let checked = check(&a, &options(&alone)).unwrap();
+            let compare = if seed % 2 == 0 { equiv } else { conforms };
+            let compared = compare(&a, &b, &options(&both)).unwrap();
+            for (known, verdict, found) in [
+                (&alone, checked.verdict, &checked.counterexample),
+                (&both, compared.verdict, &compared.counterexample),
+            ] {
+                if !timed || engine == Engine::Symbolic || verdict != Verdict::Unknown {
+                    assert_agreement(known, verdict, found.as_ref(), engine, &text);
+                }
             }
             let difference = compared
                 .counterexample

@@ -1,0 +1,165 @@
+//! A model in another format.
+
+use std::path::Path;
+
+use distinguo_solvers::{Budget, with_deep_stack};
+
+use super::document::Document;
+use super::outputs::sealed;
+use crate::complete::{Abstraction, Timing};
+use crate::error::{Error, Result};
+use crate::export::{language, promela};
+use crate::files::{STANDARD_OUTPUT, extension};
+use crate::formats::Subject;
+use crate::formats::graphwalker::{Origin, WalkFormat};
+use crate::model::{Model, Param, Settings};
+use crate::programs::to_prs;
+use crate::query::{Narrowing, Options, Question, Relation, narrowing};
+use crate::step::describe_params;
+use crate::suite::SuiteReader;
+use crate::verify::violations;
+
+/// What a model can be converted to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// The modelling language; for a program, its rewrite rules.
+    Language,
+    /// A Mealy or Moore machine for AALpy or LearnLib.
+    Dot,
+    /// Promela for Spin.
+    Promela,
+    /// Horn clauses for Z3's Spacer.
+    Horn,
+}
+
+impl Format {
+    /// The format that a file's extension stands for. Standard output gets the language.
+    pub fn of(path: &Path) -> Result<Self> {
+        match extension(path).as_str() {
+            "dgo" | "prs" => Ok(Self::Language),
+            _ if path == STANDARD_OUTPUT => Ok(Self::Language),
+            "dot" | "gv" => Ok(Self::Dot),
+            "pml" => Ok(Self::Promela),
+            "smt2" => Ok(Self::Horn),
+            _ => Err(Error::Usage(
+                "the name after -o must end in .dgo, .prs, .dot, .gv, .pml or .smt2".into(),
+            )),
+        }
+    }
+}
+
+/// How a model is converted. Start from the default and set the fields that differ.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ConvertOptions {
+    /// For Promela and Horn clauses: ask for equivalence to this model, instead of for faults.
+    pub against: Option<Model>,
+    /// For Promela: the values tried where a type has no bounds; -1 to 16 by default.
+    pub range: (i16, i16),
+    /// For Promela: the number of ticks in a unit of time; 2 by default.
+    pub ticks: u16,
+    /// Write the minimal abstraction of a timed machine, or the Combined Abstraction of a program.
+    pub abstraction: bool,
+    /// The grid of a machine's abstraction.
+    pub timing: Timing,
+    /// Unlimited by default. If it runs out, the error is [`Error::Undecided`].
+    pub budget: Budget,
+}
+
+impl Default for ConvertOptions {
+    fn default() -> Self {
+        let (against, abstraction, timing, budget) = Default::default();
+        Self { against, range: (-1, 16), ticks: 2, abstraction, timing, budget }
+    }
+}
+
+/// A machine, a system or a program in another format. The text ends with a checksum.
+pub fn convert(subject: Subject, format: Format, options: ConvertOptions) -> Result<Document> {
+    let (text, notes, model) = with_deep_stack(|| match subject {
+        Subject::Program(program) if format == Format::Language && options.against.is_none() => {
+            Ok((to_prs(&program, options.abstraction)?, Vec::new(), None))
+        }
+        subject => subject.into_model().and_then(|model| {
+            print(&model, format, &options).map(|(text, notes)| (text, notes, Some(model)))
+        }),
+    })?;
+    let models = model.into_iter().chain(options.against).collect();
+    Ok(Document::new(sealed(text, format == Format::Horn), notes, models, Vec::new()))
+}
+
+fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(String, Vec<String>)> {
+    let (ConvertOptions { abstraction, timing, budget, .. }, other) =
+        (options, options.against.as_ref());
+    let usage = |message: &str| Err(Error::Usage(message.into()));
+    if other.is_some() && !matches!(format, Format::Promela | Format::Horn) {
+        return usage("--against applies to .pml and .smt2 only");
+    } else if *abstraction && format != Format::Dot {
+        return usage("the abstraction of a machine is written as .dot");
+    }
+    other.iter().try_for_each(|other| refuse_narrowing(model, other, budget))?;
+    let text = match format {
+        Format::Language => {
+            let note = model.interface.iter().map(|_| "the `interface` item is left out".into());
+            return Ok((reread(language::print(model)?)?, note.collect()));
+        }
+        Format::Promela => {
+            let range = (options.range.0.into(), options.range.1.into());
+            return promela::print(
+                model,
+                other,
+                promela::Cuts { range, ticks: options.ticks.max(1).into() },
+            );
+        }
+        Format::Dot
+            if let Some(Param { name, .. }) = model.params().find(|it| it.fixed.is_none()) =>
+        {
+            let model = model.name();
+            return usage(&format!(
+                "DOT holds {model} for one value of `{name}` only; give it with --set {name}=VALUE"
+            ));
+        }
+        Format::Dot => Abstraction::dot(model, timing, *abstraction, budget)?,
+        Format::Horn => {
+            let second = other.map(|other| (other, Relation::Equivalent));
+            violations(&Question { second, ..Question::about(model) }, budget)
+                .map(|it| it.horn_clauses())
+        }
+    };
+    let spent =
+        || Error::Undecided("stopped before there was a result, so nothing is written".into());
+    Ok((text.ok_or_else(spent)?, Vec::new()))
+}
+
+/// The file would ask only about the params that both allow, and its answer could be a false proof.
+fn refuse_narrowing(model: &Model, other: &Model, budget: &Budget) -> Result<()> {
+    match narrowing(model, other, Relation::Equivalent, &budget.within(Options::default().timeout))?
+    {
+        Narrowing::None => Ok(()),
+        Narrowing::Found(found) => Err(Error::Usage(format!(
+            "the two are not equivalent: only one of them allows {}",
+            describe_params(&found.params)
+        ))),
+        Narrowing::Undecided => {
+            Err(Error::Undecided("the two may not allow the same params".into()))
+        }
+    }
+}
+
+/// Passes on `.dgo` text only if the language accepts it.
+fn reread(text: String) -> Result<String> {
+    match Model::parse(&text, None, &Settings::new()) {
+        Ok(_) => Ok(text),
+        Err(cause) => Err(Error::Limit(format!("the language cannot hold this model:\n{cause}"))),
+    }
+}
+
+/// The tests of a saved suite as the edges and vertices that they visit in a GraphWalker model.
+/// Without a suite, it only checks that the model is one.
+pub fn walk(model: &Model, suite: Option<&Path>, format: WalkFormat) -> Result<String> {
+    let origin =
+        Origin::of(model).ok_or_else(|| Error::Usage("--walk needs a GraphWalker model".into()))?;
+    let reader = suite.map(SuiteReader::open).transpose()?;
+    let tests: Vec<_> = reader.into_iter().flat_map(|opened| opened.1).collect::<Result<_>>()?;
+    origin.walk(model, &tests, format)
+}

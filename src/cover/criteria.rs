@@ -1,0 +1,104 @@
+//! Suites for transitions, boundaries, pairs and mutants.
+
+use distinguo_solvers::{Number, with_deep_stack};
+
+use super::boundaries;
+use super::chain::Chainer;
+use super::goals::{self, Label, MOST_GOALS};
+use super::killing::{Killing, Mutants};
+use super::objective::Marks;
+use super::options::{CoverOptions, Criterion, Selection};
+use super::planner::{Fate, Plan, plan};
+use super::suite::{CoverSuite, Goal, Request};
+use crate::error::Result;
+use crate::explore::tolerance;
+use crate::formats::graphwalker::Origin;
+use crate::ids::Id;
+use crate::model::Model;
+use crate::mutation::{self, Kind, Mutant};
+
+/// Derives a small suite that reaches every goal of the criterion that any test can reach.
+///
+/// A param without a value gets a small allowed one; see [`CoverSuite::params`].
+///
+/// ```
+/// use distinguo::{CoverOptions, Criterion, Fate, Model, Settings, cover_suite};
+///
+/// let model = Model::load("examples/retransmit.dgo:Client", &Settings::new())?;
+/// let suite = cover_suite(&model, Criterion::Transitions, &CoverOptions::default())?;
+/// assert!(suite.goals().iter().all(|goal| goal.fate == Fate::Covered));
+/// assert_eq!(suite.tests().len(), 1);
+/// # Ok::<(), distinguo::Error>(())
+/// ```
+pub fn cover_suite(
+    model: &Model,
+    criterion: Criterion,
+    options: &CoverOptions,
+) -> Result<CoverSuite> {
+    let request = Request::new(model, options)?;
+    let Request { model, options, .. } = &request;
+    let (labels, plan) = with_deep_stack(|| {
+        let mut marked = model.clone();
+        let labels = match criterion {
+            Criterion::Transitions => goals::transitions(model, &mut marked),
+            Criterion::Boundaries => boundaries::goals(model, &mut marked, &options.tolerance),
+            Criterion::Pairs => goals::pairs(model, &mut marked)?,
+            Criterion::Mutants => return kill_mutants(model, options),
+        };
+        let running = tolerance::marked(&marked, &options.tolerance);
+        let chainer = Chainer::new([&marked, &running], options, |_| Ok(Marks(labels.len())))?;
+        let mut plan = plan(chainer, Selection::Optimal, options)?;
+        if criterion == Criterion::Boundaries {
+            boundaries::pin_timeouts(model, &mut plan.tests, &options.tolerance)?;
+        }
+        Ok((labels, plan))
+    })?;
+
+    let origin = Origin::of(model);
+    let unstarted: Vec<_> = origin.iter().flat_map(|it| it.beyond_missing_starts()).collect();
+    let goal = |(label, &(mut fate)): (Label, &Fate)| {
+        let Label { component, transitions, span, mut description } = label;
+        if fate == Fate::Infeasible && transitions.iter().any(|id| unstarted.contains(id)) {
+            fate = Fate::Undecided;
+            description += "; a start may be missing, which --start can name";
+        }
+        let source = &model.components[component].source;
+        let (file, line) = (source.file(span).into(), source.line(span));
+        Goal { fate, file, line, description, component, transitions }
+    };
+    let goals = labels.into_iter().zip(plan.fates.iter()).map(goal).collect();
+    let (verb, what) = match criterion {
+        Criterion::Transitions => ("takes", "transitions"),
+        Criterion::Boundaries => ("reaches", "transitions and sides of boundaries"),
+        Criterion::Pairs => ("takes", "transitions and pairs of transitions"),
+        Criterion::Mutants => ("kills", "mutants"),
+    };
+    let (covered, all) =
+        (plan.fates.iter().filter(|it| **it == Fate::Covered).count(), plan.fates.len());
+    let claim = format!("the suite {verb} {covered} of the {all} {what} of {}", model.name());
+    request.suite(Some(criterion), claim, goals, |goal: &Goal| goal.fate, plan)
+}
+
+fn kill_mutants(model: &Model, options: &CoverOptions) -> Result<(Vec<Label>, Plan)> {
+    let implemented = mutation::as_implemented(model);
+    let is_wide = &options.tolerance + &options.tolerance >= Number::ONE;
+    let wider = is_wide.then(|| mutation::shifted_times(&implemented, &options.tolerance));
+    let is_written = |mutant: &Mutant| {
+        mutant.transition.index() < model.components[mutant.component].transitions.len()
+    };
+    let all = mutation::mutants(&implemented, &Kind::ALL).chain(wider.into_iter().flatten());
+    let list: Vec<Mutant> = all.filter(is_written).take(MOST_GOALS + 1).collect();
+    if list.len() > MOST_GOALS {
+        return Err(goals::too_many("mutants"));
+    }
+    let (mutants, running) =
+        (Mutants { implemented, list }, tolerance::marked(model, &options.tolerance));
+    let chainer = Chainer::new([model, &running], options, |graph| Killing::new(&mutants, graph))?;
+    let label = |Mutant { component, transition, span, description, .. }: &Mutant| Label {
+        component: *component,
+        transitions: vec![*transition],
+        span: *span,
+        description: format!("{} {description}", goals::name(model, *component, *transition)),
+    };
+    Ok((mutants.list.iter().map(label).collect(), plan(chainer, Selection::Optimal, options)?))
+}

@@ -1,0 +1,40 @@
+//! What a model remembers between steps, and what happens in one.
+
+use distinguo_solvers::Number;
+
+use super::halt::Halt;
+use crate::ids::IdVec;
+use crate::model::{ComponentId, OutputId, StateId, TimerId, TransitionId};
+
+/// Everything that a model remembers between steps.
+pub(crate) type Configuration = IdVec<ComponentId, MachineState>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct MachineState {
+    pub state: StateId,
+    /// The cells of all variables, at [`Machine::offsets`](crate::model::Machine::offsets).
+    pub cells: Vec<Number>,
+    pub clock: Number,
+    /// The clock value at which `after` fires.
+    pub deadline: Option<Number>,
+    /// The time left on each running timer.
+    pub timers: IdVec<TimerId, Option<Number>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Emission {
+    pub output: OutputId,
+    pub cells: Vec<Number>,
+}
+
+/// What happened in a step. After a halt the configuration shows where it happened, and cannot be
+/// run further.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reaction {
+    /// The outputs of the last component.
+    pub outputs: Vec<Emission>,
+    pub fired: Vec<(ComponentId, TransitionId)>,
+    /// The numbers of the probe statements that held.
+    pub probed: Vec<usize>,
+    pub halt: Option<Halt>,
+}

@@ -1,0 +1,24 @@
+//! The one way from an analysis to the proof engine.
+//!
+//! A [`Question`] names the models. A [`Query`] adds targets of any type, which events of a step
+//! reach, or conditions that [`Query::retarget`] builds from them. Its [`Answers`] give a rechecked
+//! proof, a [`Trace`] that the interpreter has replayed, or the reason that the search stopped.
+
+mod answers;
+mod lasso;
+mod narrowing;
+mod options;
+mod params;
+mod runs;
+mod trace;
+
+pub(crate) use answers::{Answer, Answers};
+pub(crate) use narrowing::{Narrowing, narrowing};
+pub(crate) use options::{Effort, why_undecided};
+pub use options::{Engine, Evidence, Options, Verdict};
+pub(crate) use params::{are_allowed, pick_params};
+pub(crate) use runs::{Ghost, Query, SymbolicStep};
+pub use trace::{Cause, Counterexample};
+pub(crate) use trace::{Ending, Trace};
+
+pub(crate) use crate::encode::{ActionKind, Event, Question, Relation, Run, Side};

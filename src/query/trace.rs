@@ -1,0 +1,190 @@
+//! Replaying a witness in the interpreter.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::encode::{Question, Relation, Run};
+use crate::error::{Error, Result};
+use crate::explore::Replay;
+use crate::interpreter::{Configuration, Fault, FaultKind, Halt, Interpreter, Reaction};
+use crate::model::Model;
+use crate::step::{Message, Params, Step, Stimulus, is_silent};
+
+/// Steps that lead to a violation. The interpreter has replayed them.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Counterexample {
+    /// The steps, with the first model's outputs. There are none if the start goes wrong.
+    #[serde(rename = "trace")]
+    pub steps: Vec<Step>,
+    /// What the first model emits at the start; `None` if it leaves that unspecified.
+    #[serde(skip_serializing_if = "is_silent")]
+    pub start_outputs: Option<Vec<Message>>,
+    /// The value of each param.
+    pub params: Params,
+    /// It is proved that no counterexample has fewer inputs.
+    pub shortest: bool,
+    /// What goes wrong in the last step.
+    #[serde(flatten)]
+    pub cause: Cause,
+}
+
+/// What goes wrong at the end of a counterexample.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Cause {
+    /// A model is at fault.
+    #[serde(rename = "fault")]
+    #[non_exhaustive]
+    Fault {
+        /// The name of the model.
+        model: String,
+        /// The name of the machine, which differs from the model's in a system.
+        machine: String,
+        /// The kind of fault.
+        kind: FaultKind,
+        /// The machine's file.
+        file: String,
+        /// The line of the invariant, statement, expression or transition at fault.
+        line: usize,
+        /// What happened, with the values involved.
+        message: String,
+    },
+    /// The second model answers otherwise.
+    #[serde(rename = "other_outputs", serialize_with = "Option::serialize")]
+    #[schemars(with = "Option<Vec<Message>>")]
+    #[non_exhaustive]
+    Difference {
+        /// The second model's outputs; `None` if it leaves the step unspecified.
+        other: Option<Vec<Message>>,
+    },
+    /// One model allows these params, and the other does not.
+    #[serde(rename = "disallowed")]
+    #[non_exhaustive]
+    Params {
+        /// The name of the model that does not.
+        model: String,
+        /// Its file.
+        file: String,
+        /// The line of the param or the `where` clause.
+        line: usize,
+        /// What is not allowed.
+        message: String,
+    },
+}
+
+/// How a replayed run ends.
+#[derive(Debug)]
+pub(crate) enum Ending {
+    /// The models are ready for more steps, in these configurations.
+    Open(Vec<Configuration>),
+    /// The first model leaves the last step unspecified, and that is no difference.
+    Unspecified(Halt),
+    Violation(Cause, Option<Box<Fault>>),
+}
+
+/// A run that the interpreter has replayed, up to the first step that ends it.
+pub(crate) struct Trace {
+    pub run: Run,
+    /// Waits in which nothing is emitted are merged with the wait that follows.
+    pub steps: Vec<Step>,
+    start_outputs: Option<Vec<Message>>,
+    pub ending: Ending,
+}
+
+impl Trace {
+    pub fn new(question: &Question, run: Run) -> Result<Self> {
+        let interpreters = question.models().map(|model| Interpreter::new(model, &run.params));
+        let interpreters: Vec<Interpreter> = interpreters.collect::<Result<_>>()?;
+        let start = |(side, interpreter)| match question.from.get(side) {
+            Some(now) => (Replay::at(interpreter, Configuration::clone(now)), Reaction::default()),
+            None => Replay::new(interpreter),
+        };
+        let (mut sides, starts): (Vec<_>, Vec<_>) =
+            interpreters.iter().enumerate().map(start).unzip();
+        let conforms = question.second.is_some_and(|second| second.1 == Relation::Conforms);
+        let (start_outputs, mut ending) =
+            judge(&interpreters, conforms, |side| starts[side].clone())?;
+        let (mut steps, mut stimuli) = (Vec::<Step>::new(), run.stimuli.iter());
+        while let (None, Some(stimulus)) = (&ending, stimuli.next()) {
+            let outputs;
+            (outputs, ending) = judge(&interpreters, conforms, |side| sides[side].take(stimulus))?;
+            let is_silent_wait = |step: &mut Step| !step.is_input() && is_silent(&step.outputs);
+            let stimulus = match stimulus {
+                Stimulus::Wait(time)
+                    if let Some(Step { stimulus: Stimulus::Wait(before), .. }) =
+                        steps.pop_if(is_silent_wait) =>
+                {
+                    Stimulus::Wait(&before + time)
+                }
+                _ => stimulus.clone(),
+            };
+            steps.push(Step::new(stimulus, outputs));
+        }
+        let open = || Ending::Open(sides.into_iter().map(|side| side.now).collect());
+        Ok(Self { ending: ending.unwrap_or_else(open), run, steps, start_outputs })
+    }
+
+    /// For a run that the engine says ends in a violation. The fault comes too, if it is one.
+    pub fn confirm(self) -> Result<(Counterexample, Option<Box<Fault>>)> {
+        let Self { run: Run { params, shortest, .. }, steps, start_outputs, ending } = self;
+        let Ending::Violation(cause, fault) = ending else {
+            return Err(Error::Internal(
+                "the interpreter does not confirm a counterexample".into(),
+            ));
+        };
+        Ok((Counterexample { steps, start_outputs, params, shortest, cause }, fault))
+    }
+}
+
+/// The first model's outputs in the start or a step, and how that ends the run if it does.
+fn judge(
+    interpreters: &[Interpreter],
+    conforms: bool,
+    mut react: impl FnMut(usize) -> Reaction,
+) -> Result<(Option<Vec<Message>>, Option<Ending>)> {
+    let reaction = react(0);
+    let outputs = interpreters[0].outputs(&reaction);
+    let mut ending = fault(&interpreters[0], reaction.halt.as_ref())?;
+    if let Some(second) =
+        interpreters.get(1).filter(|_| ending.is_none() && (outputs.is_some() || !conforms))
+    {
+        let reaction = react(1);
+        let other = second.outputs(&reaction);
+        let difference =
+            (other != outputs).then_some(Ending::Violation(Cause::Difference { other }, None));
+        ending = fault(second, reaction.halt.as_ref())?.or(difference);
+    }
+    Ok((outputs, ending.or(reaction.halt.map(Ending::Unspecified))))
+}
+
+fn fault(interpreter: &Interpreter, halt: Option<&Halt>) -> Result<Option<Ending>> {
+    match halt {
+        Some(Halt::Fault(fault)) => {
+            Ok(Some(Ending::Violation(Cause::of(interpreter.model, fault), Some(fault.clone()))))
+        }
+        Some(limit @ Halt::Limit(_)) => Err(interpreter.error(limit)),
+        Some(Halt::Unspecified { .. }) | None => Ok(None),
+    }
+}
+
+impl Cause {
+    pub(crate) fn of(model: &Model, fault: &Fault) -> Self {
+        let machine = &model.components[fault.component];
+        Self::Fault {
+            model: model.name.clone(),
+            machine: machine.name.clone(),
+            kind: fault.kind,
+            file: machine.source.file(fault.span).into(),
+            line: machine.source.line(fault.span),
+            message: fault.message.clone(),
+        }
+    }
+}
+
+impl Counterexample {
+    /// How many of the steps are inputs, as opposed to waits.
+    pub fn inputs(&self) -> usize {
+        self.steps.iter().filter(|step| step.is_input()).count()
+    }
+}

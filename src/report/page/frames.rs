@@ -1,0 +1,175 @@
+//! Replaying a trace on one model, and recording what the page shows of each step.
+
+use std::collections::BTreeMap;
+
+use distinguo_solvers::Number;
+use serde::Serialize;
+
+use super::section::{LONGEST_CELL, clipped};
+use crate::explore::Replay;
+use crate::ids::Id;
+use crate::interpreter::{Halt, Interpreter, MachineState, Reaction};
+use crate::model::{ComponentId, Machine, TransitionId};
+use crate::step::{Message, Stimulus};
+
+/// The timeouts of one wait that get a mark each on the time line.
+const MOST_INSTANTS: usize = 40;
+const MOST_FIRED: usize = 20;
+
+/// A model after a step.
+#[derive(Default, Serialize)]
+pub(super) struct Frame {
+    /// The state of each component.
+    pub states: Vec<usize>,
+    /// The values that changed, by their position in [`Frames::names`].
+    changes: BTreeMap<usize, String>,
+    /// Components and their transitions, each pair once.
+    pub fired: Vec<(usize, usize)>,
+    /// When timeouts fired, from the start of the step, with the states that they led to.
+    timeouts: Vec<(f64, String)>,
+    /// The names of the states.
+    place: String,
+    pub halt: Option<String>,
+    #[serde(skip)]
+    pub outputs: Option<Vec<Message>>,
+}
+
+pub(super) struct Frames<'m> {
+    replay: Replay<'m>,
+    /// What happened at the start, until a step is skipped.
+    start: Option<Reaction>,
+    values: Vec<String>,
+}
+
+impl<'m> Frames<'m> {
+    pub fn new(interpreter: &'m Interpreter) -> Self {
+        let (replay, start) = Replay::new(interpreter);
+        Self { replay, start: Some(start), values: Vec::new() }
+    }
+
+    /// The names of all variables and clocks.
+    pub fn names(&self) -> Vec<String> {
+        let components = &self.replay.interpreter.model.components;
+        let own = |machine: &'m Machine| {
+            let variables = machine.variables.iter().map(|variable| variable.field.name.clone());
+            let timers = machine.timers.iter().map(|timer| format!("timer {timer}"));
+            let clock = has_clock(machine).then(|| "state clock".into());
+            variables.chain(timers).chain(clock).map(|name| match components.len() {
+                1 => name,
+                _ => format!("{}: {name}", machine.name),
+            })
+        };
+        components.iter().flat_map(own).collect()
+    }
+
+    /// Takes a step that the page does not show.
+    pub fn skip(&mut self, stimulus: &Stimulus) {
+        self.start = None;
+        self.replay.take(stimulus);
+    }
+
+    /// The frame before the first step that is shown.
+    pub fn start(&mut self) -> Frame {
+        let start = self.start.take().unwrap_or_default();
+        Frame { outputs: self.replay.interpreter.outputs(&start), ..self.frame(&start.fired) }
+    }
+
+    pub fn step(&mut self, stimulus: &Stimulus) -> Frame {
+        let mut timeouts = Vec::new();
+        let reaction = match stimulus {
+            _ if self.replay.halt.is_some() => return self.frame(&[]),
+            Stimulus::Wait(time) => self.wait(time, &mut timeouts),
+            _ => self.replay.take(stimulus),
+        };
+        let outputs = self.replay.interpreter.outputs(&reaction);
+
+        Frame { outputs, timeouts, ..self.frame(&reaction.fired) }
+    }
+
+    /// Waits from timeout to timeout, to learn when each fires.
+    fn wait(&mut self, time: &Number, timeouts: &mut Vec<(f64, String)>) -> Reaction {
+        let (mut whole, mut passed) = (Reaction::default(), Number::ZERO);
+        while passed < *time && whole.halt.is_none() {
+            let left = time - &passed;
+            let timeout =
+                (timeouts.len() < MOST_INSTANTS).then(|| self.replay.time_out(&left)).flatten();
+            let is_timeout = timeout.is_some();
+            let (delay, piece) =
+                timeout.unwrap_or_else(|| (left.clone(), self.replay.take(&Stimulus::Wait(left))));
+            passed = &passed + &delay;
+            timeouts.extend(is_timeout.then(|| (passed.to_f64(), self.place())));
+            whole.outputs.extend(piece.outputs);
+            whole.fired.extend(piece.fired);
+            whole.halt = piece.halt;
+        }
+        whole
+    }
+
+    fn parts(&self) -> impl Iterator<Item = (&'m Machine, &MachineState)> {
+        self.replay.interpreter.model.components.iter().zip(self.replay.now.iter())
+    }
+
+    fn place(&self) -> String {
+        crate::step::listed(self.parts().map(|(machine, now)| &machine.states[now.state].name))
+    }
+
+    fn frame(&mut self, all_fired: &[(ComponentId, TransitionId)]) -> Frame {
+        let values: Vec<String> =
+            self.parts().flat_map(|(machine, now)| values(machine, now)).collect();
+        let changed =
+            values.iter().enumerate().filter(|(at, new)| self.values.get(*at) != Some(new));
+        let changes = changed.map(|(at, new)| (at, new.clone())).collect();
+        self.values = values;
+        let mut fired = Vec::new();
+        for pair in all_fired.iter().map(|(component, id)| (component.index(), id.index())) {
+            if fired.len() < MOST_FIRED && !fired.contains(&pair) {
+                fired.push(pair);
+            }
+        }
+        Frame {
+            states: self.replay.now.iter().map(|now| now.state.index()).collect(),
+            changes,
+            fired,
+            place: self.place(),
+            halt: self.replay.halt.as_ref().map(|halt| clipped(self.describe(halt), LONGEST_CELL)),
+            ..Frame::default()
+        }
+    }
+
+    fn describe(&self, halt: &Halt) -> String {
+        let components = &self.replay.interpreter.model.components;
+        match halt {
+            Halt::Unspecified { component, state, .. } => {
+                let machine = &components[*component];
+                let state = &machine.states[*state].name;
+                format!("{} leaves this step unspecified in {state}", machine.name)
+            }
+            Halt::Fault(fault) => {
+                let line = components[fault.component].source.line(fault.span);
+                format!("line {line}: {}", fault.message)
+            }
+            Halt::Limit(limit) => (*limit).into(),
+        }
+    }
+}
+
+fn has_clock(machine: &Machine) -> bool {
+    machine.states.ids().any(|state| machine.reads_clock(state))
+}
+
+/// In the order of [`Frames::names`].
+fn values(machine: &Machine, now: &MachineState) -> Vec<String> {
+    let offsets = machine.offsets();
+    let variables = machine.variables.entries().map(|(id, variable)| {
+        let value = variable.field.value(&now.cells[offsets[id]..][..variable.field.cells()]);
+        clipped(value.to_string(), LONGEST_CELL)
+    });
+    let timer =
+        |left: &Option<Number>| left.as_ref().map_or("stopped".into(), |t| format!("{t} left"));
+    let clock = has_clock(machine).then(|| match &now.deadline {
+        Some(deadline) => format!("{} of {deadline}", now.clock),
+        None if machine.reads_clock(now.state) => now.clock.to_string(),
+        None => "unused".into(),
+    });
+    variables.chain(now.timers.iter().map(timer)).chain(clock).collect()
+}
