@@ -3,6 +3,7 @@
 //! In order: `DISTINGUO_Z3_DIR`, a recent system library, the `z3-solver` wheel. The wheel goes to
 //! the user's data folder, because an installed binary must outlive `target/`.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -24,6 +25,7 @@ type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=DISTINGUO_Z3_DIR");
+    println!("cargo::rustc-check-cfg=cfg(z3_on_demand)");
     if env::var_os("CARGO_FEATURE_VENDORED").is_some() || env::var_os("DOCS_RS").is_some() {
         return;
     }
@@ -121,5 +123,38 @@ fn link(folder: &Path) -> Outcome<()> {
     }
     println!("cargo::rustc-link-search=native={}", out.display());
     println!("cargo::metadata=folder={}", folder.display());
+    write_jumps(folder, &out)
+}
+
+/// Defines each function that the library exports as a jump through a table, for `smt/library.rs`.
+/// The linker then needs nothing from the library, and leaves it out.
+fn write_jumps(folder: &Path, out: &Path) -> Outcome<()> {
+    let target =
+        ["OS", "ARCH"].map(|part| env::var(format!("CARGO_CFG_TARGET_{part}")).unwrap_or_default());
+    let Some(library) =
+        fs::read(folder.join("libz3.so")).ok().filter(|_| target == ["linux", "x86_64"])
+    else {
+        return Ok(());
+    };
+    let is_word =
+        |text: &&[u8]| text.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    let texts =
+        library.split(|byte| *byte == 0).filter(|text| text.starts_with(b"Z3_")).filter(is_word);
+    let names: BTreeSet<&str> = texts.filter_map(|text| str::from_utf8(text).ok()).collect();
+    let table = "distinguo_z3_table";
+    let mut jumps = format!(
+        ".bss\n.p2align 3\n.globl {table}\n.hidden {table}\n{table}: .zero {}\n.text\n",
+        8 * names.len()
+    );
+    for (at, name) in names.iter().enumerate() {
+        jumps += &format!(
+            ".globl {name}\n.hidden {name}\n{name}: jmp qword ptr [rip + {table} + {}]\n",
+            8 * at
+        );
+    }
+    fs::write(out.join("jumps.s"), jumps)?;
+    fs::write(out.join("functions.txt"), Vec::from_iter(names).join("\n"))?;
+    println!("cargo::rustc-env=DISTINGUO_Z3_FOLDER={}", folder.display());
+    println!("cargo::rustc-cfg=z3_on_demand");
     Ok(())
 }

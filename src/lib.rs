@@ -31,6 +31,7 @@ mod export;
 mod files;
 mod formats;
 mod graph;
+mod horn;
 mod ids;
 mod interpreter;
 mod locate;
@@ -66,7 +67,9 @@ pub use error::{Diagnostic, Error, Result};
 pub use files::{STANDARD_OUTPUT, discard_unfinished, write_atomically};
 pub use formats::Subject;
 pub use formats::graphwalker::WalkFormat;
+pub use formats::smtlib::HornClauses;
 pub use formats::spec::Net;
+pub use horn::{Inference, Satisfiability};
 pub use interpreter::FaultKind;
 pub use locate::{
     Ambiguity, Cost, Diagnosis, Explanation, Fault, LocateOptions, OffModel, Outlook, Plan,
@@ -77,7 +80,9 @@ pub use model::{Model, Settings};
 pub use mutation::Kind as MutationKind;
 pub use nets::Safety;
 pub use programs::Conformance;
-pub use query::{Cause, Counterexample, Engine, Evidence, Options, Verdict};
+pub use query::{
+    Cause, Counterexample, Engine, Evidence, Obstacle, Options, UnprovedStep, Verdict,
+};
 pub use report::{Envelope, Report, SchemaKind, schema};
 pub use run::{
     AdapterOptions, RunOptions, RunReport, Simulator, Spawner, SuiteFile, run, run_suite,
@@ -86,4 +91,6 @@ pub use run::{
 pub use step::{Message, Params, Step, Stimulus, Value};
 pub use suite::Provenance;
 pub use units::{TimeUnit, in_model_units};
-pub use verify::{Check, Comparison, Property, Warning, WarningKind, check, conforms, equiv};
+pub use verify::{
+    Check, Comparison, Lemma, Property, Warning, WarningKind, check, conforms, equiv,
+};

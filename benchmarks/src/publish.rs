@@ -75,7 +75,12 @@ fn machine() -> Result<String> {
     let processors = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let name = processors.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
     let name = name.map_or(std::env::consts::ARCH, |(_, name)| name.trim());
-    let profile = if cfg!(debug_assertions) { "development" } else { "release" };
+    let profile =
+        if std::env::current_exe()?.parent().is_some_and(|folder| folder.ends_with("debug")) {
+            "development"
+        } else {
+            "release"
+        };
     Ok(format!("{profile} build, {} cores of {name}", std::thread::available_parallelism()?))
 }
 

@@ -1,10 +1,11 @@
 //! The solvers behind Distinguo. This crate knows no model: it works on terms, transition systems,
-//! Petri nets and integer programs.
+//! Horn clauses, Petri nets and integer programs.
 //!
 //! It is an implementation detail of the `distinguo` crate, whose API is the one that stays stable.
 
 mod budget;
 pub mod coverability;
+pub mod horn;
 pub mod ilp;
 mod number;
 pub mod reach;
@@ -15,5 +16,5 @@ mod threads;
 pub use budget::{Budget, Statistics, StopReason};
 pub use number::{Number, ParseNumberError};
 pub use smt::{Answer, Model, Script, Smt, z3_version};
-pub use term::{Sort, Substitution, Term};
+pub use term::{ArraySort, Names, Sort, Substitution, Term};
 pub use threads::{side_by_side, with_deep_stack};

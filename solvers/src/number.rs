@@ -45,9 +45,12 @@ impl Number {
         }
     }
 
-    /// The nearest float, for drawing and sleeping.
+    /// The nearest float, for drawing, sleeping and guessing.
     pub fn to_f64(&self) -> f64 {
-        self.rational().to_f64().unwrap_or(f64::NAN)
+        match &self.0 {
+            Repr::Small(value) => *value as f64,
+            Repr::Large(value) => value.to_f64().unwrap_or(f64::NAN),
+        }
     }
 
     /// Whether the number is whole.

@@ -97,6 +97,13 @@ fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(Str
     } else if *abstraction && format != Format::Dot {
         return usage("the abstraction of a machine is written as .dot");
     }
+    if let Some(size) =
+        [model].into_iter().chain(other).find_map(|it| it.in_general().open_sizes().pop_first())
+    {
+        return usage(&format!(
+            "the file would hold one size only; give it with --set {size}=VALUE"
+        ));
+    }
     other.iter().try_for_each(|other| refuse_narrowing(model, other, budget))?;
     let text = match format {
         Format::Language => {

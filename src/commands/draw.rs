@@ -68,6 +68,7 @@ fn load(references: &[String], options: &DrawOptions) -> Result<(Option<Model>, 
         }
         (Subject::Machine(model), None) => return Ok((Some(model), Vec::new())),
         (Subject::Program(program), None) => (program.graphs(), "the program uses no protocol"),
+        (Subject::Horn(_), _) => return Err(Error::Usage("Horn clauses cannot be drawn".into())),
         (Subject::Net(_), None) => return Err(Error::Usage("a Petri net cannot be drawn".into())),
     };
     match graphs.is_empty() {

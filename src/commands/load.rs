@@ -8,19 +8,37 @@ use distinguo_solvers::with_deep_stack;
 use crate::error::Result;
 use crate::formats::{self, Subject};
 use crate::model::{Model, Settings};
+use crate::step::Params;
 use crate::suite::SuiteReader;
 
 impl Subject {
     /// Reads one `FILE` or `FILE:Name` of any kind, or several GraphWalker files as one model.
     pub fn load(references: &[String], settings: &Settings) -> Result<Self> {
         with_deep_stack(|| match references {
-            [only] => formats::load_all([only], settings).map(|[subject]| subject),
+            [only] => match formats::load_all([only], settings)? {
+                [Self::Machine(model)] => model.sized(&Params::new()).map(Self::Machine),
+                [subject] => Ok(subject),
+            },
             several => formats::load_together(several, settings).map(Self::Machine),
         })
     }
 }
 
 impl Model {
+    /// Reads `FILE` or `FILE:Name`. The extension picks the format: `.dgo`, `.dot`,
+    /// register automaton `.xml` or GraphWalker `.json`.
+    ///
+    /// Settings that name nothing in the file are ignored, so that one set can serve two models.
+    pub fn load(reference: &str, settings: &Settings) -> Result<Self> {
+        with_deep_stack(|| formats::load_one(reference, settings)?.sized(&Params::new()))
+    }
+
+    /// Reads text in the modelling language. Without a name, the model is the text's last machine
+    /// or system.
+    pub fn parse(text: &str, name: Option<&str>, settings: &Settings) -> Result<Self> {
+        with_deep_stack(|| formats::parse(text, name, settings)?.sized(&Params::new()))
+    }
+
     /// Reads two models side by side, to be compared. Equal names get `(first)` and `(second)`.
     pub fn load_pair(references: [&str; 2], settings: &Settings) -> Result<[Self; 2]> {
         let [first, second] = with_deep_stack(|| formats::load_all(references, settings))?;
@@ -29,7 +47,7 @@ impl Model {
             first.name += " (first)";
             second.name += " (second)";
         }
-        Ok([first, second])
+        with_deep_stack(|| Self::sized_alike([first, second]))
     }
 
     /// Reads a model, with the settings in the suite's header if that names a file of the same name.
@@ -38,7 +56,10 @@ impl Model {
         let opened = suite.is_file().then(|| SuiteReader::open(suite)).transpose()?;
         let file = |reference: &str| Path::new(reference).file_name().map(OsStr::to_owned);
         match opened.filter(|it| it.0.sources.iter().map(|it| file(it)).eq([file(reference)])) {
-            Some((header, _)) => Self::load(reference, &header.settings_under(settings)),
+            Some((header, _)) => with_deep_stack(|| {
+                formats::load_one(reference, &header.settings_under(settings))?
+                    .sized(&header.params)
+            }),
             None => Subject::load(&[reference.into()], settings)?.into_model(),
         }
     }

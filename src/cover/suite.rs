@@ -138,7 +138,13 @@ impl Request {
             (model.with_params(&params), search.budget().remaining() / SHARE_OF_CHECK);
         let answer = check(
             &model,
-            &Options { timeout, warnings: false, certificate: false, ..search.clone() },
+            &Options {
+                timeout,
+                warnings: false,
+                explain: false,
+                certificate: false,
+                ..search.clone()
+            },
         )?;
         let check = (answer.verdict, answer.counterexample.map(|found| found.cause));
         Ok(Self { model, options: CoverOptions { search, ..options.clone() }, params, check })

@@ -2,8 +2,11 @@
 
 use distinguo_solvers::reach::{Move, System};
 use distinguo_solvers::{Number, Term};
+use rustc_hash::FxHashMap;
 
+use super::layout::{Label, Layout};
 use super::params::FreeParam;
+use super::question::Question;
 use crate::ids::IdVec;
 use crate::model::{ComponentId, InputId, Signature};
 use crate::step::{Params, Stimulus};
@@ -34,6 +37,10 @@ pub(crate) struct Encoding {
     pub states: IdVec<ComponentId, Term>,
     /// The same for the state clocks.
     pub clocks: IdVec<ComponentId, Term>,
+    /// For each variable, its lengths if it is an array of any size.
+    pub lengths: Vec<Vec<Term>>,
+    /// The question's lemmas.
+    pub lemmas: Vec<Term>,
     /// The inputs of the start, and the first variables.
     pub(super) params: Vec<FreeParam>,
     pub(super) fixed: Params,
@@ -53,18 +60,41 @@ pub(crate) struct Run {
 impl Encoding {
     /// The moves begin with the start.
     pub fn decode(&self, moves: &[Move]) -> Run {
-        let stimulus = |Move { action, inputs }: &Move| match self.kinds[*action] {
+        let stimuli = moves.iter().filter_map(|step| self.stimulus(step)).collect();
+        Run { params: self.params_of(&moves[0].inputs), stimuli, shortest: false }
+    }
+
+    pub fn stimulus(&self, Move { action, inputs }: &Move) -> Option<Stimulus> {
+        match self.kinds[*action] {
             ActionKind::Wait => Some(Stimulus::Wait(inputs[0].clone())),
             _ => Some(Stimulus::Input(self.signatures.get(*action)?.as_ref()?.message(inputs))),
-        };
-        let stimuli = moves.iter().filter_map(stimulus).collect();
-        Run { params: self.params_of(&moves[0].inputs), stimuli, shortest: false }
+        }
     }
 
     /// All params, given the inputs of the start.
     pub fn params_of(&self, inputs: &[Number]) -> Params {
         let chosen = |(param, value): (&FreeParam, _)| (param.name.clone(), param.ty.value(value));
         self.fixed.clone().into_iter().chain(self.params.iter().zip(inputs).map(chosen)).collect()
+    }
+
+    /// What people call the variables of the question's models.
+    pub fn labels(&self, question: &Question) -> FxHashMap<Term, Label> {
+        let machines: Vec<_> =
+            question.models().flat_map(|model| model.components.iter()).collect();
+        let param =
+            |it: &FreeParam| Label { name: it.name.clone(), ty: it.ty.clone(), only_in: None };
+        let mut labels: Vec<Label> = self.params.iter().map(param).collect();
+        for (at, machine) in machines.iter().enumerate() {
+            let is_twin = machines[..at].iter().any(|other| other.name == machine.name);
+            let owner = format!("{}{}.", machine.name, if is_twin { "'" } else { "" });
+            let owner = if machines.len() == 1 { "" } else { &owner };
+            labels.extend(Layout::labels(
+                machine,
+                owner,
+                &self.system.variables[labels.len()].term,
+            ));
+        }
+        self.system.variables.iter().map(|variable| variable.term.clone()).zip(labels).collect()
     }
 
     /// Where a param that is not fixed is among the variables, and among the inputs of the start.

@@ -38,7 +38,7 @@ pub(super) struct Executor<'e> {
     /// Once it is spent, work is skipped, and the whole encoding is then thrown away.
     pub budget: &'e Budget,
     pub instances: &'e [Instance<'e>],
-    vocabulary: &'e mut Vocabulary,
+    pub vocabulary: &'e mut Vocabulary,
     /// For each component and position, the outputs that may have been emitted there.
     pub emitted: IdVec<ComponentId, Vec<BTreeSet<OutputId>>>,
 }

@@ -1,14 +1,18 @@
 //! Symbolic execution of one machine's expressions and statements. It mirrors the interpreter's
 //! frame, down to the order in which faults are met.
 
-use distinguo_solvers::{Number, Sort, Term};
+use distinguo_solvers::reach::Family;
+use distinguo_solvers::{Number, Sort, Substitution, Term};
+use rustc_hash::FxHashMap;
 
 use super::executor::{Executor, Instance};
-use super::store::Place;
+use super::store::{Changes, Place};
 use super::values::{constant, convert};
 use crate::ids::Id;
 use crate::interpreter::FaultKind;
-use crate::model::{BinaryOp, Expr, ExprKind, Interval, StateId, Stmt, StmtKind, Type, VarId};
+use crate::model::{
+    BinaryOp, Expr, ExprKind, Interval, Rounds, StateId, Stmt, StmtKind, Type, VarId,
+};
 use crate::source::Span;
 
 pub(super) struct Frame<'f, 'e> {
@@ -18,6 +22,8 @@ pub(super) struct Frame<'f, 'e> {
     pub locals: Vec<Term>,
     /// When the expression at hand is evaluated at all.
     pub context: Term,
+    /// The variable for each index that runs up to a size, by its number.
+    indices: FxHashMap<usize, Term>,
 }
 
 impl<'f, 'e> Frame<'f, 'e> {
@@ -27,7 +33,14 @@ impl<'f, 'e> Frame<'f, 'e> {
         state: StateId,
         args: &[Term],
     ) -> Self {
-        Self { executor, instance, state, locals: args.to_vec(), context: Term::bool(true) }
+        Self {
+            executor,
+            instance,
+            state,
+            locals: args.to_vec(),
+            context: Term::bool(true),
+            indices: FxHashMap::default(),
+        }
     }
 
     pub fn get(&self, at: usize) -> Term {
@@ -68,6 +81,29 @@ impl<'f, 'e> Frame<'f, 'e> {
 
     fn execute(&mut self, statement: &Stmt) {
         match &statement.kind {
+            StmtKind::Assign(variable, indices, value)
+                if let Some(cell) = self.any_cell(*variable, indices) =>
+            {
+                let (at, field) = (
+                    self.instance.layout.cells[*variable],
+                    &self.instance.machine.variables[*variable].field,
+                );
+                let value = self.checked(value, &field.ty, FaultKind::Range, statement.span);
+                let is_written = Term::all(cell.iter().map(|(any, index)| any.equals(index)));
+                self.set(at, is_written.ite(&value, &self.get(at)));
+            }
+            StmtKind::For(rounds, written, body) => {
+                let (index, [low, high], (), mut changes) =
+                    self.any_round(rounds, |frame| frame.run(body));
+                for (variable, dimension) in written {
+                    let (at, any) =
+                        (self.instance.layout.cells[*variable], Family::index(*dimension));
+                    if let Some(value) = changes.remove(&Place::State(at)) {
+                        let is_reached = low.le(&any).and(&any.lt(&high));
+                        self.set(at, is_reached.ite(&value.with(&index, &any), &self.get(at)));
+                    }
+                }
+            }
             StmtKind::Assign(variable, indices, value) => {
                 let (cell, field) = (
                     self.cell(*variable, indices),
@@ -191,6 +227,44 @@ impl<'f, 'e> Frame<'f, 'e> {
         })
     }
 
+    /// For an array of any size, each dimension's variable with the index in it.
+    fn any_cell(&mut self, variable: VarId, indices: &[Expr]) -> Option<Vec<(Term, Term)>> {
+        let lengths = self.instance.machine.sizes.lengths.get(&variable)?;
+        let dimension = |(at, (index, length)): (usize, (&Expr, &Expr))| {
+            let (value, length) = (self.number(index), self.number(length));
+            let fits = value.ge(&Term::int(0)).and(&value.lt(&length));
+            self.fault(FaultKind::Index, index.span, &fits.not());
+            (Family::index(at), value)
+        };
+        Some(indices.iter().zip(lengths).enumerate().map(dimension).collect())
+    }
+
+    /// Does one round for any index, and gives that index, the ends of its range, the result and the
+    /// changes, which are undone.
+    ///
+    /// A fault in any round is reported, even in one that would not be reached, and it does not halt
+    /// the step. Both only add runs to targets, so a proof that there is no fault at all still holds.
+    fn any_round<T>(
+        &mut self,
+        rounds: &Rounds,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> (Term, [Term; 2], T, Changes) {
+        let [low, high] = [&rounds.low, &rounds.high].map(|end| self.number(end));
+        self.executor.vocabulary.binders += 1;
+        let (index, mark) =
+            (Family::bound(self.executor.vocabulary.binders), self.executor.store.mark());
+        let outer = self.indices.insert(rounds.index, index.clone());
+        // The hits so far are set aside, so that those of the round can be told from them.
+        self.executor.store.clear_hits();
+        let result = self.given(&low.le(&index).and(&index.lt(&high)), work);
+        self.indices.extend(outer.map(|outer| (rounds.index, outer)));
+        let changes = self.executor.store.undo(mark);
+        for (place, hit) in changes.iter().filter(|change| matches!(change.0, Place::Hit(_))) {
+            self.executor.store.raise(*place, &index.for_all(&hit.not()).not());
+        }
+        (index, [low, high], result, changes)
+    }
+
     fn index(&mut self, index: &Expr, length: usize) -> Term {
         let within = Type::Range(Number::ZERO, (length as i64 - 1).into());
         self.checked(index, &within, FaultKind::Index, index.span)
@@ -239,6 +313,24 @@ impl<'f, 'e> Frame<'f, 'e> {
     fn evaluate(&mut self, expr: &Expr) -> Term {
         match &expr.kind {
             ExprKind::Const(value) => constant(value),
+            ExprKind::Var(variable, indices)
+                if let Some(cell) = self.any_cell(*variable, indices) =>
+            {
+                Substitution::from_iter(cell)
+                    .apply(&self.get(self.instance.layout.cells[*variable]))
+            }
+            ExprKind::Index(number) => self.indices[number].clone(),
+            ExprKind::Fold(op, rounds, body) => {
+                let value = if *op == BinaryOp::Add { Self::number } else { Self::formula };
+                let (index, [low, high], value, _) =
+                    self.any_round(rounds, |frame| value(frame, body));
+                let within = low.le(&index).and(&index.lt(&high));
+                match op {
+                    BinaryOp::Add => index.total(&low, &high, &value),
+                    BinaryOp::And => index.for_all(&within.implies(&value)),
+                    _ => index.for_all(&within.and(&value).not()).not(),
+                }
+            }
             ExprKind::Var(variable, indices) => {
                 let cell = self.cell(*variable, indices);
                 choose(

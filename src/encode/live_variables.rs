@@ -37,8 +37,10 @@ pub(super) fn live_variables<'p>(
         .transitions
         .iter()
         .for_each(|transition| entering[transition.destination()].push(transition));
-    let mut pending = bitvec![1; machine.states.len()];
-    while let Some(state) = pending.last_one() {
+    // In sweeps, so that each visit passes on many variables at once.
+    let (mut pending, mut state) = (bitvec![1; machine.states.len()], 0);
+    while let Some(next) = pending[..state].last_one().or_else(|| pending.last_one()) {
+        state = next;
         pending.set(state, false);
         for transition in &entering[StateId::new(state)] {
             let mut needed = live[transition.destination()].clone();
@@ -84,6 +86,11 @@ fn step_back(statements: &[Stmt], needed: &mut Variables) {
             | StmtKind::Assert(expr)
             | StmtKind::Start(_, expr)
             | StmtKind::Probe(_, expr) => add_reads(expr, needed),
+            // Its rounds write only arrays, which are always live.
+            StmtKind::For(rounds, _, body) => {
+                step_back(body, needed);
+                [&rounds.low, &rounds.high].into_iter().for_each(|end| add_reads(end, needed));
+            }
             StmtKind::Stop(_) => {}
         }
     }
@@ -97,13 +104,9 @@ fn add_reads(expr: &Expr, read: &mut Variables) {
 }
 
 pub(super) fn add_writes(statements: &[Stmt], written: &mut Variables) {
-    for statement in statements {
-        match &statement.kind {
-            StmtKind::Assign(variable, ..) => written.set(variable.index(), true),
-            StmtKind::If(_, then, otherwise) => {
-                [then, otherwise].into_iter().for_each(|body| add_writes(body, written))
-            }
-            _ => {}
+    for statement in Stmt::flattened(statements) {
+        if let StmtKind::Assign(variable, ..) = &statement.kind {
+            written.set(variable.index(), true);
         }
     }
 }

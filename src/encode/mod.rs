@@ -17,4 +17,5 @@ mod transitions;
 mod values;
 
 pub(crate) use encoding::{ActionKind, Encoding, Run};
+pub(crate) use layout::Label;
 pub(crate) use question::{Event, Question, Relation, Side};

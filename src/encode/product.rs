@@ -13,8 +13,8 @@ use super::live_variables::live_variables;
 use super::store::{Changes, Place};
 use super::values::{Vocabulary, are_alike, constant};
 use super::{ActionKind, Encoding, Event, Question, Relation, Side, params};
-use crate::ids::Id;
-use crate::model::{InputId, Model, Signature, Type};
+use crate::ids::{Id, IdVec};
+use crate::model::{InputId, Machine, Model, ParamId, Signature, Type};
 
 const SIDES: [Side; 2] = [Side::First, Side::Second];
 
@@ -59,7 +59,11 @@ fn encode(
             allowed.extend(fits);
             let mut probes: FxHashMap<_, Vec<_>> = FxHashMap::default();
             let own = question.probes.iter().enumerate().filter(|(_, p)| (p.0, p.1) == (side, id));
-            let live = live_variables(machine, own.clone().map(|(_, (.., probe))| probe));
+            let mut live = live_variables(machine, own.clone().map(|(_, (.., probe))| probe));
+            // A lemma may read any variable.
+            live.iter_mut()
+                .filter(|_| !question.lemmas.is_empty())
+                .for_each(|live| live.fill(true));
             for (index, (.., probe)) in own {
                 probes
                     .entry((probe.state, probe.trigger))
@@ -100,6 +104,12 @@ fn encode(
         None => product.wait(),
     });
     let actions = actions.collect();
+    let lengths = product.lengths();
+    let lemmas = question.lemmas.iter().map(|lemma| {
+        let params = lemma.params.iter().map(|param| params::value(param, &free, &fixed).0);
+        product.lemma(lemma, params.collect())
+    });
+    let lemmas = lemmas.collect();
     let timeouts = SIDES[..sides.len()].iter().map(|side| product.executor(*side).timeouts());
     let of_first = |at: fn(&Layout) -> usize| {
         sides[0].iter().map(|instance| variables[at(&instance.layout)].term.clone()).collect()
@@ -112,8 +122,10 @@ fn encode(
         Some(_) => ActionKind::OtherInput,
         None => ActionKind::Wait,
     };
+    let mut system = System::new(variables, start, actions, targets);
+    system.hints = hints;
     Encoding {
-        system: System { variables, start, actions, targets, hints },
+        system,
         kinds: [ActionKind::Start]
             .into_iter()
             .chain(stimuli.iter().enumerate().map(kind))
@@ -122,6 +134,8 @@ fn encode(
         timeouts,
         states,
         clocks,
+        lengths,
+        lemmas,
         params: free,
         fixed,
     }
@@ -187,6 +201,37 @@ impl Product<'_> {
             }
         }
         (conditions, invariants)
+    }
+
+    fn lengths(&mut self) -> Vec<Vec<Term>> {
+        let mut all = vec![Vec::new(); self.variables.len()];
+        for side in SIDES.into_iter().take(self.sides.len()) {
+            let mut executor = self.executor(side);
+            for instance in executor.instances {
+                let mut frame = Frame::new(&mut executor, instance, instance.machine.initial, &[]);
+                for (id, lengths) in &instance.machine.sizes.lengths {
+                    all[instance.layout.cells[*id]] =
+                        lengths.iter().map(|it| frame.number(it)).collect();
+                }
+            }
+        }
+        all
+    }
+
+    fn lemma(&mut self, machine: &Machine, params: IdVec<ParamId, Term>) -> Term {
+        let layouts = || self.sides.iter().flatten().map(|instance| &instance.layout);
+        let cells = layouts()
+            .flat_map(|it| [it.state].into_iter().chain(it.cells.iter().copied()))
+            .collect();
+        let timers = layouts().flat_map(|layout| layout.timers.iter().copied()).collect();
+        let layout = Layout { cells, timers, ..Layout::default() };
+        let (id, live, inputs, probes) = Default::default();
+        let instance = [Instance { id, machine, layout, live, params, inputs, probes }];
+        let Self { variables, vocabulary, watch, budget, .. } = self;
+        let mut executor =
+            Executor::new(Side::First, &instance, variables, vocabulary, *watch, budget);
+        Frame::new(&mut executor, &instance[0], machine.initial, &[])
+            .quietly(&machine.invariants[0].condition)
     }
 
     fn start(&mut self, inputs: Vec<Variable>, allowed: &Term) -> Action {

@@ -1,7 +1,7 @@
 //! What is encoded, and what can be observed of it.
 
 use crate::interpreter::{Configuration, FaultKind};
-use crate::model::{ComponentId, Model, Probe, StateId, TransitionId, Trigger};
+use crate::model::{ComponentId, Machine, Model, Probe, StateId, TransitionId, Trigger};
 use crate::source::Span;
 
 /// One of two compared models. A model on its own is the first.
@@ -56,11 +56,13 @@ pub(crate) struct Question<'q> {
     /// A configuration for each model to start from. Without one it is initialised.
     pub from: &'q [Configuration],
     pub probes: &'q [(Side, ComponentId, Probe)],
+    /// Machines over the variables of both models, each with a condition as its one invariant.
+    pub lemmas: &'q [Machine],
 }
 
 impl<'q> Question<'q> {
     pub fn about(model: &'q Model) -> Self {
-        Self { first: model, second: None, from: &[], probes: &[] }
+        Self { first: model, second: None, from: &[], probes: &[], lemmas: &[] }
     }
 
     pub fn comparing(first: &'q Model, second: &'q Model, relation: Relation) -> Self {

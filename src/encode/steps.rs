@@ -147,6 +147,10 @@ impl<'e> Executor<'e> {
         let accepted = input.map(|input| accept(cells, signature, &receiver.machine.inputs[input]));
         let (cells, fits) = accepted.unwrap_or((Vec::new(), Term::bool(false)));
         self.in_each_state(receiver, &cells, &|frame| {
+            let ranges = input
+                .filter(|_| !fits.is_false())
+                .and_then(|it| receiver.machine.sizes.inputs.get(&it));
+            let fits = ranges.map_or(fits.clone(), |within| fits.and(&frame.formula(within)));
             frame.executor.unspecified(receiver.id, frame.state, None, &fits.not());
             if let Some(input) = input.filter(|_| !fits.is_false()) {
                 frame.fire(Trigger::Input(input));

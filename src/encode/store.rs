@@ -69,6 +69,14 @@ impl<'v> Store<'v> {
         self.set(flag, self.get(flag).or(condition));
     }
 
+    pub fn clear_hits(&mut self) {
+        let hits = self.values.keys().filter(|place| matches!(place, Place::Hit(_)));
+        hits.copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|hit| self.set(hit, Term::bool(false)));
+    }
+
     pub fn mark(&self) -> usize {
         self.trail.len()
     }

@@ -1,10 +1,11 @@
 //! Choosing and taking a transition of one machine, symbolically.
 
-use distinguo_solvers::{Number, Term};
+use distinguo_solvers::Term;
 
 use super::Event;
 use super::executor::Instance;
 use super::frame::Frame;
+use super::layout::places;
 use super::live_variables::{Variables, add_writes};
 use super::values::constant;
 use crate::ids::Id;
@@ -16,7 +17,7 @@ impl Frame<'_, '_> {
         let (machine, layout) = (self.instance.machine, &self.instance.layout);
         self.set(layout.state, Term::int(machine.initial.index() as i64));
         for (id, variable) in machine.variables.entries() {
-            let values = variable.initial.iter().cycle().take(variable.field.cells());
+            let values = variable.initial.iter().cycle().take(places(machine, id));
             for (at, value) in (layout.cells[id]..).zip(values) {
                 let value =
                     self.checked(value, &variable.field.ty, FaultKind::Range, variable.span);
@@ -109,10 +110,7 @@ impl Frame<'_, '_> {
         for at in variables.iter_ones() {
             let id = VarId::new(at);
             if !live[self.state][at] {
-                let bounds = machine.variables[id].field.ty.bounds();
-                let blank =
-                    bounds.map_or(Number::ZERO, |(low, high)| Number::ZERO.clamp(low, high));
-                self.set(layout.cells[id], constant(&blank));
+                self.set(layout.cells[id], constant(&machine.variables[id].field.ty.blank()));
             }
         }
     }

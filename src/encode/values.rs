@@ -72,6 +72,8 @@ pub(super) struct Vocabulary {
     /// By name, whether it is periodic, and each argument's kind.
     symbols: FxHashMap<(String, bool, Vec<Kind>), i64>,
     enum_values: FxHashMap<String, i64>,
+    /// How many variables have been bound by quantifiers, sums and loops.
+    pub binders: usize,
 }
 
 impl Vocabulary {

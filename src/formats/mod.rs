@@ -1,9 +1,11 @@
-//! From a `FILE` or `FILE:Name` argument to what it names.
+//! From a `FILE` or `FILE:Name` argument to what it names. A model whose params give sizes is still
+//! general here.
 
 mod alphabet;
 pub(crate) mod dot;
 pub(crate) mod graphwalker;
 mod register;
+pub(crate) mod smtlib;
 pub(crate) mod spec;
 mod starts;
 
@@ -12,7 +14,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use distinguo_solvers::{side_by_side, with_deep_stack};
+use distinguo_solvers::side_by_side;
 
 use starts::Starts;
 
@@ -36,6 +38,8 @@ pub enum Subject {
     Program(Program),
     /// A Petri net.
     Net(spec::Net),
+    /// Linear Horn clauses.
+    Horn(smtlib::HornClauses),
 }
 
 impl Subject {
@@ -45,6 +49,7 @@ impl Subject {
             Self::Machine(model) => return Ok(model),
             Self::Program(_) => "a program",
             Self::Net(_) => "a Petri net",
+            Self::Horn(_) => "a set of Horn clauses",
         };
         Err(Error::Usage(format!("this needs a machine or a system, but the model is {found}")))
     }
@@ -57,6 +62,7 @@ enum Format {
     Register,
     GraphWalker,
     Net,
+    Horn,
 }
 
 impl Format {
@@ -67,8 +73,9 @@ impl Format {
             "xml" => Ok(Self::Register),
             "json" => Ok(Self::GraphWalker),
             "spec" => Ok(Self::Net),
+            "smt2" => Ok(Self::Horn),
             _ => Err(Error::Usage(format!(
-                "{} is not a model: the name must end in .dgo, .prs, .dot, .gv, .xml, .json or .spec",
+                "{} is not a model: the name must end in .dgo, .prs, .dot, .gv, .xml, .json, .spec or .smt2",
                 path.display()
             ))),
         }
@@ -97,23 +104,13 @@ impl Source {
     }
 }
 
-impl Model {
-    /// Reads `FILE` or `FILE:Name`. The extension picks the format: `.dgo`, `.dot`,
-    /// register automaton `.xml` or GraphWalker `.json`.
-    ///
-    /// Settings that name nothing in the file are ignored, so that one set can serve two models.
-    pub fn load(reference: &str, settings: &Settings) -> Result<Self> {
-        let starts = &mut Starts::new(settings, true);
-        with_deep_stack(|| load(reference, settings, starts, &mut BTreeSet::new()))?.into_model()
-    }
+/// Loads one model, and ignores settings that name nothing in its file.
+pub(crate) fn load_one(reference: &str, settings: &Settings) -> Result<Model> {
+    load(reference, settings, &mut Starts::new(settings, true), &mut BTreeSet::new())?.into_model()
+}
 
-    /// Reads text in the modelling language. Without a name, the model is the text's last machine
-    /// or system.
-    pub fn parse(text: &str, name: Option<&str>, settings: &Settings) -> Result<Self> {
-        let source = Source::new("<text>", text);
-        with_deep_stack(|| from_language(&source, name, settings, &mut BTreeSet::new()))?
-            .into_model()
-    }
+pub(crate) fn parse(text: &str, name: Option<&str>, settings: &Settings) -> Result<Model> {
+    from_language(&Source::new("<text>", text), name, settings, &mut BTreeSet::new())?.into_model()
 }
 
 /// Loads each reference, and refuses settings that none of them has a use for.
@@ -208,6 +205,7 @@ fn load(
             return Err(Error::Usage(format!("{path} holds one model, so leave out `:{name}`")));
         }
         (Format::Net, _) => return Ok(Subject::Net(spec::read(&source)?)),
+        (Format::Horn, _) => return Ok(Subject::Horn(smtlib::read(&source)?)),
         (Format::Dot, _) => dot::read(&source, &stem(path), starts)?,
         (Format::Register, _) => register::read(&source, &stem(path))?,
         (Format::GraphWalker, _) => graphwalker::read(&[source], &stem(path), starts)?,

@@ -15,6 +15,7 @@ use crate::source::Span;
 
 /// Repeated squaring would otherwise fill the memory within a few dozen steps.
 const MOST_BITS: u64 = 1 << 20;
+const NO_SIZE: Halt = Halt::Limit("a model runs only at a fixed size");
 
 /// A machine with its params set.
 #[derive(Clone, Debug)]
@@ -134,6 +135,7 @@ impl Frame<'_> {
             }
             StmtKind::Start(timer, time) => self.now.timers[*timer] = self.deadline(time)?,
             StmtKind::Stop(timer) => self.now.timers[*timer] = None,
+            StmtKind::For(..) => return Err(NO_SIZE),
             StmtKind::Probe(number, condition) => {
                 if self.holds(condition) == Ok(true) {
                     self.probed.push(*number);
@@ -279,6 +281,7 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
             ExprKind::Clock => self.now.clock.clone(),
             ExprKind::Deadline => self.now.deadline.clone().unwrap_or_default(),
             ExprKind::Infinity => Number::ZERO,
+            ExprKind::Fold(..) | ExprKind::Index(_) => return Err(NO_SIZE),
             ExprKind::Not(operand) => i64::from(!self.holds(operand)?).into(),
             ExprKind::Neg(operand) => -&self.eval(operand)?,
             ExprKind::If(condition, then, otherwise) => {

@@ -100,6 +100,19 @@ pub(crate) enum ExprKind {
     Neg(Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     If(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// `all`, `any` or `sum`, by the operator that joins the values. Like `Index`, it occurs only in
+    /// a [general](super::Model::general) model.
+    Fold(BinaryOp, Box<Rounds>, Box<Expr>),
+    /// The index of the [`Rounds`] with this number.
+    Index(usize),
+}
+
+/// The values of an index, from `low` up to `high`, which is left out.
+#[derive(Clone, Debug)]
+pub(crate) struct Rounds {
+    pub index: usize,
+    pub low: Expr,
+    pub high: Expr,
 }
 
 impl Expr {
@@ -194,6 +207,7 @@ impl Expr {
             ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
             ExprKind::Binary(_, left, right) => vec![left, right],
             ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
+            ExprKind::Fold(_, rounds, body) => vec![&rounds.low, &rounds.high, body],
             _ => Vec::new(),
         }
     }
@@ -215,6 +229,7 @@ impl Expr {
             ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
             ExprKind::Binary(_, left, right) => vec![left, right],
             ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
+            ExprKind::Fold(_, rounds, body) => vec![&mut rounds.low, &mut rounds.high, body],
             _ => Vec::new(),
         }
     }
@@ -226,6 +241,8 @@ impl Expr {
             (ExprKind::Var(a, _), ExprKind::Var(b, _)) => a == b,
             (ExprKind::Param(a), ExprKind::Param(b)) => a == b,
             (ExprKind::Local(a), ExprKind::Local(b)) => a == b,
+            (ExprKind::Index(a), ExprKind::Index(b)) => a == b,
+            (ExprKind::Fold(a, ..), ExprKind::Fold(b, ..)) => a == b,
             (ExprKind::Remaining(a), ExprKind::Remaining(b)) => a == b,
             (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => {
                 a == b && (*a != BinaryOp::Div || self.ty.is_real() == other.ty.is_real())
@@ -257,6 +274,9 @@ pub(crate) enum StmtKind {
     /// Reports the probe of this number if the condition holds, and changes nothing. A condition
     /// whose evaluation would be a fault is false. It has no syntax, and serves coverage.
     Probe(usize, Expr),
+    /// Only in a general model. The rounds do not depend on each other: each array that is written is
+    /// used only with the index in the dimension that is listed for it.
+    For(Box<Rounds>, Vec<(VarId, usize)>, Vec<Stmt>),
 }
 
 impl StmtKind {
@@ -267,6 +287,7 @@ impl StmtKind {
             Self::Emit(_, args) => args.iter().collect(),
             Self::Let(_, expr) | Self::If(expr, ..) | Self::Assert(expr) => vec![expr],
             Self::Start(_, expr) | Self::Probe(_, expr) => vec![expr],
+            Self::For(rounds, ..) => vec![&rounds.low, &rounds.high],
             Self::Stop(_) => Vec::new(),
         }
     }
@@ -277,6 +298,7 @@ impl StmtKind {
             Self::Emit(_, args) => args.iter_mut().collect(),
             Self::Let(_, expr) | Self::If(expr, ..) | Self::Assert(expr) => vec![expr],
             Self::Start(_, expr) | Self::Probe(_, expr) => vec![expr],
+            Self::For(rounds, ..) => vec![&mut rounds.low, &mut rounds.high],
             Self::Stop(_) => Vec::new(),
         }
     }
@@ -292,8 +314,14 @@ impl Stmt {
         let mut all = Vec::new();
         for statement in statements {
             all.push(statement);
-            if let StmtKind::If(_, then, otherwise) = &statement.kind {
-                all.extend([then, otherwise].into_iter().flat_map(|body| Self::flattened(body)));
+            match &statement.kind {
+                StmtKind::If(_, then, otherwise) => {
+                    all.extend(
+                        [then, otherwise].into_iter().flat_map(|body| Self::flattened(body)),
+                    );
+                }
+                StmtKind::For(.., body) => all.extend(Self::flattened(body)),
+                _ => {}
             }
         }
         all

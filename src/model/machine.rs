@@ -1,6 +1,6 @@
 //! Machines: the one representation behind every file format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use distinguo_solvers::Number;
 
@@ -37,6 +37,19 @@ pub(crate) struct Machine {
     pub origin: Option<Origin>,
     /// What it means that an assertion fails. In an imported model nobody wrote one.
     pub failed_assertion: &'static str,
+    pub sizes: Sizes,
+}
+
+/// What depends on params that have no value yet. A range that does is an `int` in the machine,
+/// with assertions and an invariant that keep it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sizes {
+    /// Those params. If there are any, the machine can be encoded, but not run or written.
+    pub params: BTreeSet<String>,
+    /// The lengths of each array that has one of any size. Its shape has 1 in that place.
+    pub lengths: BTreeMap<VarId, Vec<Expr>>,
+    /// That an input's cells, as the first locals, are within their ranges.
+    pub inputs: BTreeMap<InputId, Expr>,
 }
 
 #[derive(Clone, Debug)]

@@ -12,7 +12,7 @@ pub(crate) mod program;
 mod settings;
 mod types;
 
-pub(crate) use code::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
+pub(crate) use code::{BinaryOp, Expr, ExprKind, Rounds, Stmt, StmtKind};
 pub(crate) use ids::{
     ComponentId, InputId, LocalId, OutputId, ParamId, StateId, TimerId, TransitionId, VarId,
 };
@@ -22,6 +22,9 @@ pub(crate) use machine::{
 pub(crate) use patch::Patch;
 pub use settings::Settings;
 pub(crate) use types::{Enum, Field, Signature, Type};
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use distinguo_solvers::Number;
 use interface::{Interface, Signal};
@@ -38,13 +41,23 @@ pub struct Model {
     /// Never empty. Each feeds its outputs to the next.
     pub(crate) components: IdVec<ComponentId, Machine>,
     /// From the `interface` item of the same name.
-    pub(crate) interface: Option<std::sync::Arc<Interface>>,
+    pub(crate) interface: Option<Arc<Interface>>,
+    /// For a model in the language, its name in its file, and the settings that it was read with.
+    pub(crate) reading: Option<(String, Settings)>,
+    /// Where params size arrays or ranges, this model is one instance of a general one.
+    pub(crate) general: Option<Arc<Model>>,
 }
 
 impl From<Machine> for Model {
     fn from(machine: Machine) -> Self {
         let name = machine.name.clone();
-        Self { name, components: [machine].into_iter().collect(), interface: None }
+        Self {
+            name,
+            components: [machine].into_iter().collect(),
+            interface: None,
+            reading: None,
+            general: None,
+        }
     }
 }
 
@@ -99,6 +112,28 @@ impl Model {
     /// The params of all components. Those that share a name are one value.
     pub(crate) fn params(&self) -> impl Iterator<Item = &Param> {
         self.components.iter().flat_map(|machine| machine.params.iter())
+    }
+
+    /// The params that give sizes and have no value. Only a general model has any.
+    pub(crate) fn open_sizes(&self) -> BTreeSet<&str> {
+        self.components
+            .iter()
+            .flat_map(|machine| &machine.sizes.params)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// The model for all sizes.
+    pub(crate) fn in_general(&self) -> &Self {
+        self.general.as_deref().unwrap_or(self)
+    }
+
+    /// Whether these params would give the model another size.
+    pub(crate) fn is_resized_by(&self, params: &Params) -> bool {
+        let sizes = self.in_general().open_sizes();
+        self.params().filter(|param| sizes.contains(&*param.name)).any(|param| {
+            params.get(&param.name).is_some_and(|value| param.ty.number(value) != param.fixed)
+        })
     }
 
     /// The signals of the model's `interface` item, or else those that its declarations imply.

@@ -53,6 +53,11 @@ impl Type {
         }
     }
 
+    /// The number of the type that is nearest to 0.
+    pub fn blank(&self) -> Number {
+        self.bounds().map_or(Number::ZERO, |(low, high)| Number::ZERO.clamp(low, high))
+    }
+
     pub fn contains(&self, number: &Number) -> bool {
         match self {
             Self::Real => true,

@@ -157,7 +157,9 @@ impl<'m> Site<'m> {
     }
 
     fn updates(&mut self) {
-        for (at, Stmt { kind, span }) in self.statements() {
+        // Nobody wrote the statements without a place, which clear local variables.
+        for (at, Stmt { kind, span }) in self.statements().filter(|it| it.1.span != Span::default())
+        {
             let StmtKind::Assign(variable, indices, _) = kind else { continue };
             let field = &self.machine.variables[*variable].field;
             let description = format!("does not update `{}`", field.name);

@@ -2,15 +2,24 @@
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
+use std::time::{Duration, Instant};
 
-use distinguo_solvers::StopReason;
-use distinguo_solvers::reach::{self, Method, Outcome, Search, Side, Solution, TargetId, Witness};
+use distinguo_solvers::reach::{self, Method, Outcome, Search, Solution, TargetId, Witness};
+use distinguo_solvers::{Budget, StopReason};
 
-use super::options::{Effort, Engine, Evidence};
+use super::obstacle::Obstacle;
+use super::options::{Effort, Evidence};
 use super::runs::Query;
 use super::trace::Trace;
 use crate::encode::Run;
 use crate::error::Result;
+
+/// The search for a shorter run goes on for this many rounds more than the first run took, and its
+/// provers then get this many times as long as that did.
+const SHORTENING_ROUNDS: u32 = 2;
+const SHORTENING_GRACE: u32 = 2;
+const FEWEST_SHORTENING_ROUNDS: u32 = 9;
+const LEAST_SHORTENING_GRACE: Duration = Duration::from_millis(400);
 
 /// What is known of one target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,39 +42,33 @@ pub(crate) struct Answers<T> {
     pub(super) query: Query<T>,
     solution: Solution,
     stopped: Option<StopReason>,
+    took: Duration,
 }
 
 impl<T: Clone + Eq + Hash> Query<T> {
     /// Decides every target, as far as the effort allows.
     pub fn solve(self, effort: &Effort) -> Answers<T> {
-        self.answer(search(effort))
+        self.answer(effort.search())
     }
 
     /// Ends soon after one `required` target is reached, and decides the others if that is cheap.
     pub fn solve_any(self, effort: &Effort, required: impl Fn(&T) -> bool) -> Answers<T> {
-        let mut search = search(effort);
+        let mut search = effort.search();
         let optional = (0..self.targets.len()).filter(|at| !required(&self.targets[*at]));
         (search.any, search.optional) = (true, optional.map(TargetId).collect());
         self.answer(search)
     }
 
     fn answer(self, search: Search) -> Answers<T> {
+        let began = Instant::now();
         let solution = reach::solve(&self.encoding.system, &search);
-        Answers { query: self, stopped: search.budget.stop_reason(), solution }
+        Answers {
+            query: self,
+            stopped: search.budget.stop_reason(),
+            solution,
+            took: began.elapsed(),
+        }
     }
-}
-
-fn search(effort: &Effort) -> Search {
-    let mut search = Search::new(&effort.budget);
-    (search.seed, search.rounds, search.certificate) =
-        (effort.seed, effort.rounds, effort.certificate);
-    search.grace = effort.grace.unwrap_or(search.grace);
-    search.side = match effort.engine {
-        Engine::Auto => Side::Both,
-        Engine::Symbolic => Side::Symbolic,
-        Engine::Explicit => Side::Explicit,
-    };
-    search
 }
 
 impl<T: Clone + Eq + Hash> Answers<T> {
@@ -102,15 +105,17 @@ impl<T: Clone + Eq + Hash> Answers<T> {
         self.witness(target).map(|witness| self.replay(witness)).transpose()
     }
 
-    /// A run with the fewest inputs to any of the wanted targets, as far as the effort allows. It
+    /// A run with the fewest inputs to any of the wanted targets, as far as an effort in proportion to the first search allows. It
     /// starts from the run to the target that was reached first.
     pub fn shortest(&self, effort: &Effort, wanted: impl Fn(&T) -> bool) -> Result<Option<Trace>> {
         let Query { encoding, targets, .. } = &self.query;
         let ids: Vec<_> =
             (0..targets.len()).filter(|at| wanted(&targets[*at])).map(TargetId).collect();
         let first = self.first_reached().and_then(|first| self.witness(first));
-        let shortest =
-            first.map(|first| reach::shorten(&encoding.system, &ids, first, &search(effort)));
+        let mut search = effort.search();
+        search.rounds = (self.solution.rounds + SHORTENING_ROUNDS).max(FEWEST_SHORTENING_ROUNDS);
+        search.grace = (SHORTENING_GRACE * self.took).max(LEAST_SHORTENING_GRACE);
+        let shortest = first.map(|first| reach::shorten(&encoding.system, &ids, first, &search));
         shortest.map(|witness| self.replay(&witness)).transpose()
     }
 
@@ -128,6 +133,27 @@ impl<T: Clone + Eq + Hash> Answers<T> {
             methods: methods.iter().flatten().map(Method::to_string).collect(),
             depth: self.solution.depth,
             ..Evidence::default()
+        }
+    }
+
+    /// Why the wanted targets that are open have no proof. `violation` describes one.
+    pub fn obstacle(
+        &self,
+        budget: &Budget,
+        wanted: impl Fn(&T) -> bool,
+        violation: impl Fn(&T) -> String,
+    ) -> Obstacle {
+        let Query { encoding, targets, .. } = &self.query;
+        let open =
+            self.all().enumerate().filter(|(_, (it, answer))| wanted(it) && answer.is_open());
+        let open: Vec<TargetId> = open.map(|it| TargetId(it.0)).collect();
+        let found = self.solution.obstacle(&encoding.system, &open, budget);
+        let obstacle = Obstacle::new(found, (encoding, &self.query.question()), |id| {
+            violation(&targets[id.0])
+        });
+        Obstacle {
+            timed_out: self.solution.unfinished.iter().map(|it| (*it).into()).collect(),
+            ..obstacle
         }
     }
 

@@ -7,17 +7,21 @@
 mod answers;
 mod lasso;
 mod narrowing;
+mod obstacle;
 mod options;
 mod params;
 mod runs;
+mod sizes;
 mod trace;
 
 pub(crate) use answers::{Answer, Answers};
 pub(crate) use narrowing::{Narrowing, narrowing};
+pub use obstacle::{Obstacle, UnprovedStep};
 pub(crate) use options::{Effort, why_undecided};
 pub use options::{Engine, Evidence, Options, Verdict};
-pub(crate) use params::{are_allowed, pick_params};
+pub(crate) use params::{are_allowed, pick_params, small_params};
 pub(crate) use runs::{Ghost, Query, SymbolicStep};
+pub(crate) use sizes::{sizes_from, smallest_sizes};
 pub use trace::{Cause, Counterexample};
 pub(crate) use trace::{Ending, Trace};
 

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
+use distinguo_solvers::reach::{Search, Side};
 use distinguo_solvers::{Budget, StopReason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::obstacle::Obstacle;
 
 /// The time that an analysis gets unless it is given another.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -63,6 +66,11 @@ pub struct Options {
     pub certificate: bool,
     /// Whether `check` also looks for what deserves a warning; it does by default.
     pub warnings: bool,
+    /// Whether `unknown` from `check`, `equiv` and `conforms` comes with an [`Obstacle`], which may
+    /// take a tenth of the time; it does by default.
+    pub explain: bool,
+    /// Conditions about both models that `equiv` and `conforms` try to prove, and then use.
+    pub lemmas: Vec<String>,
     /// Cancelling a clone of this from another thread ends the analysis as a time-out would.
     pub interrupt: Budget,
 }
@@ -75,6 +83,8 @@ impl Default for Options {
             seed: 0,
             certificate: false,
             warnings: true,
+            explain: true,
+            lemmas: Vec::new(),
             interrupt: Budget::unlimited(),
         }
     }
@@ -113,6 +123,21 @@ pub(crate) struct Effort {
     pub certificate: bool,
 }
 
+impl Effort {
+    pub fn search(&self) -> Search {
+        let mut search = Search::new(&self.budget);
+        (search.seed, search.rounds, search.certificate) =
+            (self.seed, self.rounds, self.certificate);
+        search.grace = self.grace.unwrap_or(search.grace);
+        search.side = match self.engine {
+            Engine::Auto => Side::Both,
+            Engine::Symbolic => Side::Symbolic,
+            Engine::Explicit => Side::Explicit,
+        };
+        search
+    }
+}
+
 /// What stands behind `holds` or `unknown`.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[serde(into = "WireEvidence")]
@@ -129,6 +154,8 @@ pub struct Evidence {
     pub certificate: Option<String>,
     /// For `unknown`: the budget that ran out, if one did.
     pub stopped: Option<StopReason>,
+    /// For `unknown`: what stood in the way.
+    pub obstacle: Option<Obstacle>,
     pub(crate) verdict: Option<Verdict>,
     pub(crate) engine: Engine,
 }
@@ -150,14 +177,18 @@ struct WireEvidence {
     /// With `unknown`: no run of up to this many steps shows a violation.
     #[serde(skip_serializing_if = "Option::is_none")]
     depth: Option<usize>,
+    /// With `unknown`: what stood in the way of a proof.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    obstacle: Option<Obstacle>,
 }
 
 impl From<Evidence> for WireEvidence {
-    fn from(Evidence { methods, depth, verdict, .. }: Evidence) -> Self {
+    fn from(Evidence { methods, depth, obstacle, verdict, .. }: Evidence) -> Self {
         let is = |wanted| verdict == Some(wanted);
         Self {
             methods: is(Verdict::Holds).then_some(methods),
             depth: is(Verdict::Unknown).then_some(depth),
+            obstacle,
         }
     }
 }

@@ -18,6 +18,11 @@ pub(crate) fn pick_params(model: &Model, options: &Options) -> Result<Params> {
     })
 }
 
+/// The same for all the question's models together, if that can be done in time.
+pub(crate) fn small_params(question: &Question, budget: &Budget) -> Option<Params> {
+    allowed_params(question, true, budget).ok().flatten()
+}
+
 /// Whether some values of the params are known to be allowed, without which a proof says nothing.
 pub(crate) fn are_allowed(question: &Question, budget: &Budget) -> Result<bool> {
     Ok(allowed_params(question, false, budget)?.is_some())
@@ -51,7 +56,7 @@ pub(super) fn allowed_params(
 }
 
 /// Points at the clauses that a setting breaks, or else at all params that are free.
-fn nothing_allowed(question: &Question) -> Error {
+pub(super) fn nothing_allowed(question: &Question) -> Error {
     let machines = || question.models().flat_map(|model| model.components.iter());
     for machine in machines() {
         let mut set = machine.clone();

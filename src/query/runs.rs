@@ -3,11 +3,12 @@
 use std::hash::Hash;
 use std::rc::Rc;
 
-use distinguo_solvers::reach::{self, Action, Role, TargetId, Variable};
+use distinguo_solvers::reach::{self, Action, Family, Outcome, Role, TargetId, Variable};
 use distinguo_solvers::{Budget, Number, Sort, Substitution, Term};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use super::options::{Effort, Evidence};
 use crate::encode::{ActionKind, Encoding, Event, Question, Relation};
 use crate::explore::{Mark, tolerance};
 use crate::ids::Id;
@@ -159,6 +160,21 @@ impl<T: Clone + Eq + Hash> Query<T> {
         Ghost { at, term }
     }
 
+    /// The question's lemmas, which the provers then try as invariants.
+    pub fn suggest_lemmas(&mut self) -> Vec<Term> {
+        self.encoding.system.hints.extend(self.encoding.lemmas.clone());
+        self.encoding.lemmas.clone()
+    }
+
+    /// For general models: the evidence that no target can be reached at any size, if it is found.
+    pub fn prove_for_all_sizes(self, effort: &Effort) -> Option<Evidence> {
+        let Encoding { system, lengths, .. } = self.encoding;
+        let solution = Family { system, lengths }.prove(&effort.search())?;
+        let Outcome::Unreachable(method) = solution.outcomes[0] else { return None };
+        let certificate = solution.certificate.map(|script| script.to_string());
+        Some(Evidence { methods: vec![method.to_string()], certificate, ..Evidence::default() })
+    }
+
     /// Lets the provers look for one invariant for each value of a param.
     pub fn split_by(&mut self, param: &str) {
         if let Some(at) = self.encoding.param(param) {
@@ -184,7 +200,7 @@ impl<T: Clone + Eq + Hash> Query<T> {
     pub(super) fn question(&self) -> Question<'_> {
         let Subjects { first, second, from } = &*self.subjects;
         let second = second.as_ref().map(|(model, relation)| (model, *relation));
-        Question { first, second, from, probes: &[] }
+        Question { second, from, ..Question::about(first) }
     }
 }
 
@@ -274,7 +290,7 @@ impl<'s, T: Clone + Eq + Hash, U: Eq + Hash> SymbolicStep<'s, T, U> {
     }
 
     /// That a condition on the models' configuration holds after the step.
-    fn after(&self, condition: &Term) -> Term {
+    pub fn after(&self, condition: &Term) -> Term {
         let variables = &self.query.encoding.system.variables;
         let updated = |(at, value): &(usize, Term)| (variables[*at].term.clone(), value.clone());
         self.action.updates.iter().map(updated).collect::<Substitution>().apply(condition)

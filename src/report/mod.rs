@@ -3,6 +3,7 @@
 mod compatible;
 mod exhibit;
 mod folding;
+mod horn;
 mod junit;
 mod locate;
 mod page;

@@ -4,13 +4,15 @@ use distinguo_solvers::{StopReason, with_deep_stack};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Exhibit, Table, compatible, headline, page, painted, program, suites, verify};
+use super::{Exhibit, Table, compatible, headline, horn, page, painted, program, suites, verify};
 use crate::commands::{Document, EngineComparison, Usage};
 use crate::compatible::Compatibility;
 use crate::complete::{CompleteSuite, Confirmation};
 use crate::cover::{CoverSuite, InterfaceSuite};
 use crate::error::Result;
+use crate::formats::smtlib::HornClauses;
 use crate::formats::spec::Net;
+use crate::horn::Satisfiability;
 use crate::locate::{Diagnosis, Outlook, Plan};
 use crate::model::Model;
 use crate::model::program::Program;
@@ -35,6 +37,8 @@ pub enum Report<'r> {
     Program(&'r Program, &'r Conformance),
     /// From [`Net::check`].
     Net(&'r Net, &'r Safety),
+    /// From [`HornClauses::check`].
+    Horn(&'r HornClauses, &'r Satisfiability),
     /// From [`compatible`](crate::compatible).
     Compatible(&'r Model, &'r Compatibility),
     /// From [`compare_engines`](crate::compare_engines).
@@ -67,6 +71,7 @@ enum Answer<'r> {
     Comparison(&'r Comparison),
     Program(&'r Conformance),
     Net(&'r Safety),
+    Horn(&'r Satisfiability),
     Compatible(&'r Compatibility),
     Engines(&'r EngineComparison),
     Complete(&'r CompleteSuite),
@@ -123,6 +128,7 @@ impl<'r> Report<'r> {
             Self::Equiv(_, it) | Self::Conforms(_, it) => (it.verdict, Answer::Comparison(it)),
             Self::Program(_, it) => (it.verdict, Answer::Program(it)),
             Self::Net(_, it) => (it.verdict, Answer::Net(it)),
+            Self::Horn(_, it) => (it.verdict, Answer::Horn(it)),
             Self::Compatible(_, it) => (it.verdict, Answer::Compatible(it)),
             Self::Engines(it) => (it.verdict, Answer::Engines(it)),
             Self::Complete(_, it, _) => (Verdict::Holds, Answer::Complete(it)),
@@ -155,6 +161,7 @@ impl<'r> Report<'r> {
             }
             Self::Program(subject, answer) => program::conformance(subject, answer)?,
             Self::Net(net, answer) => program::safety(net, answer),
+            Self::Horn(_, answer) => horn::text(answer),
             Self::Compatible(model, answer) => compatible::text(model, answer)?,
             Self::Engines(answer) => engines(answer),
             Self::Complete(_, suite, unit) => return Ok(suites::complete(suite, unit, files)),
@@ -188,14 +195,17 @@ impl<'r> Report<'r> {
     fn exhibits(self) -> Result<Vec<Exhibit>> {
         Ok(match self {
             Self::Check(model, it) => {
-                verify::exhibits(std::slice::from_ref(model), it.counterexample.as_ref())
+                verify::exhibits(std::slice::from_ref(model), it.counterexample.as_ref())?
             }
             Self::Equiv(models, it) | Self::Conforms(models, it) => {
-                verify::exhibits(models, it.counterexample.as_ref())
+                verify::exhibits(models, it.counterexample.as_ref())?
             }
             Self::Program(subject, answer) => program::exhibits(subject, answer)?,
             Self::Net(net, answer) => {
                 Vec::from_iter(program::firings(net, answer).map(|it| it.titled("Firings")))
+            }
+            Self::Horn(_, answer) => {
+                Vec::from_iter(horn::derivation(answer).map(|it| it.titled("Derivation")))
             }
             Self::Compatible(model, answer) => compatible::exhibits(model, answer),
             Self::Complete(model, suite, _) => {

@@ -1,15 +1,19 @@
 //! The answers of `check`, `equiv` and `conforms`, for people.
 
+use distinguo_solvers::with_deep_stack;
+
 use super::style::for_params;
 use super::{Exhibit, Table, counted, first_few, headline, painted, trace_table};
 use crate::error::Result;
 use crate::model::Model;
-use crate::query::{Cause, Counterexample, Engine, Evidence, Verdict};
-use crate::step::{Step, describe_outputs, describe_params, listed};
-use crate::verify::{Check, Comparison, Warning};
+use crate::query::{Cause, Counterexample, Engine, Evidence, Obstacle, UnprovedStep, Verdict};
+use crate::step::{Params, Step, describe_outputs, describe_params, listed};
+use crate::verify::{Check, Comparison, Lemma, Warning};
 
 /// Further warnings, and further properties that hold, are left to `--json`.
 const MOST_SHOWN: usize = 20;
+const MOST_FACTS: usize = 12;
+const MOST_VALUES: usize = 60;
 
 pub(super) fn check(model: &Model, answer: &Check) -> Result<String> {
     let claim = format!("{} is free of faults", model.name);
@@ -26,21 +30,31 @@ pub(super) fn comparison(models: [&Model; 2], claim: &str, answer: &Comparison) 
             text += &format!("note: only {} declares the {kind} {}\n", model.name, listed(names));
         }
     }
+    for Lemma { condition, verdict } in
+        answer.lemmas.iter().filter(|it| it.verdict != Verdict::Holds)
+    {
+        let fate = if *verdict == Verdict::Violated { "is false" } else { "is not proved" };
+        text += &format!("note: the lemma `{condition}` {fate}\n");
+    }
     Ok(text)
 }
 
-pub(super) fn exhibits(models: &[Model], counterexample: Option<&Counterexample>) -> Vec<Exhibit> {
-    match counterexample.filter(|it| !matches!(it.cause, Cause::Params { .. })).cloned() {
-        Some(Counterexample { params, steps, .. }) => {
+pub(super) fn exhibits(
+    models: &[Model],
+    counterexample: Option<&Counterexample>,
+) -> Result<Vec<Exhibit>> {
+    Ok(match counterexample.filter(|it| !matches!(it.cause, Cause::Params { .. })) {
+        Some(found) => {
+            let Counterexample { params, steps, .. } = found.clone();
             vec![Exhibit::Trace {
                 title: "Counterexample".into(),
-                models: models.into(),
+                models: instances(models.iter(), found)?,
                 params,
                 steps,
             }]
         }
         None => models.iter().cloned().map(Exhibit::Model).collect(),
-    }
+    })
 }
 
 /// The verdict with what stands behind it.
@@ -51,10 +65,15 @@ fn conclude(
     (counterexample, evidence): (&Option<Counterexample>, &Evidence),
 ) -> Result<String> {
     if let Some(counterexample) = counterexample {
-        return show(models, counterexample);
+        return show(
+            &instances(models.iter().copied(), counterexample)?.iter().collect::<Vec<_>>(),
+            counterexample,
+        );
     } else if verdict == Verdict::Holds {
-        let free =
-            models.iter().flat_map(|model| model.params()).any(|param| param.fixed.is_none());
+        let free = models
+            .iter()
+            .flat_map(|model| model.in_general().params())
+            .any(|param| param.fixed.is_none());
         let scope = if free { ", for all allowed params" } else { "" };
         let methods = Some(evidence.methods.join(" and ")).filter(|it| !it.is_empty());
         let methods = methods.as_deref().unwrap_or("simplification");
@@ -62,13 +81,75 @@ fn conclude(
     }
     let mut text = headline(verdict, format!("it could not be decided whether {claim}"));
     text += &match evidence.depth {
+        0 if models.iter().any(|model| model.general.is_some()) => {
+            "  no violation was found\n".into()
+        }
         0 => "  no violation was found, and no length of run is ruled out\n".into(),
         depth => format!("  no run of up to {} shows a violation\n", counted(depth, "step")),
     };
     if evidence.engine == Engine::Explicit {
         text += "  --engine explicit proves nothing about time or unbounded data\n";
     }
+    let remedy = if models.len() == 1 { "an invariant" } else { "a --lemma" };
+    text.extend(evidence.obstacle.iter().map(|obstacle| describe_obstacle(obstacle, remedy)));
+    if models.iter().any(|model| model.general.is_some()) {
+        text += "  no proof for every size was found; --set tries one size\n";
+    }
     Ok(text)
+}
+
+/// The models at the size of a counterexample.
+fn instances<'m>(
+    models: impl Iterator<Item = &'m Model>,
+    found: &Counterexample,
+) -> Result<Vec<Model>> {
+    let is_run = !matches!(found.cause, Cause::Params { .. });
+    let sized = |model: &Model| match is_run && model.is_resized_by(&found.params) {
+        true => with_deep_stack(|| model.at_size(&found.params)),
+        false => Ok(model.clone()),
+    };
+    models.map(sized).collect()
+}
+
+fn describe_obstacle(
+    Obstacle { facts, step, timed_out, proved_with }: &Obstacle,
+    remedy: &str,
+) -> String {
+    let mut text = String::new();
+    if !timed_out.is_empty() {
+        text += &format!("  a query timed out in: {}\n", listed(timed_out));
+    } else if step.is_some() {
+        text += "  no query timed out; the provers gave up\n";
+    }
+    let flags = |all: &Params| {
+        Vec::from_iter(all.iter().map(|(name, value)| format!("--set {name}={value}"))).join(" ")
+    };
+    match &proved_with[..] {
+        [] => {}
+        [only] => text += &format!("  it is proved with {}\n", flags(only)),
+        several => {
+            let sizes = several.iter().map(|size| listed(size.values()).replace(", ", "/"));
+            let names = listed(several[0].keys()).replace(", ", "/");
+            text += &format!("  it is proved with --set for {names} = {}\n", listed(sizes));
+        }
+    }
+    if !facts.is_empty() {
+        text += "\nProved of each run, up to its first violation:\n";
+        text.extend(facts.iter().take(MOST_FACTS).map(|fact| format!("  {fact}\n")));
+        text.extend(
+            (facts.len() > MOST_FACTS).then(|| "  ... and more, which --json lists\n".to_owned()),
+        );
+    }
+    if let Some(UnprovedStep { from, stimulus, violation }) = step {
+        let values = from.iter().take(MOST_VALUES).map(|(name, value)| format!("{name} = {value}"));
+        let values = values.chain((from.len() > MOST_VALUES).then(|| "...".into()));
+        text += &format!(
+            "\nInduction fails here:\n  from  {}\n  step  {stimulus}, which {violation}\n",
+            listed(values)
+        );
+        text += &format!("  If no run gets there, {remedy} can say why.\n");
+    }
+    text
 }
 
 fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {

@@ -218,7 +218,9 @@ impl Runner<'_> {
         let beside = |file: &String| self.suite.path.with_file_name("").join(file);
         let nearby: Vec<_> =
             header.sources.iter().map(|f| beside(f).display().to_string()).collect();
-        let load = |files| with_deep_stack(|| formats::load_together(files, &settings));
+        let load = |files| {
+            with_deep_stack(|| formats::load_together(files, &settings)?.sized(&header.params))
+        };
         load(&header.sources).or_else(|cause| load(&nearby).map_err(|_| cause))
     }
 

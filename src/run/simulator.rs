@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, Write};
 
+use distinguo_solvers::with_deep_stack;
 use serde_json::json;
 
 use super::protocol::{Answer, Request, read_line};
@@ -33,23 +34,54 @@ impl<'m> Simulator<'m> {
 
     /// The values of the params in words, if some had to be picked.
     pub fn picked(&self) -> Option<String> {
-        let is_free = self.interpreter.model.params().any(|param| param.fixed.is_none());
+        let is_free =
+            self.interpreter.model.in_general().params().any(|param| param.fixed.is_none());
         is_free.then(|| describe_params(&self.defaults))
     }
 
     /// Answers each request until the input ends.
     pub fn serve(mut self, mut requests: impl BufRead, mut answers: impl Write) -> io::Result<()> {
-        while let Some(line) = read_line(&mut requests)? {
+        let (model, mut resized) =
+            (self.interpreter.model, self.serve_one_size(None, &mut requests, &mut answers)?);
+        while let Some(params) = resized {
+            let instance = with_deep_stack(|| model.at_size(&params));
+            let simulator = |it| Simulator::new(it, &Options::default());
+            resized = match instance.as_ref().map(simulator) {
+                Ok(Ok(mut simulator)) => {
+                    simulator.serve_one_size(Some(params), &mut requests, &mut answers)?
+                }
+                Ok(Err(ref error)) | Err(&ref error) => {
+                    reply(&mut answers, Err(error))?;
+                    self.serve_one_size(None, &mut requests, &mut answers)?
+                }
+            };
+        }
+        Ok(())
+    }
+
+    /// Answers a reset with these params, and then requests. It gives those of a reset that asks for
+    /// another size.
+    fn serve_one_size(
+        &mut self,
+        first: Option<Params>,
+        requests: &mut impl BufRead,
+        answers: &mut impl Write,
+    ) -> io::Result<Option<Params>> {
+        first.map(|params| reply(answers, self.reset(params).as_ref())).transpose()?;
+        while let Some(line) = read_line(requests)? {
             let answer = match Request::parse(&line) {
+                Ok(Request::Reset { params, .. })
+                    if self.interpreter.model.is_resized_by(&params) =>
+                {
+                    return Ok(Some(params));
+                }
                 Ok(Request::Reset { params, .. }) => self.reset(params),
                 Ok(Request::Step(stimulus)) => self.step(&stimulus),
                 Err(cause) => Err(Error::Usage(format!("this is not a request: {cause}"))),
             };
-            let answer = answer.map_or_else(|e| json!({ "error": e.to_string() }), |a| json!(a));
-            answers.write_all(format!("{answer}\n").as_bytes())?;
-            answers.flush()?;
+            reply(answers, answer.as_ref())?;
         }
-        Ok(())
+        Ok(None)
     }
 
     fn reset(&mut self, requested: Params) -> Result<Answer> {
@@ -92,4 +124,10 @@ impl<'m> Simulator<'m> {
         self.now = Err(answer.clone());
         if let Halt::Limit(_) = halt { Err(self.interpreter.error(halt)) } else { Ok(answer) }
     }
+}
+
+fn reply(answers: &mut impl Write, answer: Result<&Answer, &Error>) -> io::Result<()> {
+    let answer = answer.map_or_else(|e| json!({ "error": e.to_string() }), |a| json!(a));
+    answers.write_all(format!("{answer}\n").as_bytes())?;
+    answers.flush()
 }

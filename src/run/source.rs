@@ -80,9 +80,11 @@ impl SuiteFile {
         let settings = self.header.settings_under(given);
         let mut recorded = self.header.params.clone();
         recorded.retain(|name, _| settings.get(name).is_none());
-        with_deep_stack(
-            || Ok(formats::load_together(references, &settings)?.with_params(&recorded)),
-        )
+        with_deep_stack(|| {
+            Ok(formats::load_together(references, &settings)?
+                .sized(&recorded)?
+                .with_params(&recorded))
+        })
     }
 
     /// The real length of the model's time unit, if the file records one.

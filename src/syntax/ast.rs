@@ -116,6 +116,8 @@ pub(crate) enum StmtKind {
     /// With an operator, `+=` or `-=`.
     Assign(Expr, Option<BinaryOp>, Expr),
     Let(Name, Option<Type>, Expr),
+    /// A local variable.
+    Var(Name, Option<Type>, Expr),
     /// The last expression is the period after `every`.
     Emit(Name, Vec<Expr>, Option<Expr>),
     If(Expr, Vec<Stmt>, Vec<Stmt>),

@@ -109,7 +109,7 @@ impl<'s> Cursor<'s> {
             ("#", _) | ("/", "*") => error.help("comments start with `//`"),
             ("&", _) => error.help("write `&&`"),
             ("|", _) => error.help("write `||`"),
-            ("=", ">") => error.help("write `->`"),
+            ("=>", _) => error.help("write `->`"),
             _ => error,
         }
     }

@@ -9,14 +9,16 @@ pub(crate) mod lexer;
 mod parser;
 mod program;
 
+use distinguo_solvers::Number;
+
 use cursor::{Cursor, Name};
 use item::Item;
 
 use crate::error::{Error, Result, closest};
 use crate::model::program::Program;
-use crate::model::{Model, Settings};
+use crate::model::{Machine, Model, Settings};
 use crate::source::Source;
-use crate::step::listed;
+use crate::step::{Params, Value, listed};
 
 /// A file whose syntax is right. Its names and types are not checked yet.
 pub(crate) struct File {
@@ -38,21 +40,88 @@ pub(crate) fn parse(source: &Source) -> Result<File> {
     Ok(File { source: source.clone(), items })
 }
 
+impl Model {
+    /// The file of a model in the language, its name there, and its settings.
+    fn reread(&self) -> Option<Result<(File, &str, &Settings)>> {
+        let (name, settings) = self.reading.as_ref()?;
+        Some(parse(&self.first().source).map(|file| (file, name.as_str(), settings)))
+    }
+
+    /// The model as it would be read with more settings. Sizes that these leave open stay open.
+    pub(crate) fn with_settings(&self, more: &Params) -> Result<Self> {
+        let Some((file, name, settings)) = self.reread().transpose()? else {
+            return Ok(self.with_params(more));
+        };
+        let settings =
+            more.iter().fold(settings.clone(), |all, (name, value)| all.set(name, value));
+        Ok(Self { name: self.name.clone(), ..file.check_model(name, &settings)? })
+    }
+
+    /// The instance with the sizes among these params. Other sizes stay as they are in this one.
+    pub(crate) fn at_size(&self, params: &Params) -> Result<Self> {
+        let (general, open) = (self.in_general(), self.in_general().open_sizes());
+        let own =
+            self.params().filter_map(|it| Some((it.name.clone(), it.ty.value(it.fixed.as_ref()?))));
+        let sizes: Params =
+            own.chain(params.clone()).filter(|(name, _)| open.contains(&**name)).collect();
+        if sizes.is_empty() {
+            return Ok(self.clone());
+        }
+        let (instance, name) = (general.with_settings(&sizes)?, self.name.clone());
+        match instance.open_sizes().first() {
+            None => Ok(Self { name, general: Some(general.clone().into()), ..instance }),
+            Some(open) => Err(Error::Usage(format!(
+                "the param `{open}` gives a size, so it needs a whole number"
+            ))),
+        }
+    }
+
+    /// Its constants that are written as whole numbers or have a setting, with their values.
+    pub(crate) fn integer_constants(&self) -> Vec<(String, Number)> {
+        let Some(Ok((file, _, settings))) = self.reread() else { return Vec::new() };
+        let value = |(name, written): (&str, &ast::Expr)| match (settings.get(name), &written.kind)
+        {
+            (Some(Value::Number(value)), _) => Some((name.to_owned(), value)),
+            (None, ast::ExprKind::Integer(value)) => Some((name.to_owned(), value.clone())),
+            _ => None,
+        };
+        file.constants().filter_map(value).collect()
+    }
+}
+
+/// A condition about two models, as the invariant of a machine that has the variables of both.
+pub(crate) fn lemma(text: &str, models: [&Model; 2]) -> Result<Machine> {
+    let source = Source::new("--lemma", text);
+    let cursor = &mut Cursor::new(&source);
+    let condition = parser::expr(cursor)?;
+    if !cursor.at_end() {
+        return Err(cursor.unexpected("the end of the lemma").into());
+    }
+    let files: Vec<_> = models.iter().filter_map(|model| model.reread()).collect::<Result<_>>()?;
+    let files: Vec<_> =
+        files.iter().map(|(file, _, settings)| (&file.source, &*file.items, *settings)).collect();
+    checker::lemma(&source, &condition, models, &files)
+}
+
 impl File {
     /// The constants of the file and of its machines.
     pub fn constant_names(&self) -> impl Iterator<Item = &str> {
-        let names = self.items.iter().flat_map(|item| match item {
-            Item::Const(name, _) => vec![name],
+        self.constants().map(|constant| constant.0)
+    }
+
+    fn constants(&self) -> impl Iterator<Item = (&str, &ast::Expr)> {
+        let constants = self.items.iter().flat_map(|item| match item {
+            Item::Const(name, value) => vec![(name, value)],
             Item::Machine(_, members) => members
                 .iter()
                 .filter_map(|member| match member {
-                    ast::Member::Const(name, _) => Some(name),
+                    ast::Member::Const(name, value) => Some((name, value)),
                     _ => None,
                 })
                 .collect(),
             _ => Vec::new(),
         });
-        names.map(|name| name.text.as_str())
+        constants.map(|(name, value)| (name.text.as_str(), value))
     }
 
     /// The item of this name, or else the last machine, system or program.

@@ -8,14 +8,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plain::{self, Plain};
-use super::warnings::{self, Concern, MOST_LISTED, Warning};
+use super::warnings::{self, Concern, MOST_LISTED, Warning, WarningKind};
+use super::{settings, sizes};
 use crate::error::{Error, Result};
 use crate::formats::graphwalker::Origin;
 use crate::interpreter::{Fault, FaultKind};
 use crate::model::{ComponentId, Invariant, Model};
 use crate::query::{
-    Answer, Answers, Counterexample, Effort, Event, Evidence, Options, Query, Question, Run, Side,
-    Trace, Verdict, are_allowed,
+    Answer, Answers, Counterexample, Effort, Engine, Event, Evidence, Options, Query, Question,
+    Run, Side, Trace, Verdict, are_allowed,
 };
 use crate::source::Span;
 
@@ -101,6 +102,35 @@ fn claim(kind: FaultKind, component: ComponentId, span: Span) -> Claim {
 /// # Ok::<(), distinguo::Error>(())
 /// ```
 pub fn check(model: &Model, options: &Options) -> Result<Check> {
+    match &model.general {
+        Some(general) => with_deep_stack(|| {
+            sizes::decide(&Question::about(general), true, options, |it, options| {
+                check_one_size(&it[0], options)
+            })
+        }),
+        None => check_one_size(model, options),
+    }
+}
+
+impl sizes::Instance for Check {
+    fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    fn in_general(mut self, verdict: Verdict, evidence: Evidence) -> Self {
+        self.properties.iter_mut().for_each(|property| property.verdict = verdict);
+        // A transition that is dead at one size may fire at another.
+        self.warnings.retain(|warning| warning.kind != WarningKind::Dead);
+        Self { verdict, evidence, unlisted_warnings: 0, undecided_warnings: 0, ..self }
+    }
+
+    fn at_fault(mut self) -> Self {
+        self.properties.iter_mut().for_each(|it| it.verdict = it.verdict.max(Verdict::Unknown));
+        self
+    }
+}
+
+fn check_one_size(model: &Model, options: &Options) -> Result<Check> {
     let mut answer = Check {
         verdict: Verdict::Holds,
         properties: Vec::new(),
@@ -126,11 +156,10 @@ impl Check {
     fn decide(&mut self, model: &Model, options: &Options) -> Result<()> {
         let (began, budget) = (Instant::now(), options.budget());
         let is_allowed = are_allowed(&Question::about(model), &budget)?;
-        let kept = if invariants(model).next().is_some() {
-            options.timeout / KEPT_BACK
-        } else {
-            Duration::ZERO
-        };
+        let explaining = settings::time_to_explain(options, &budget);
+        let kept =
+            invariants(model).next().map_or(Duration::ZERO, |_| budget.remaining() / KEPT_BACK)
+                + explaining;
         let searching = budget.within(budget.remaining().saturating_sub(kept));
         let Some(mut answers) = search(model, options, &searching) else {
             self.verdict = Verdict::Unknown;
@@ -146,7 +175,12 @@ impl Check {
         self.undecided_warnings =
             answers.all().filter(|(it, answer)| !it.is_fault() && answer.is_open()).count();
         self.warn(model, concerns_that_apply(&mut answers)?)?;
-        let rest = budget.within(TIME_FOR_THE_REST + began.elapsed());
+        let rest = budget.remaining().saturating_sub(if self.counterexample.is_none() {
+            explaining
+        } else {
+            Duration::ZERO
+        });
+        let rest = budget.within(rest.min(TIME_FOR_THE_REST + began.elapsed()));
         let late = reconsider(model, &mut properties, broken, options, &rest)?;
         if let Some(run) = late.filter(|_| self.counterexample.is_none()) {
             let trace = Trace::new(&Question::about(model), Run { shortest: false, ..run })?;
@@ -161,6 +195,26 @@ impl Check {
             self.properties.iter().map(|property| property.verdict).fold(at_best, Ord::max);
         self.evidence =
             answers.evidence(Target::is_fault).behind(self.verdict, options, &searching);
+        if self.verdict == Verdict::Unknown && options.explain && options.engine != Engine::Explicit
+        {
+            let violation = |target: &Target| match target {
+                Target::Fault(claim) => format!("breaks {}", described(&property(model, *claim))),
+                Target::Warning(_) => String::new(),
+            };
+            let budget = budget.within(explaining);
+            let mut obstacle =
+                answers.obstacle(&budget.within(explaining / 2), Target::is_fault, violation);
+            let verdict = |models: &[Model], options: &Options| {
+                Ok(check_one_size(&models[0], options)?.verdict)
+            };
+            obstacle.proved_with.extend(settings::helpful(
+                &Question::about(model),
+                options,
+                &budget,
+                verdict,
+            ));
+            self.evidence.obstacle = Some(obstacle);
+        }
         Ok(())
     }
 
@@ -296,6 +350,10 @@ fn property(model: &Model, claim @ (kind, place): Claim) -> Property {
     };
     let line = place.map(|(component, span)| model.components[component].source.line(span));
     Property { kind, name: name.into(), line, verdict: Verdict::Holds }
+}
+
+fn described(Property { name, line, .. }: &Property) -> String {
+    line.map_or_else(|| format!("\"{name}\""), |line| format!("the {name} on line {line}"))
 }
 
 /// Marks the fault's property as violated, and says whether it is an invariant.

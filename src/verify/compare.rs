@@ -7,12 +7,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plain::{self, Plain};
+use super::{settings, sizes};
 use crate::error::Result;
 use crate::model::{Model, Signature};
 use crate::query::{
-    Answer, Counterexample, Effort, Event, Evidence, Narrowing, Options, Query, Question, Relation,
-    Trace, Verdict, are_allowed, narrowing,
+    Answer, Counterexample, Effort, Engine, Event, Evidence, Narrowing, Options, Query, Question,
+    Relation, Trace, Verdict, are_allowed, narrowing,
 };
+use crate::syntax;
 
 /// The answer of [`equiv`] or [`conforms`].
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -30,6 +32,19 @@ pub struct Comparison {
     pub own_inputs: [Vec<String>; 2],
     /// For the first model and the second, the outputs that it alone declares.
     pub own_outputs: [Vec<String>; 2],
+    /// What became of each of [`Options::lemmas`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lemmas: Vec<Lemma>,
+}
+
+/// A condition that was suggested as an invariant of two models.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Lemma {
+    /// As it was given.
+    pub condition: String,
+    /// Whether it holds for as long as the models answer alike.
+    pub verdict: Verdict,
 }
 
 /// Do the models allow the same params, and for all of them give the same outputs to every timed
@@ -77,13 +92,77 @@ fn compare(
     relation: Relation,
     options: &Options,
 ) -> Result<Comparison> {
-    let (question, budget) = (Question::comparing(first, second, relation), options.budget());
-    let answer = |verdict, counterexample, evidence: Evidence| Comparison {
-        verdict,
-        counterexample,
-        evidence: evidence.behind(verdict, options, &budget),
-        own_inputs: own_names(&first.first().inputs, &second.first().inputs),
-        own_outputs: own_names(&first.last().outputs, &second.last().outputs),
+    if first.general.is_none() && second.general.is_none() {
+        return compare_one_size(first, second, relation, options);
+    }
+    let options = &options.with_one_budget();
+    let [first, second] =
+        [first, second].map(|it| Model { name: it.name.clone(), ..it.in_general().clone() });
+    let is_whole =
+        match narrowing(&first, &second, relation, &options.interrupt.within(options.timeout / 4))?
+        {
+            Narrowing::Found(found) => {
+                let evidence =
+                    Evidence::default().behind(Verdict::Violated, options, &options.interrupt);
+                return Ok(Comparison::new(
+                    [&first, &second],
+                    Verdict::Violated,
+                    Some(*found),
+                    evidence,
+                ));
+            }
+            narrowing => matches!(narrowing, Narrowing::None),
+        };
+    sizes::decide(
+        &Question::comparing(&first, &second, relation),
+        is_whole,
+        options,
+        |models, options| compare_one_size(&models[0], &models[1], relation, options),
+    )
+}
+
+impl Comparison {
+    fn new(
+        [first, second]: [&Model; 2],
+        verdict: Verdict,
+        counterexample: Option<Counterexample>,
+        evidence: Evidence,
+    ) -> Self {
+        let own_inputs = own_names(&first.first().inputs, &second.first().inputs);
+        let own_outputs = own_names(&first.last().outputs, &second.last().outputs);
+        Self { verdict, counterexample, evidence, own_inputs, own_outputs, lemmas: Vec::new() }
+    }
+}
+
+impl sizes::Instance for Comparison {
+    fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    fn in_general(mut self, verdict: Verdict, evidence: Evidence) -> Self {
+        self.lemmas
+            .iter_mut()
+            .for_each(|lemma| lemma.verdict = lemma.verdict.max(Verdict::Unknown));
+        Self { verdict, evidence, ..self }
+    }
+}
+
+fn compare_one_size(
+    first: &Model,
+    second: &Model,
+    relation: Relation,
+    options: &Options,
+) -> Result<Comparison> {
+    let lemmas = options.lemmas.iter().map(|text| syntax::lemma(text, [first, second]));
+    let (lemmas, budget) = (lemmas.collect::<Result<Vec<_>>>()?, options.budget());
+    let question = Question { lemmas: &lemmas, ..Question::comparing(first, second, relation) };
+    let answer = |verdict, counterexample, evidence: Evidence| {
+        Comparison::new(
+            [first, second],
+            verdict,
+            counterexample,
+            evidence.behind(verdict, options, &budget),
+        )
     };
     let share = budget.within(budget.remaining() / 4);
     let is_whole = match narrowing(first, second, relation, &share)? {
@@ -94,15 +173,16 @@ fn compare(
         Narrowing::Undecided => false,
     };
     let (verdict, trace, evidence) = match (Plain::of(first, options), Plain::of(second, options)) {
-        (Some(first), Some(second)) => match plain::distinguish(&first, &second, relation, &budget)
-        {
-            Ok(Some(run)) => {
-                (Verdict::Violated, Some(Trace::new(&question, run)?), Evidence::default())
+        (Some(first), Some(second)) if lemmas.is_empty() => {
+            match plain::distinguish(&first, &second, relation, &budget) {
+                Ok(Some(run)) => {
+                    (Verdict::Violated, Some(Trace::new(&question, run)?), Evidence::default())
+                }
+                Ok(None) => (Verdict::Holds, None, plain::evidence()),
+                Err(depth) => (Verdict::Unknown, None, Evidence { depth, ..Evidence::default() }),
             }
-            Ok(None) => (Verdict::Holds, None, plain::evidence()),
-            Err(depth) => (Verdict::Unknown, None, Evidence { depth, ..Evidence::default() }),
-        },
-        _ => search(&question, is_whole, options, &budget)?,
+        }
+        _ => return search(&question, is_whole, options, &budget),
     };
     let counterexample = trace.map(Trace::confirm).transpose()?;
     Ok(answer(verdict, counterexample.map(|confirmed| confirmed.0), evidence))
@@ -114,26 +194,79 @@ pub(crate) fn violations(question: &Question, budget: &Budget) -> Option<Query<(
     Query::new(question, [], budget, watch)
 }
 
+/// The violation is the target `None`, and each lemma's failure is one that is decided if that is cheap.
 fn search(
     question: &Question,
     is_whole: bool,
     options: &Options,
     budget: &Budget,
-) -> Result<(Verdict, Option<Trace>, Evidence)> {
+) -> Result<Comparison> {
     // A proof about no params at all, or about too few, would be no proof of the claim.
     let is_allowed = are_allowed(question, budget)? && is_whole;
-    let Some(query) = violations(question, budget) else {
-        return Ok((Verdict::Unknown, None, Evidence::default()));
+    let explaining = settings::time_to_explain(options, budget);
+    let searching = budget.within(budget.remaining().saturating_sub(explaining));
+    let models: Vec<&Model> = question.models().collect();
+    let answer = |verdict, counterexample, evidence: Evidence| {
+        Comparison::new(
+            [models[0], models[1]],
+            verdict,
+            counterexample,
+            evidence.behind(verdict, options, &searching),
+        )
     };
-    let effort = Effort { certificate: options.certificate, ..options.effort(budget) };
-    let answers = query.solve(&effort);
-    let evidence = answers.evidence(|()| true);
-    Ok(match answers.of(&()) {
-        Answer::Reached => (Verdict::Violated, answers.shortest(&effort, |()| true)?, evidence),
-        Answer::Unreachable if is_allowed => (Verdict::Holds, None, evidence),
-        Answer::Unreachable => (Verdict::Unknown, None, Evidence::default()),
-        Answer::Open(_) => (Verdict::Unknown, None, evidence),
-    })
+    let Some(mut query) = violations(question, &searching) else {
+        return Ok(answer(Verdict::Unknown, None, Evidence::default()));
+    };
+    let lemmas = query.suggest_lemmas();
+    let query = query.retarget([None], |step| {
+        step.reach(None, step.reaches(&()));
+        for (at, lemma) in lemmas.iter().enumerate() {
+            step.reach(Some(at), step.completes().and(&step.after(lemma).not()));
+        }
+    });
+    let effort = Effort { certificate: options.certificate, ..options.effort(&searching) };
+    let answers = query.solve_any(&effort, Option::is_none);
+    let evidence = answers.evidence(Option::is_none);
+    let mut comparison = match answers.of(&None) {
+        Answer::Reached => {
+            let trace = answers.shortest(&options.effort(budget), Option::is_none)?;
+            answer(
+                Verdict::Violated,
+                trace.map(Trace::confirm).transpose()?.map(|it| it.0),
+                evidence,
+            )
+        }
+        Answer::Unreachable if is_allowed => answer(Verdict::Holds, None, evidence),
+        Answer::Unreachable => answer(Verdict::Unknown, None, Evidence::default()),
+        Answer::Open(_) => answer(Verdict::Unknown, None, evidence),
+    };
+    if let Some((_, relation)) = question.second.filter(|_| answers.of(&None).is_open())
+        && options.explain
+        && options.engine != Engine::Explicit
+    {
+        let (budget, violation) =
+            (budget.within(explaining), |_: &_| "makes them differ, or is a fault".into());
+        let mut obstacle =
+            answers.obstacle(&budget.within(explaining / 2), Option::is_none, violation);
+        obstacle.proved_with.extend(settings::helpful(
+            question,
+            options,
+            &budget,
+            |models, options| {
+                Ok(compare_one_size(&models[0], &models[1], relation, options)?.verdict)
+            },
+        ));
+        comparison.evidence.obstacle = Some(obstacle);
+    }
+    let lemma = |(at, condition): (usize, &String)| Lemma {
+        condition: condition.clone(),
+        verdict: match answers.of(&Some(at)) {
+            Answer::Reached => Verdict::Violated,
+            Answer::Unreachable => Verdict::Holds,
+            Answer::Open(_) => Verdict::Unknown,
+        },
+    };
+    Ok(Comparison { lemmas: options.lemmas.iter().enumerate().map(lemma).collect(), ..comparison })
 }
 
 fn own_names(first: &[Signature], second: &[Signature]) -> [Vec<String>; 2] {

@@ -3,11 +3,13 @@
 mod check;
 mod compare;
 mod plain;
+mod settings;
+mod sizes;
 #[cfg(test)]
 mod tests;
 mod warnings;
 
 pub use check::{Check, Property, check};
 pub(crate) use compare::violations;
-pub use compare::{Comparison, conforms, equiv};
+pub use compare::{Comparison, Lemma, conforms, equiv};
 pub use warnings::{Warning, WarningKind};

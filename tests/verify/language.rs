@@ -123,3 +123,27 @@ fn scrambled_models_never_panic() {
     }
     assert!(accepted >= 100);
 }
+
+#[test]
+fn implication_counts_local_variables_and_ranges_up_to_a_variable_mean_their_expansions() {
+    let machine = |body: &str| {
+        let text = format!(
+            "machine M {{ input put(k: 0..=3, x: 0..=2)  output is(n: int, ok: bool)  var a: [0..=2; 3] = 0
+               initial state S {{ on put(k, x) {{ {body} }} }} }}"
+        );
+        Model::parse(&text, None, &Settings::new()).unwrap()
+    };
+    let short = machine(
+        "for i in 0..k { a[i] = x }
+         var best: 0..=2 = 0
+         for i in 0..3 { var seen = a[i] > a[best]  if seen { best = i } }
+         emit is(10 * best + count i in 0..k { a[i] == 1 }, k < 3 => a[k] > 0 => x == 2)",
+    );
+    let long = machine(
+        "if k > 0 { a[0] = x }  if k > 1 { a[1] = x }  if k > 2 { a[2] = x }
+         let best = if a[2] > max(a[0], a[1]) { 2 } else if a[1] > a[0] { 1 } else { 0 }
+         emit is(10 * best + if x == 1 { k } else { 0 }, k == 3 || a[k] == 0 || x == 2)",
+    );
+    let answer = distinguo::equiv(&short, &long, &Default::default()).unwrap();
+    assert_eq!(answer.verdict, distinguo::Verdict::Holds, "{answer:?}");
+}

@@ -2,9 +2,12 @@
 
 mod cases;
 mod examples;
+mod horn;
 mod language;
 mod params;
+mod proofs;
 mod semantics;
+mod sizes;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -46,6 +46,8 @@ fn models() -> Vec<String> {
             }
         }
     }
+    // These have no one size to be written at.
+    models.retain(|model| !model.contains("leases.dgo"));
     models
 }
 

@@ -52,6 +52,7 @@ fn results(scratch: &Scratch) -> Vec<Value> {
         "check examples/programs/readers_race.dgo",
         "check examples/programs/readers_joined.dgo",
         "check TMP/net.spec",
+        "check examples/halves.smt2",
         "tests TIMED:OneTimeout --time-unit 1ms -o TMP/suite.jsonl",
         "confirm TIMED:OneTimeout TMP/suite.jsonl",
         "run TMP/suite.jsonl -- ME simulate TIMED:OneTimeout",

@@ -32,7 +32,7 @@ pub struct Instance {
     /// One model to check, or two to compare.
     pub models: Vec<String>,
     pub verdict: Verdict,
-    settings: Vec<String>,
+    pub settings: Vec<String>,
     /// Spin tries unbounded arguments from 0 to this, in place of the default of `convert`.
     pub range: Option<u64>,
 }

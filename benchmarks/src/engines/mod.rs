@@ -7,6 +7,7 @@ mod finite;
 mod generated;
 mod mealy;
 mod peers;
+mod public;
 mod scale;
 
 use std::time::Duration;
@@ -31,6 +32,10 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
+    /// Well-known protocols and data structures, beside Spin and Spacer
+    Textbook,
+    /// Tasks of CHC-COMP, beside Spacer
+    Horn,
     /// Families with data and time, beside Spin, Spacer and explicit unfolding
     Data,
     /// Finite models, beside Spin
@@ -78,6 +83,8 @@ pub fn run(args: &Args) -> Result<()> {
         disagreements: Vec::new(),
     };
     let figures = match args.part {
+        Part::Textbook => public::textbook(&mut bench)?,
+        Part::Horn => public::horn(&mut bench)?,
         Part::Data => data::run(&mut bench)?,
         Part::Finite => finite::run(&mut bench)?,
         Part::Mealy => mealy::run(&mut bench)?,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Bench;
 use super::families::{Instance, Verdict};
@@ -81,13 +81,39 @@ impl fmt::Display for Attempt {
 impl Bench {
     /// Lets a tool try an instance, and records an answer that is wrong.
     pub fn attempt(&mut self, tool: Tool, instance: &Instance, caps: Caps) -> Result<Attempt> {
-        let mut attempt = match tool {
+        let attempt = self.run(tool, instance, caps)?;
+        Ok(self.judged(tool, instance, attempt))
+    }
+
+    /// The same for two tools at once.
+    pub fn attempt_both(
+        &mut self,
+        tools: [Tool; 2],
+        instance: &Instance,
+        caps: Caps,
+    ) -> Result<[Attempt; 2]> {
+        let (first, second) = std::thread::scope(|scope| {
+            let second = scope.spawn(|| self.run(tools[1], instance, caps));
+            (
+                self.run(tools[0], instance, caps),
+                second.join().ok().context("a peer's thread failed"),
+            )
+        });
+        Ok([self.judged(tools[0], instance, first?), self.judged(tools[1], instance, second??)])
+    }
+
+    fn run(&self, tool: Tool, instance: &Instance, caps: Caps) -> Result<Attempt> {
+        Ok(match tool {
             Tool::Auto => ours("auto", instance, caps)?,
             Tool::Explicit => ours("explicit", instance, caps)?,
             Tool::Spin => self.spin(instance, caps)?,
             Tool::Spacer => self.spacer(instance, caps)?,
             Tool::Aalpy => aalpy("equiv", &instance.models, caps)?.0,
-        };
+        })
+    }
+
+    /// The attempt, without its answer if that is wrong.
+    pub fn judged(&mut self, tool: Tool, instance: &Instance, mut attempt: Attempt) -> Attempt {
         if let Some(verdict) = attempt.answer.ok().filter(|it| *it != instance.verdict) {
             attempt.answer = Err(if attempt.narrowed { "missed" } else { "**wrong**" });
             if !attempt.narrowed {
@@ -95,7 +121,7 @@ impl Bench {
             }
         }
         eprintln!("{}, {tool}: {attempt}", instance.name());
-        Ok(attempt)
+        attempt
     }
 
     /// Converts the instance to a file in the folder. `None` if the format cannot express it, and
@@ -119,13 +145,12 @@ impl Bench {
         if self.convert(instance, "model.smt2")?.is_none() {
             return Ok(Attempt::failed("refused"));
         }
-        let run = fastest(|| self.in_folder("z3", &["fp.engine=spacer", "model.smt2"], caps))?;
-        let verdict = match run.stdout.lines().next() {
-            Some("sat") => Some(Verdict::Holds),
-            Some("unsat") => Some(Verdict::Violated),
-            _ => None,
-        };
-        Ok(Attempt::of(&run, verdict, caps))
+        z3(
+            Command::new("z3")
+                .args(["fp.engine=spacer", "model.smt2"])
+                .current_dir(self.folder.path()),
+            caps,
+        )
     }
 
     /// Where there is a fault to find, Spin gets the better of its two search orders.
@@ -173,6 +198,16 @@ impl Bench {
         }
         Ok(Attempt { startup: Some(compile), ..attempt })
     }
+}
+
+pub fn z3(command: &mut Command, caps: Caps) -> Result<Attempt> {
+    let run = fastest(|| measure(command, caps))?;
+    let verdict = match run.stdout.lines().next() {
+        Some("sat") => Some(Verdict::Holds),
+        Some("unsat") => Some(Verdict::Violated),
+        _ => None,
+    };
+    Ok(Attempt::of(&run, verdict, caps))
 }
 
 fn spin_verdict(output: &str) -> Option<Verdict> {

@@ -50,12 +50,14 @@ pub fn run(bench: &mut Bench) -> Result<String> {
         bench.goal(&format!("{}: within 60 s", instance.name()), spent(&ours), ours.solved());
     }
     for instance in bench.chosen(vec![bench.controller(50_000, 1000)?]) {
-        attempt(
+        let ours = attempt(
             bench,
             Tool::Auto,
             &instance,
             Caps { megabytes: 4 * minute.megabytes, ..bench.caps_with(240.0) },
         )?;
+        let met = ours.solved() && ours.seconds < 30.0 && ours.megabytes < 1536.0;
+        bench.goal(&format!("{}: within 30 s and 1.5 GB", instance.name()), spent(&ours), met);
     }
     Ok(table(&["Instance", "Verdict", "Tool", "Cap (s)", "Seconds", "MB"], &rows))
 }

@@ -1,15 +1,15 @@
 //! Where the engines of one search post what they find.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use bitvec::bitvec;
 use bitvec::vec::BitVec;
 use rustc_hash::FxHashSet;
 
-use super::symbolic::Invariant;
+use super::symbolic::Proof;
 use super::{Method, Outcome, Search, Solution, System, TargetId, Witness};
-use crate::{Budget, Script};
+use crate::{Budget, Number, Script, Term};
 
 pub(super) struct Status {
     pub solution: Solution,
@@ -21,14 +21,16 @@ pub(super) struct Status {
     pub unfolding: bool,
     pub refuter_ended: bool,
     pub provers: usize,
-    /// The last invariant that a prover shared.
-    pub invariant: Option<Invariant>,
+    /// How many invariants the provers have shared. The solution has the last.
+    pub shared: usize,
 }
 
 pub(super) struct Findings {
     status: Mutex<Status>,
     changed: Condvar,
     pub required: BitVec,
+    /// States of random runs, which the provers share.
+    pub samples: OnceLock<Vec<Vec<Number>>>,
 }
 
 impl Findings {
@@ -38,7 +40,11 @@ impl Findings {
             first_reached: None,
             depth: 0,
             states: 0,
+            rounds: 0,
             certificate: search.certificate.then(Script::new),
+            model: search.model.then(|| Term::bool(true)),
+            unfinished: Vec::new(),
+            invariant: None,
         };
         let mut required = bitvec![1; system.targets];
         search.optional.iter().for_each(|target| required.set(target.0, false));
@@ -50,13 +56,22 @@ impl Findings {
             unfolding: false,
             refuter_ended: false,
             provers: 0,
-            invariant: None,
+            shared: 0,
         };
-        Self { status: Mutex::new(status), changed: Condvar::new(), required }
+        Self {
+            status: Mutex::new(status),
+            changed: Condvar::new(),
+            required,
+            samples: OnceLock::new(),
+        }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Status> {
         self.status.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn look<T>(&self, at: impl FnOnce(&Status) -> T) -> T {
+        at(&self.lock())
     }
 
     pub fn into_solution(self) -> Solution {
@@ -115,12 +130,13 @@ impl Findings {
         });
     }
 
-    /// Marks targets as unreachable. `certify` extends the certificate if one is wanted, or gives up.
+    /// Marks targets as unreachable. Without a proof there can be no certificate.
     pub fn exclude(
         &self,
         targets: &FxHashSet<TargetId>,
         method: Method,
-        certify: impl FnOnce(Script) -> Option<Script>,
+        system: &System,
+        proof: Option<&Proof>,
     ) {
         tracing::info!("{method} excludes {} targets", targets.len());
         self.update(|status| {
@@ -129,7 +145,11 @@ impl Findings {
                 .iter()
                 .for_each(|target| self.settle(status, *target, Outcome::Unreachable(method)));
             if status.open_required < open {
-                status.solution.certificate = status.solution.certificate.take().and_then(certify);
+                let Solution { certificate, model, .. } = &mut status.solution;
+                let both = certificate.take().zip(proof);
+                *certificate = both.map(|(script, proof)| proof.certify(system, script));
+                *model =
+                    model.take().zip(proof).map(|(it, proof)| it.and(&proof.invariant.formula()));
             }
         });
     }

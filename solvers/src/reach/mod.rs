@@ -2,12 +2,16 @@
 //!
 //! [`solve`] runs a portfolio. One thread looks for witnesses, by explicit unfolding, simulation,
 //! loop acceleration and bounded model checking. Others look for proofs, by induction over
-//! discovered invariants, k-induction and Spacer. A proof counts only after a fresh solver has
+//! discovered invariants, backward reachability, IC3, zones, k-induction and Spacer. A proof counts only after a fresh solver has
 //! rechecked it.
 
 mod concrete;
 mod explicit;
+mod family;
 mod findings;
+mod flows;
+mod lemmas;
+mod obstacle;
 mod portfolio;
 mod provers;
 mod refuter;
@@ -17,6 +21,8 @@ mod solution;
 mod symbolic;
 mod system;
 
+pub use family::Family;
+pub use obstacle::Obstacle;
 pub use portfolio::solve;
 pub use search::{Search, Side};
 pub use shorten::{shorten, tidy};

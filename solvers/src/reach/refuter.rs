@@ -6,8 +6,9 @@
 
 use bitvec::bitvec;
 use bitvec::vec::BitVec;
+use rustc_hash::FxHashSet;
 
-use super::concrete::{Acceleration, Program, Walk, climb, simulate};
+use super::concrete::{Acceleration, Novelty, Program, Walk, climb, simulate};
 use super::explicit::Unfolding;
 use super::findings::Findings;
 use super::symbolic::{Bmc, Invariant, Proof};
@@ -24,8 +25,15 @@ const FINITE_BITS: f64 = 48.0;
 /// So many steps are unfolded in about the time that Z3 needs to start and to stop.
 const FEW_STEPS: f64 = 600_000.0;
 const MOST_CERTIFIED_STATES: usize = 100_000;
+/// A list of states takes long to check as a model of Horn clauses.
+const MOST_STATES_IN_A_MODEL: usize = 300;
 /// After this round the work stays the same, so that no search waits long for its turn.
 const LAST_DOUBLING: u32 = 16;
+/// Novelty search pays only where the simpler walks have failed.
+const FIRST_NOVELTY: u32 = 6;
+/// For a system with this many terms, an unrolling takes much memory and seldom gets far.
+const HUGE: u64 = 50_000;
+const FEW_STATES: usize = 8;
 
 pub(super) struct Refuter<'a> {
     system: &'a System,
@@ -35,6 +43,7 @@ pub(super) struct Refuter<'a> {
     unfolding: Option<Unfolding<'a>>,
     walk: Option<Walk<'a>>,
     acceleration: Acceleration,
+    novelty: Novelty,
     bmc: Option<Bmc<'a>>,
 }
 
@@ -47,11 +56,13 @@ impl<'a> Refuter<'a> {
     ) -> Self {
         let side = |excluded: Side| program.filter(|_| search.side != excluded);
         Self {
-            unfolding: side(Side::Symbolic).map(|program| Unfolding::new(system, program)),
+            unfolding: side(Side::Symbolic)
+                .map(|program| Unfolding::new(system, program, search.side == Side::Explicit)),
             walk: side(Side::Explicit)
                 .map(|program| Walk::new(program, BitVec::new(), search.seed, &search.budget)),
             open: bitvec![1; system.targets],
             acceleration: Acceleration::default(),
+            novelty: Novelty::default(),
             bmc: None,
             system,
             search,
@@ -61,7 +72,8 @@ impl<'a> Refuter<'a> {
 
     pub fn run(mut self) {
         // Z3 does not count the work of taking a formula in.
-        let least_effort = 10 * self.system.terms().len() as u64;
+        let terms = self.system.terms().len() as u64;
+        let least_effort = 10 * terms * (1 + terms / HUGE);
         for round in 0..self.search.rounds {
             let work = FIRST_WORK << round.min(LAST_DOUBLING);
             tracing::debug!("round {round}: {} targets not reached", self.open.count_ones());
@@ -79,6 +91,9 @@ impl<'a> Refuter<'a> {
             let (narrow, unfolds) = (narrow.is_some(), unfolding.is_some());
             self.findings.update(|status| {
                 status.warmed_up = round >= warm_up;
+                if status.solution.first_reached.is_none() {
+                    status.solution.rounds = round;
+                }
                 status.unfolding = finite;
             });
             if self.open.not_any()
@@ -92,7 +107,9 @@ impl<'a> Refuter<'a> {
                 (_, true) => 3 * work,
                 _ => work / 2,
             });
-            self.walk_randomly(work);
+            // Where inputs must solve equations, walks get nowhere.
+            let is_stuck = round > FIRST_NOVELTY && self.novelty.runs.len() < FEW_STATES;
+            self.walk_randomly(if is_stuck { work / 8 } else { work }, round);
             let effort = 3 * work / WORK_PER_UNIT;
             if self.search.side != Side::Explicit
                 && round >= if finite { 7 } else { 3 }
@@ -122,20 +139,23 @@ impl<'a> Refuter<'a> {
         self.conclude();
     }
 
-    fn walk_randomly(&mut self, work: u64) {
-        type Turn = fn(&mut Acceleration, &mut Walk, u64);
-        let searches: [(&str, u64, Turn); 3] = [
-            ("simulation", work, |_, walk, _| simulate(walk, |_| true)),
-            ("loop acceleration", work, Acceleration::advance),
-            ("hill climbing", work / 2, |_, walk, _| climb(walk)),
+    fn walk_randomly(&mut self, work: u64, round: u32) {
+        type Turn = fn(&mut Acceleration, &mut Novelty, &mut Walk, u64);
+        let searches: [(&str, u64, Turn); 4] = [
+            ("simulation", work, |_, _, walk, _| simulate(walk, |_| true)),
+            ("loop acceleration", work, |it, _, walk, work| it.advance(walk, work)),
+            ("hill climbing", work / 2, |_, _, walk, _| climb(walk)),
+            ("novelty search", work, |_, it, walk, _| it.advance(walk, |_| true)),
         ];
-        for (name, work, search) in searches {
+        for (name, work, search) in
+            searches.into_iter().take(3 + usize::from(round >= FIRST_NOVELTY))
+        {
             if self.goes_on()
                 && let Some(walk) = &mut self.walk
             {
                 walk.open.clone_from(&self.open);
                 walk.until = walk.runner.work + work;
-                search(&mut self.acceleration, walk, work);
+                search(&mut self.acceleration, &mut self.novelty, walk, work);
                 self.open.clone_from(&walk.open);
                 self.findings.reach(name, walk.take_witnesses());
             }
@@ -170,13 +190,19 @@ impl<'a> Refuter<'a> {
         }
         let targets = self.open.iter_ones().map(TargetId).collect();
         let method = if exhausted.is_some() { Method::Unfolding } else { Method::Unrolling };
-        self.findings.exclude(&targets, method, |script| {
-            let unfolding =
-                exhausted.filter(|unfolding| unfolding.states() <= MOST_CERTIFIED_STATES)?;
-            let invariant = &Invariant::flat(self.system, unfolding.invariant());
-            let proof = Proof { invariant, depth: 0, targets: targets.clone() };
-            Some(proof.certify(self.system, script))
+        let most = if self.search.model { MOST_STATES_IN_A_MODEL } else { MOST_CERTIFIED_STATES };
+        let listed = exhausted.filter(|unfolding| unfolding.states() <= most);
+        if self.search.model && listed.is_none() {
+            return self.open.fill(false);
+        }
+        let wanted = listed.filter(|_| self.search.model || self.search.certificate);
+        let invariant = wanted.map(|unfolding| Invariant::flat(self.system, unfolding.invariant()));
+        let proof = invariant.as_ref().map(|invariant| Proof {
+            invariant,
+            depth: 0,
+            targets: FxHashSet::clone(&targets),
         });
+        self.findings.exclude(&targets, method, self.system, proof.as_ref());
         self.open.fill(false);
     }
 }

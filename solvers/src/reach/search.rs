@@ -37,6 +37,8 @@ pub struct Search {
     pub rounds: u32,
     /// Whether to collect the obligations of the proofs for required targets.
     pub certificate: bool,
+    /// Whether only an inductive invariant counts as a proof.
+    pub(crate) model: bool,
     /// No run has more steps than this.
     pub(super) horizon: usize,
 }
@@ -53,6 +55,7 @@ impl Search {
             grace: Duration::from_millis(600),
             rounds: u32::MAX,
             certificate: false,
+            model: false,
             horizon: usize::MAX,
         }
     }

@@ -22,7 +22,8 @@ pub fn tidy(system: &System, witnesses: &mut [(TargetId, Witness)]) {
 /// A witness for any of the targets, marked `shortest` if none has fewer moves that count.
 ///
 /// It asks the portfolio for a run with one move less until there is none. The longer the
-/// witness, the less likely is an answer, and the less effort the question gets.
+/// witness, the less likely is an answer, and the less effort the question gets. It gets no more
+/// than the search's rounds and grace.
 pub fn shorten(
     system: &System,
     targets: &[TargetId],
@@ -47,8 +48,8 @@ pub fn shorten(
             _ => (3, 30),
         };
         let attempt = Search {
-            rounds,
-            grace: Duration::from_millis(grace),
+            rounds: search.rounds.min(rounds),
+            grace: search.grace.min(Duration::from_millis(grace)),
             horizon: if system.counts_every_step() { limit } else { usize::MAX },
             optional: Vec::new(),
             certificate: false,

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use super::symbolic::Invariant;
 use super::{TargetId, Witness};
-use crate::Script;
+use crate::{Script, Term};
 
 /// How a target was shown to be unreachable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,4 +56,12 @@ pub struct Solution {
     pub states: usize,
     /// The obligations, if they were asked for and no proof lists too many states.
     pub certificate: Option<Script>,
+    /// If it was asked for, an inductive formula that excludes the required targets that are proved.
+    pub model: Option<Term>,
+    /// The provers whose last turn ran out of time.
+    pub unfinished: Vec<&'static str>,
+    /// The round in which a required target was first reached, or else the last.
+    pub rounds: u32,
+    /// The last invariant that a prover shared.
+    pub(super) invariant: Option<Invariant>,
 }

@@ -1,9 +1,13 @@
 //! Transition systems over terms, and runs of them.
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::flows::Flows;
+use crate::smt::MOST_VALUES;
 use crate::term::Op;
 use crate::{Budget, Number, Smt, Sort, Substitution, Term};
 
@@ -23,13 +27,13 @@ pub enum Role {
     Scalar,
     /// A real number that only waits advance or run down: a clock, a deadline or a timer.
     Clock,
-    /// One cell of an array.
-    Cell,
+    /// One cell of an array, with a number that its other cells share.
+    Cell(usize),
     /// The number of steps taken, which bounds how far other numbers can have moved.
     Steps,
 }
 
-/// An integer or real variable.
+/// A variable that holds an integer, a real or an array.
 #[derive(Clone, Debug)]
 pub struct Variable {
     /// The variable as a term. Its name is unique in the system.
@@ -53,6 +57,17 @@ impl Variable {
     pub(super) fn values(&self) -> Option<u64> {
         let (low, high) = self.range.as_ref().filter(|_| self.term.sort() == Sort::Int)?;
         u64::try_from((high - low).to_i64()?).ok().map(|span| span + 1)
+    }
+
+    /// The values, if they are few enough to be told apart by Booleans.
+    pub(super) fn few_values(&self) -> Option<RangeInclusive<i64>> {
+        self.values().filter(|values| *values <= MOST_VALUES as u64)?;
+        let (low, high) = self.range.as_ref()?;
+        Some(low.to_i64()?..=high.to_i64()?)
+    }
+
+    pub(super) fn is_cell(&self) -> bool {
+        matches!(self.role, Role::Cell(_))
     }
 }
 
@@ -86,11 +101,19 @@ impl Action {
         Term::any(self.hits.iter().filter(|hit| targets.contains(&hit.0)).map(|hit| hit.1.clone()))
     }
 
+    /// Turns a term about the state after the step into one about the state before it.
+    pub(super) fn after(&self, variables: &[Variable]) -> Substitution {
+        self.updates
+            .iter()
+            .map(|(at, value)| (variables[*at].term.clone(), value.clone()))
+            .collect()
+    }
+
     pub(super) fn conditions(&self) -> impl Iterator<Item = &Term> {
         [&self.allowed, &self.proceeds].into_iter().chain(self.hits.iter().map(|hit| &hit.1))
     }
 
-    pub(super) fn terms(&self) -> impl Iterator<Item = &Term> {
+    pub(crate) fn terms(&self) -> impl Iterator<Item = &Term> {
         self.conditions().chain(self.updates.iter().map(|update| &update.1))
     }
 
@@ -122,9 +145,41 @@ pub struct System {
     pub targets: usize,
     /// Formulas over the state that are worth trying as invariants.
     pub hints: Vec<Term>,
+    /// Set if the system stands for a [`Family`](super::Family).
+    pub(super) views: Views,
+    /// The variables that meet numbers with many values, and so are better left numbers for Z3.
+    mixed: OnceLock<FxHashSet<Term>>,
+}
+
+/// What an abstraction knows beyond its steps.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Views {
+    /// Lists of state variables and inputs, one for each variable. A step is taken only where each
+    /// list, too, holds a state that can be reached in no more steps.
+    pub others: Vec<Vec<Term>>,
+    /// Reachable states. A simulation would not find them, as it cannot keep that condition.
+    pub samples: Vec<Vec<Number>>,
 }
 
 impl System {
+    /// A system without hints.
+    pub fn new(
+        variables: Vec<Variable>,
+        start: Action,
+        actions: Vec<Action>,
+        targets: usize,
+    ) -> Self {
+        Self {
+            variables,
+            start,
+            actions,
+            targets,
+            hints: Vec::new(),
+            views: Views::default(),
+            mixed: OnceLock::new(),
+        }
+    }
+
     /// The start, then the actions. A [`Move`] names its action by its position here.
     pub(super) fn all_actions(&self) -> impl Iterator<Item = &Action> {
         [&self.start].into_iter().chain(&self.actions)
@@ -134,7 +189,7 @@ impl System {
         position.checked_sub(1).map_or(&self.start, |index| &self.actions[index])
     }
 
-    pub(super) fn state(&self) -> Vec<Term> {
+    pub(crate) fn state(&self) -> Vec<Term> {
         self.variables.iter().map(|variable| variable.term.clone()).collect()
     }
 
@@ -153,21 +208,77 @@ impl System {
     }
 
     /// The distinct terms in the actions.
-    pub(super) fn terms(&self) -> Vec<&Term> {
+    pub(crate) fn terms(&self) -> Vec<&Term> {
         Term::subterms(self.all_actions().flat_map(Action::terms))
     }
 
-    /// The solver that suits the system's arithmetic.
+    /// The solver that suits the system's arithmetic. It assumes the ranges that have few values.
     pub(super) fn solver(&self, budget: &Budget) -> Smt {
         let is_linear = |term: &&Term| match term.op() {
-            Op::Mul => false,
+            Op::Mul | Op::Select | Op::Store | Op::Same => false,
             Op::Div | Op::Mod => term.args()[1].as_number().is_some(),
             _ => true,
         };
-        match self.terms().iter().all(is_linear) {
+        self.restricted(match self.terms().iter().all(is_linear) {
             true => Smt::for_linear_search(budget),
             false => Smt::new(budget),
+        })
+    }
+
+    pub(super) fn restricted(&self, mut smt: Smt) -> Smt {
+        self.restrict(&mut smt, Term::clone);
+        smt
+    }
+
+    /// Lets the solver assume the ranges that have few values, of variables under other names.
+    pub(super) fn restrict(&self, smt: &mut Smt, renamed: impl Fn(&Term) -> Term) {
+        let all = || self.variables.iter().chain(self.inputs());
+        let mixed = self.mixed.get_or_init(|| {
+            let mut flows = self.flows();
+            let wide = all().filter(|it| it.few_values().is_none());
+            let wide: FxHashSet<usize> = wide.map(|it| flows.class_of(&it.term)).collect();
+            let mixed = all()
+                .filter(|it| it.values() != Some(2) && wide.contains(&flows.class_of(&it.term)));
+            mixed.map(|it| it.term.clone()).collect()
+        });
+        for variable in all().filter(|it| !mixed.contains(&it.term)) {
+            if let Some(values) = variable.few_values() {
+                smt.restrict(&renamed(&variable.term), values);
+            }
         }
+    }
+
+    pub(super) fn flows(&self) -> Flows<'_> {
+        Flows::new(self.terms(), self.updates())
+    }
+
+    pub(super) fn has_arrays(&self) -> bool {
+        self.variables.iter().chain(self.inputs()).any(|variable| variable.term.is_array())
+    }
+
+    /// Whether it is an abstraction that only lemmas about each view are likely to prove.
+    pub(super) fn has_many_views(&self) -> bool {
+        const FEW_VIEWS: usize = 7;
+        self.views.others.len() > FEW_VIEWS
+    }
+
+    /// That a formula about the state holds of every other view.
+    pub(super) fn in_other_views(&self, formula: &Term) -> Term {
+        let renaming = |view: &Vec<Term>| self.state().into_iter().zip(view.clone()).collect();
+        Term::all(
+            self.views.others.iter().map(renaming).map(|mut it: Substitution| it.apply(formula)),
+        )
+    }
+
+    /// The system whose steps assume an invariant of their other views. An invariant that is
+    /// inductive there holds here, by induction on the number of steps.
+    pub(super) fn assuming(&self, invariant: impl FnOnce() -> Term) -> Cow<'_, Self> {
+        let mut system = Cow::Borrowed(self);
+        if !self.views.others.is_empty() {
+            let known = self.in_other_views(&invariant());
+            system.to_mut().actions.iter_mut().for_each(|it| it.allowed = it.allowed.and(&known));
+        }
+        system
     }
 
     pub(super) fn counts_every_step(&self) -> bool {
@@ -184,6 +295,9 @@ impl System {
     /// The variables that stay are updated from each other and the inputs alone, and no condition
     /// reads any other. Actions and inputs keep their places, so both systems have the same witnesses.
     pub fn reduced(&self) -> Self {
+        if !self.views.others.is_empty() {
+            return self.clone();
+        }
         let changes = |(at, value): &&(usize, Term)| *value != self.variables[*at].term;
         let updates = self.actions.iter().flat_map(|action| action.updates.iter().filter(changes));
         let changing: FxHashSet<usize> = updates.map(|update| update.0).collect();
@@ -214,6 +328,8 @@ impl System {
             actions,
             targets: self.targets,
             hints: self.hints.iter().map(|hint| folding.apply(hint)).filter(within).collect(),
+            views: Views::default(),
+            mixed: OnceLock::new(),
         }
     }
 

@@ -4,29 +4,28 @@ use rustc_hash::FxHashMap;
 use z3::ast::{Ast, Dynamic};
 use z3::{AstKind, DeclKind};
 
-use super::{Answer, Smt, translate};
-use crate::{Budget, Number, Sort, Term};
+use super::decode::decode;
+use super::library::load;
+use super::{Answer, Smt, translate, watchdog};
+use crate::{Budget, Term};
 
 pub(crate) enum Horn {
-    /// The clauses hold if the predicate is this formula.
-    Solved(Term),
+    /// The clauses hold if the predicates are these formulas.
+    Solved(Vec<Term>),
     Refuted,
     Unknown,
 }
 
-/// Solves clauses in SMT-LIB over one predicate, and applies the solution to `arguments`.
+/// Solves clauses in SMT-LIB, and applies the solution of each named predicate to its arguments.
 pub(crate) fn solve_horn(
     clauses: &str,
-    predicate: &str,
-    arguments: &[Term],
+    predicates: &[(String, Vec<Term>)],
     budget: &Budget,
 ) -> Horn {
+    load();
     let Some(solver) = z3::Solver::new_for_logic("HORN") else { return Horn::Unknown };
     let mut smt = Smt::wrapping(solver, budget);
-    // These rewritings leave quantifiers in the solution.
-    for rewriting in ["slice", "inline_linear", "inline_eager"] {
-        smt.configure(|params| params.set_bool(format!("xform.{rewriting}"), false));
-    }
+    smt.configure(configure);
     smt.solver.from_string(clauses);
     smt.note_errors();
     tracing::debug!("Spacer starts on {} bytes", clauses.len());
@@ -38,51 +37,89 @@ pub(crate) fn solve_horn(
             return Horn::Unknown;
         }
     };
-    let sorts: Vec<z3::Sort> =
-        arguments.iter().map(|term| translate::z3_sort(term.sort())).collect();
-    let declared =
-        z3::FuncDecl::new(predicate, &sorts.iter().collect::<Vec<_>>(), &z3::Sort::bool());
-    let trees: Vec<Dynamic> = arguments.iter().map(|term| smt.translator.term(term)).collect();
-    let applied = declared.apply(&trees.iter().map(|tree| tree as &dyn Ast).collect::<Vec<_>>());
-    let mut known = trees.into_iter().zip(arguments.iter().cloned()).collect();
-    let solution = model.0.eval(&applied, false).and_then(|body| decode(&body, &mut known));
-    solution.map_or(Horn::Unknown, Horn::Solved)
+    let solution = |(name, arguments): &(String, Vec<Term>)| {
+        let sorts: Vec<z3::Sort> =
+            arguments.iter().map(|it| translate::z3_sort(it.sort())).collect();
+        let declared =
+            z3::FuncDecl::new(name.as_str(), &sorts.iter().collect::<Vec<_>>(), &z3::Sort::bool());
+        let trees: Vec<Dynamic> = arguments.iter().map(|term| smt.translator.term(term)).collect();
+        let applied = declared.apply(&trees.iter().map(|it| it as &dyn Ast).collect::<Vec<_>>());
+        let body = model.0.eval(&applied, false)?;
+        // The solution leaves out a predicate that nothing derives.
+        let never = (applied, Term::bool(false));
+        decode(&body, &mut trees.into_iter().zip(arguments.to_vec()).chain([never]).collect())
+    };
+    predicates.iter().map(solution).collect::<Option<_>>().map_or(Horn::Unknown, Horn::Solved)
 }
 
-/// `None` for anything that terms cannot say.
-fn decode(tree: &Dynamic, known: &mut FxHashMap<Dynamic, Term>) -> Option<Term> {
-    if let Some(term) = known.get(tree) {
-        return Some(term.clone());
+fn configure(params: &mut z3::Params) {
+    params.set_bool("spacer.global", true);
+    // These rewritings leave quantifiers in a solution, and take predicates out of a refutation.
+    for rewriting in ["slice", "inline_linear", "inline_eager"] {
+        params.set_bool(format!("xform.{rewriting}"), false);
     }
-    if tree.kind() != AstKind::App {
-        let sort = if tree.as_real().is_some() { Sort::Real } else { Sort::Int };
-        return translate::number(tree).map(|number| Term::number(number, sort));
+}
+
+/// The facts by which linear clauses derive `goal`, a predicate without arguments: for each, the
+/// name of its predicate and those arguments that terms can say.
+pub(crate) fn derive(
+    clauses: &str,
+    goal: &str,
+    budget: &Budget,
+) -> Option<Vec<(String, Vec<Option<Term>>)>> {
+    let (smt, engine, mut params) = (Smt::new(budget), z3::Fixedpoint::new(), z3::Params::new());
+    configure(&mut params);
+    params.set_symbol("engine", "spacer");
+    params.set_bool("xform.subsumption_checker", false);
+    params.set_bool("ctrl_c", false);
+    engine.set_params(&params);
+    smt.solver.from_string(clauses);
+    let rules = smt.solver.get_assertions();
+    let mut pending: Vec<Dynamic> = rules.iter().map(|rule| rule.clone().into()).collect();
+    while let Some(tree) = pending.pop() {
+        match tree.kind() {
+            AstKind::Quantifier => pending.push(body(&tree)),
+            AstKind::App if tree.decl().kind() == DeclKind::Implies => {
+                pending.extend(tree.children())
+            }
+            AstKind::App if tree.decl().kind() == DeclKind::And => {
+                pending.extend(tree.nth_child(0))
+            }
+            AstKind::App if tree.decl().kind() == DeclKind::Uninterpreted => {
+                engine.register_relation(&tree.decl())
+            }
+            _ => {}
+        }
     }
-    let args: Vec<Term> =
-        tree.children().iter().map(|arg| decode(arg, known)).collect::<Option<_>>()?;
-    let term = match (tree.decl().kind(), args.as_slice()) {
-        (DeclKind::True, _) => Term::bool(true),
-        (DeclKind::False, _) => Term::bool(false),
-        (DeclKind::And, _) => Term::all(args),
-        (DeclKind::Or, _) => Term::any(args),
-        (DeclKind::Not, [a]) => a.not(),
-        (DeclKind::Implies, [a, b]) => a.implies(b),
-        (DeclKind::Ite, [a, b, c]) => a.ite(b, c),
-        (DeclKind::Eq | DeclKind::Iff, [a, b]) => a.equals(b),
-        (DeclKind::Le, [a, b]) => a.le(b),
-        (DeclKind::Lt, [a, b]) => a.lt(b),
-        (DeclKind::Ge, [a, b]) => a.ge(b),
-        (DeclKind::Gt, [a, b]) => a.gt(b),
-        (DeclKind::Add, _) => Term::sum(args.into_iter().map(|arg| (Number::ONE, arg))),
-        (DeclKind::Sub, [a, b]) => a - b,
-        (DeclKind::Uminus, [a]) => -a,
-        (DeclKind::Mul, _) => args.into_iter().reduce(|a, b| &a * &b)?,
-        (DeclKind::Div | DeclKind::Idiv, [a, b]) => a.div(b),
-        (DeclKind::Mod, [a, b]) => a.modulo(b),
-        (DeclKind::ToReal, [a]) => a.widen(Sort::Real),
-        (DeclKind::ToInt, [a]) => a.floor(),
-        _ => return None,
-    };
-    known.insert(tree.clone(), term.clone());
-    Some(term)
+    rules.iter().for_each(|rule| engine.add_rule(rule, None));
+    (watchdog::guard(budget, || engine.query(&z3::ast::Bool::new_const(goal)))?
+        == z3::SatResult::Sat)
+        .then_some(())?;
+
+    // Each step of the proof lists its premises, and then its conclusion.
+    let (mut facts, mut step) = (Vec::new(), Some(Dynamic::from(engine.get_answer()?)));
+    while let Some(mut parts) = step.map(|step| step.children()) {
+        let fact = parts.pop().filter(|fact| fact.kind() == AstKind::App);
+        facts.extend(fact.map(|fact| {
+            let values =
+                fact.children().into_iter().map(|it| decode(&it, &mut FxHashMap::default()));
+            (fact.decl().name(), values.collect())
+        }));
+        let is_inference = |part: &Dynamic| {
+            part.kind() == AstKind::App && part.decl().kind() == DeclKind::PrHyperResolve
+        };
+        step = parts.into_iter().find(is_inference);
+    }
+    facts.reverse();
+    Some(facts)
+}
+
+fn body(quantifier: &Dynamic) -> Dynamic {
+    let context = quantifier.get_ctx();
+    // SAFETY: the tree is a live quantifier of this context.
+    unsafe {
+        let body =
+            z3_sys::Z3_get_quantifier_body(context.get_z3_context(), quantifier.get_z3_ast());
+        Dynamic::wrap(context, body.expect("a quantifier has a body"))
+    }
 }

@@ -1,21 +1,32 @@
 //! Z3, behind terms and budgets.
 
-mod horn;
+mod decode;
+mod finite;
+pub(crate) mod horn;
+mod library;
+mod remainders;
 mod script;
+#[cfg(test)]
+mod tests;
 mod translate;
 mod watchdog;
 
-use z3::ast::Ast;
+use std::ops::RangeInclusive;
 
-pub(crate) use horn::{Horn, solve_horn};
+use rustc_hash::{FxHashMap, FxHashSet};
+use z3::ast::{Ast, Bool};
+
+use finite::Finite;
+pub(crate) use finite::{LONG_SUM, MOST_VALUES};
 pub use script::Script;
-pub(crate) use script::{sort_name, universal};
+pub(crate) use script::universal;
 use translate::Translator;
 
 use crate::{Budget, Number, Term};
 
 /// The version of the Z3 library that was loaded, such as `5.4.1`.
 pub fn z3_version() -> String {
+    library::load();
     z3::full_version().trim_start_matches("Z3 ").to_owned()
 }
 
@@ -45,6 +56,12 @@ pub struct Model(z3::Model);
 pub struct Smt {
     solver: z3::Solver,
     translator: Translator,
+    finite: Finite,
+    /// For each formula that was assumed by [`Smt::check_under`], a flag that implies it.
+    flags: FxHashMap<Term, Bool>,
+    refuted: FxHashSet<Term>,
+    /// The remainders whose lemmas are asserted, and how many of them were in each outer scope.
+    remainders: (Vec<Term>, Vec<usize>),
     budget: Budget,
     /// Z3 reported an error, so its assertions may not be ours any more.
     broken: bool,
@@ -53,12 +70,15 @@ pub struct Smt {
 impl Smt {
     /// An empty solver whose queries end with the budget.
     pub fn new(budget: &Budget) -> Self {
+        library::load();
         Self::wrapping(z3::Solver::new(), budget)
     }
 
     fn wrapping(solver: z3::Solver, budget: &Budget) -> Self {
         let (translator, budget) = (Translator::default(), budget.clone());
-        let smt = Self { solver, translator, budget, broken: false };
+        let (finite, flags, refuted, remainders) = Default::default();
+        let smt =
+            Self { solver, translator, finite, flags, refuted, remainders, budget, broken: false };
         // Z3 would otherwise swap the process's SIGINT handler for its own during each query.
         smt.configure(|params| params.set_bool("ctrl_c", false));
         smt
@@ -101,9 +121,39 @@ impl Smt {
         }
     }
 
+    /// Assumes for good that an integer variable has one of a few values. This does nothing once the
+    /// variable has been used, so a formula that needs the range must still state it.
+    pub(crate) fn restrict(&mut self, variable: &Term, range: RangeInclusive<i64>) {
+        if !self.translator.has_met(variable) && !self.finite.has_met(variable) {
+            self.finite.restrict(variable, range);
+        }
+    }
+
+    fn formula(&mut self, formula: &Term) -> Bool {
+        self.translator.formula(&self.finite.encode(formula))
+    }
+
+    /// Like [`Smt::formula`], for one that is to be solved.
+    fn posed(&mut self, formula: &Term) -> Bool {
+        let posed = self.formula(formula);
+        if self.translator.has_wide_remainder {
+            for term in
+                Term::subterms([formula]).into_iter().filter(|it| remainders::is_wide_remainder(it))
+            {
+                if !self.remainders.0.contains(term) {
+                    let lemmas = self.formula(&remainders::lemmas(term, &self.remainders.0));
+                    self.solver.assert(lemmas);
+                    self.remainders.0.push(term.clone());
+                }
+            }
+        }
+        posed
+    }
+
     /// Adds a formula.
     pub fn assert(&mut self, formula: &Term) {
-        self.solver.assert(self.translator.formula(formula));
+        let formula = self.posed(formula);
+        self.solver.assert(formula);
         self.note_errors();
     }
 
@@ -118,12 +168,14 @@ impl Smt {
 
     /// Opens a scope of assertions.
     pub fn push(&mut self) {
+        self.remainders.1.push(self.remainders.0.len());
         self.solver.push();
         self.note_errors();
     }
 
     /// Drops the assertions of the innermost scope.
     pub fn pop(&mut self) {
+        self.remainders.0.truncate(self.remainders.1.pop().unwrap_or(0));
         self.solver.pop(1);
         self.note_errors();
     }
@@ -145,14 +197,57 @@ impl Smt {
         answer
     }
 
+    /// [`Smt::check_with`] for some of the formulas, outside any scope. One that was refuted here
+    /// before is left out.
+    pub(crate) fn check_any(&mut self, mut formulas: Vec<Term>) -> Answer {
+        formulas.retain(|formula| !self.refuted.contains(formula));
+        let answer = self.check_with(&Term::any(formulas.clone()));
+        self.refuted.extend(formulas.into_iter().filter(|_| answer.is_unsat()));
+        answer
+    }
+
     /// Solves the assertions under assumptions, and keeps what the solver learns.
     pub fn check_assuming(&mut self, assumptions: &[Term]) -> Answer {
+        let assumed: Vec<Bool> = assumptions.iter().map(|it| self.formula(it)).collect();
+        self.solve(&assumed)
+    }
+
+    /// Like [`Smt::check_assuming`], for formulas that come again and again, and outside any scope.
+    pub(crate) fn check_under(&mut self, assumptions: &[Term]) -> Answer {
+        let assumed: Vec<Bool> = assumptions.iter().map(|it| self.flag(it)).collect();
+        self.solve(&assumed)
+    }
+
+    /// After [`Smt::check_under`] refuted its assumptions, for each whether that took it.
+    pub(crate) fn core(&self, assumptions: &[Term]) -> Vec<bool> {
+        let core: FxHashSet<_> = self.solver.get_unsat_core().iter().map(Ast::get_z3_ast).collect();
+        assumptions.iter().map(|it| core.contains(&self.flags[it].get_z3_ast())).collect()
+    }
+
+    /// How many distinct formulas [`Smt::check_under`] has taken in.
+    pub(crate) fn assumed(&self) -> usize {
+        self.flags.len()
+    }
+
+    fn flag(&mut self, formula: &Term) -> Bool {
+        if let Some(known) = self.flags.get(formula) {
+            return known.clone();
+        }
+        let flag = Bool::new_const(format!("#assumed{}", self.flags.len()));
+        let implication = flag.implies(self.posed(formula));
+        self.solver.assert(implication);
+        self.note_errors();
+        self.flags.insert(formula.clone(), flag.clone());
+        flag
+    }
+
+    fn solve(&mut self, assumed: &[Bool]) -> Answer {
         if self.broken || self.budget.is_spent() {
             return Answer::Unknown;
         }
-        let assumed: Vec<_> = assumptions.iter().map(|a| self.translator.formula(a)).collect();
+
         self.budget.count_query();
-        match watchdog::guard(&self.budget, || self.solver.check_assumptions(&assumed)) {
+        match watchdog::guard(&self.budget, || self.solver.check_assumptions(assumed)) {
             Some(z3::SatResult::Unsat) => Answer::Unsat,
             Some(z3::SatResult::Sat) => {
                 self.solver.get_model().map_or(Answer::Unknown, |model| Answer::Sat(Model(model)))
@@ -163,12 +258,18 @@ impl Smt {
 
     /// The value of a numeric term in a solution; `None` if it is irrational.
     pub fn value(&mut self, model: &Model, term: &Term) -> Option<Number> {
-        translate::number(&model.0.eval(&self.translator.term(term), true)?)
+        translate::number(&model.0.eval(&self.translator.term(&self.finite.encode(term)), true)?)
+    }
+
+    /// The value of a term of any sort in a solution, if a term can say it.
+    pub(crate) fn constant(&mut self, model: &Model, term: &Term) -> Option<Term> {
+        let value = model.0.eval(&self.translator.term(&self.finite.encode(term)), true)?;
+        decode::decode(&value, &mut FxHashMap::default())
     }
 
     /// Whether a formula is true in a solution.
     pub fn holds(&mut self, model: &Model, formula: &Term) -> bool {
-        let value = model.0.eval(&self.translator.formula(formula), true);
+        let value = model.0.eval(&self.formula(formula), true);
         value.and_then(|value| value.simplify().as_bool()) == Some(true)
     }
 

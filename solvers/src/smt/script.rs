@@ -54,7 +54,7 @@ impl fmt::Display for Script {
         }
         let mut names = Names::default();
         for term in Term::subterms(self.obligations.iter().flat_map(|claim| &claim.1)) {
-            let sort = sort_name(term.sort());
+            let sort = term.sort();
             match names.introduce(term) {
                 Some((name, None)) => writeln!(f, "(declare-const {name} {sort})")?,
                 Some((name, Some(body))) => writeln!(f, "(define-fun {name} () {sort} {body})")?,
@@ -78,7 +78,7 @@ pub(crate) fn universal(parts: &[Term], body: impl FnOnce(&[String]) -> String) 
     for term in Term::subterms(parts) {
         // Writing to a string cannot fail.
         let _ = match names.introduce(term) {
-            Some((name, None)) => write!(variables, "({name} {})", sort_name(term.sort())),
+            Some((name, None)) => write!(variables, "({name} {})", term.sort()),
             Some((name, Some(body))) => {
                 open += 1;
                 writeln!(lets, "  (let (({name} {body}))")
@@ -91,8 +91,38 @@ pub(crate) fn universal(parts: &[Term], body: impl FnOnce(&[String]) -> String) 
     if variables.is_empty() { formula } else { format!("(forall ({variables})\n{formula})") }
 }
 
-pub(crate) fn sort_name(sort: Sort) -> &'static str {
-    ["Bool", "Int", "Real"][sort as usize]
+/// The sort as SMT-LIB writes it.
+impl fmt::Display for Sort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.cell() {
+            Some(cell) => write!(f, "(Array Int {cell})"),
+            None => write!(f, "{self:?}"),
+        }
+    }
+}
+
+impl Term {
+    /// The term in SMT-LIB, with `let`s for large subterms that occur twice. Its variables keep
+    /// their names, which must be plain symbols.
+    pub fn to_smtlib(&self) -> String {
+        const LONGEST_REPEATED: usize = 40;
+        let (terms, mut uses) = (Self::subterms([self]), FxHashMap::<&Term, usize>::default());
+        terms
+            .iter()
+            .flat_map(|term| term.args())
+            .for_each(|arg| *uses.entry(arg).or_default() += 1);
+        let (mut names, mut lets, mut open) = (Names::default(), String::new(), 0);
+        for term in terms {
+            let mut text = term.name().map_or_else(|| names.definition(term), String::from);
+            if text.len() > LONGEST_REPEATED && uses.get(term).is_some_and(|uses| *uses > 1) {
+                open += 1;
+                lets += &format!("(let ((t{open} {text})) ");
+                text = format!("t{open}");
+            }
+            names.0.insert(term.clone(), text);
+        }
+        format!("{lets}{}{}", names.of(self), ")".repeat(open))
+    }
 }
 
 #[derive(Default)]
@@ -108,8 +138,7 @@ impl Names {
     fn introduce(&mut self, term: &Term) -> Option<(String, Option<String>)> {
         let serial = self.0.len();
         let (name, body) = match term.op() {
-            Op::Bool(value) => (value.to_string(), None),
-            Op::Number(value) => (numeral(value, term.sort()), None),
+            Op::Bool(_) | Op::Number(_) => (self.definition(term), None),
             // The serial number keeps names apart that differ only in the characters replaced.
             Op::Var(name) => {
                 let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_");
@@ -128,7 +157,9 @@ impl Names {
             format!("({operator} {})", args.join(" "))
         };
         match term.op() {
-            Op::Bool(_) | Op::Number(_) | Op::Var(_) => self.of(term).to_owned(),
+            Op::Bool(value) => value.to_string(),
+            Op::Number(value) => numeral(value, sort),
+            Op::Var(_) => self.of(term).to_owned(),
             Op::Not => applied("not"),
             Op::And => applied("and"),
             Op::Or => applied("or"),
@@ -152,15 +183,23 @@ impl Names {
                     }
                 };
                 let parts: String = coefficients.iter().zip(args).map(scaled).collect();
-                format!("(+ {parts}{})", numeral(constant, sort))
+                match (constant.is_zero(), args.len()) {
+                    (true, 1) => parts.trim_end().to_owned(),
+                    (true, _) => format!("(+ {})", parts.trim_end()),
+                    _ => format!("(+ {parts}{})", numeral(constant, sort)),
+                }
             }
             Op::Mul => applied("*"),
             Op::Div => applied(if sort == Sort::Int { "div" } else { "/" }),
             Op::Mod => applied("mod"),
             Op::Floor => applied("to_int"),
-            Op::Eq => applied("="),
+            Op::Eq | Op::Same => applied("="),
             Op::Le => applied("<="),
             Op::Lt => applied("<"),
+            Op::Select => applied("select"),
+            Op::Store => applied("store"),
+            Op::Fill => applied(&format!("(as const {sort})")),
+            Op::All | Op::Total => unreachable!("binders are eliminated first"),
         }
     }
 }

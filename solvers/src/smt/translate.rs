@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use z3::ast::{Ast, Bool, Dynamic};
 use z3_sys::{Z3_ast, Z3_context};
 
+use super::remainders::is_wide_remainder;
 use crate::term::Op;
 use crate::{Number, Sort, Term};
 
@@ -12,19 +13,27 @@ type Variadic = unsafe extern "C" fn(Z3_context, u32, *const Z3_ast) -> Option<Z
 
 /// Translates each distinct term once.
 #[derive(Default)]
-pub(crate) struct Translator(FxHashMap<Term, Dynamic>);
+pub(crate) struct Translator {
+    known: FxHashMap<Term, Dynamic>,
+    pub has_wide_remainder: bool,
+}
 
 impl Translator {
     pub fn formula(&mut self, term: &Term) -> Bool {
         self.term(term).as_bool().expect("a formula has sort Bool")
     }
 
+    pub fn has_met(&self, term: &Term) -> bool {
+        self.known.contains_key(term)
+    }
+
     pub fn term(&mut self, term: &Term) -> Dynamic {
-        if let Some(known) = self.0.get(term) {
+        if let Some(known) = self.known.get(term) {
             return known.clone();
         }
         let built = self.build(term);
-        self.0.insert(term.clone(), built.clone());
+        self.has_wide_remainder |= is_wide_remainder(term);
+        self.known.insert(term.clone(), built.clone());
         built
     }
 
@@ -59,9 +68,15 @@ impl Translator {
             Op::Div => binary(z3_sys::Z3_mk_div, &args[0], &args[1]),
             Op::Mod => binary(z3_sys::Z3_mk_mod, &args[0], &args[1]),
             Op::Floor => args[0].as_real().map_or(args[0].clone(), |real| real.to_int().into()),
-            Op::Eq => binary(z3_sys::Z3_mk_eq, &args[0], &args[1]),
+            Op::Eq | Op::Same => binary(z3_sys::Z3_mk_eq, &args[0], &args[1]),
             Op::Le => binary(z3_sys::Z3_mk_le, &args[0], &args[1]),
             Op::Lt => binary(z3_sys::Z3_mk_lt, &args[0], &args[1]),
+            Op::Select => binary(z3_sys::Z3_mk_select, &args[0], &args[1]),
+            Op::Store => {
+                args[0].as_array().expect("terms are well sorted").store(&args[1], &args[2]).into()
+            }
+            Op::Fill => z3::ast::Array::const_array(&z3::Sort::int(), &args[0]).into(),
+            Op::All | Op::Total => unreachable!("binders are eliminated first"),
         }
     }
 }
@@ -85,10 +100,11 @@ fn case(selector: &Dynamic, keys: &[i64], arms: &[Dynamic], default: &Dynamic) -
 }
 
 pub(super) fn z3_sort(sort: Sort) -> z3::Sort {
-    match sort {
-        Sort::Bool => z3::Sort::bool(),
-        Sort::Int => z3::Sort::int(),
-        Sort::Real => z3::Sort::real(),
+    match (sort, sort.cell()) {
+        (_, Some(cell)) => z3::Sort::array(&z3::Sort::int(), &z3_sort(cell)),
+        (Sort::Bool, _) => z3::Sort::bool(),
+        (Sort::Int, _) => z3::Sort::int(),
+        _ => z3::Sort::real(),
     }
 }
 

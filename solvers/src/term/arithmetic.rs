@@ -7,6 +7,9 @@ use super::logic::MOST_LIFTED_LEAVES;
 use super::{Op, Sort, Term};
 use crate::Number;
 
+/// How many subterms a remainder looks at, to drop those within it.
+const MOST_UNWRAPPED: usize = 32;
+
 /// A constant plus multiples of terms that are not themselves sums.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Linear {
@@ -109,16 +112,42 @@ impl Term {
             (Some(value), Some(by)) => {
                 Self::number(value.rem_euclid(by).unwrap_or_default(), Sort::Int)
             }
+            (None, Some(by)) => match self.congruent(by, &mut { MOST_UNWRAPPED }) {
+                plain if plain.as_number().is_some() => plain.modulo(divisor),
+                plain => Self::intern(Op::Mod, vec![plain, divisor.clone()], Sort::Int),
+            },
             _ => Self::intern(Op::Mod, vec![self.clone(), divisor.clone()], Sort::Int),
         }
     }
 
-    /// Equality of two formulas or two numeric terms.
+    /// A term with the same remainder, and without remainders of its own near its root.
+    fn congruent(&self, modulus: &Number, room: &mut usize) -> Self {
+        let is_multiple = |by: &Term| {
+            by.as_number().is_some_and(|by| !by.is_zero() && by.gcd(modulus) == modulus.abs())
+        };
+        *room = room.saturating_sub(1);
+        match (self.op(), self.args()) {
+            _ if *room == 0 => self.clone(),
+            (Op::Mod, [value, by]) if is_multiple(by) => value.congruent(modulus, room),
+            (Op::Sum(..) | Op::Ite, _) => self.map_args(|arg| match arg.sort() {
+                Sort::Int => arg.congruent(modulus, room),
+                _ => arg.clone(),
+            }),
+            _ => self.clone(),
+        }
+    }
+
+    /// Equality of two formulas, two numeric terms or two arrays.
     #[must_use]
     pub fn equals(&self, other: &Self) -> Self {
         match self.sort() {
             _ if self == other => Self::bool(true),
             Sort::Bool => self.ite(other, &other.not()),
+            Sort::Array(_) => {
+                let mut sides = vec![self.clone(), other.clone()];
+                sides.sort_by_key(Self::fingerprint);
+                Self::intern(Op::Same, sides, Sort::Bool)
+            }
             _ => self.compare(Op::Eq, other),
         }
     }
@@ -148,7 +177,7 @@ impl Term {
     }
 
     /// Scales the difference to coprime integer coefficients, of which the first is positive.
-    pub(super) fn compare(&self, op: Op, other: &Self) -> Self {
+    pub(crate) fn compare(&self, op: Op, other: &Self) -> Self {
         let mut left = Linear::of(self);
         left.add(&Number::from(-1), other);
         left.normalise();

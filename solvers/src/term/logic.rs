@@ -57,8 +57,7 @@ impl Term {
                 let (atom, positive) = match part.op() {
                     Op::Bool(value) if *value == neutral => continue,
                     Op::Bool(_) => return part.clone(),
-                    Op::Not => (&part.args()[0], false),
-                    _ => (part, true),
+                    _ => part.signed(),
                 };
                 if seen.contains(&(atom.clone(), !positive)) {
                     return Self::bool(!neutral);

@@ -1,12 +1,16 @@
-//! Shared terms over Booleans, integers and reals.
+//! Shared terms over Booleans, integers, reals and arrays.
 //!
 //! Terms are hash-consed, so equal structure means equal pointers, and every constructor
 //! simplifies as it builds. Nothing orders terms by address: results do not depend on which thread
 //! built a term first.
 
 mod arithmetic;
+mod arrays;
 mod evaluation;
+mod infix;
 mod logic;
+mod quantifiers;
+mod sort;
 mod substitution;
 
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -16,21 +20,12 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub(crate) use arithmetic::Linear;
+pub(crate) use evaluation::Valuation;
+pub use infix::Names;
+pub use sort::{ArraySort, Sort};
 pub use substitution::Substitution;
 
 use crate::Number;
-
-/// The type of a term.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Sort {
-    /// True or false.
-    Bool,
-    /// Unbounded integers.
-    Int,
-    /// Exact rationals.
-    Real,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
@@ -55,6 +50,19 @@ pub(crate) enum Op {
     Eq,
     Le,
     Lt,
+    /// Array, index.
+    Select,
+    /// Array, index, value.
+    Store,
+    /// The array whose cells all hold the argument.
+    Fill,
+    /// Equality of arrays.
+    Same,
+    /// A bound integer variable, and a formula that holds for all its values. Like `Total`, it is
+    /// eliminated before a solver or the compiler sees it.
+    All,
+    /// A bound variable, its first value, the value after its last, and what is added up.
+    Total,
 }
 
 #[derive(Debug)]
@@ -105,7 +113,11 @@ impl Term {
             _ => u32::MAX,
         };
         let node = Arc::new(Node { op, args: args.into(), sort, hash, leaves });
-        table.insert_unique(hash, (hash, Arc::downgrade(&node)), |entry| entry.0);
+        // A term that comes and goes takes its old place, or its dead entries would pile up in one chain.
+        match table.find_mut(hash, |entry| entry.0 == hash && entry.1.strong_count() == 0) {
+            Some(dead) => dead.1 = Arc::downgrade(&node),
+            None => _ = table.insert_unique(hash, (hash, Arc::downgrade(&node)), |entry| entry.0),
+        }
         Self(node)
     }
 
@@ -169,6 +181,21 @@ impl Term {
         }
     }
 
+    /// Orders terms in the same way on every run.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        self.0.hash
+    }
+
+    /// Whether this compares numbers.
+    pub(crate) fn is_comparison(&self) -> bool {
+        matches!(self.op(), Op::Eq | Op::Le | Op::Lt)
+    }
+
+    /// The formula without a leading negation, and whether there is none.
+    pub(crate) fn signed(&self) -> (&Term, bool) {
+        if *self.op() == Op::Not { (&self.args()[0], false) } else { (self, true) }
+    }
+
     pub(crate) fn op(&self) -> &Op {
         &self.0.op
     }
@@ -182,7 +209,17 @@ impl Term {
         if *self.op() == Op::And { self.args() } else { std::slice::from_ref(self) }
     }
 
-    pub(crate) fn variables<'a>(roots: impl IntoIterator<Item = &'a Term>) -> Vec<&'a Term> {
+    /// The same, with the parts of those parts that are conjunctions.
+    pub(crate) fn all_conjuncts(&self) -> Vec<&Term> {
+        if *self.op() == Op::And {
+            self.args().iter().flat_map(Self::all_conjuncts).collect()
+        } else {
+            vec![self]
+        }
+    }
+
+    /// The distinct variables in the roots.
+    pub fn variables<'a>(roots: impl IntoIterator<Item = &'a Term>) -> Vec<&'a Term> {
         Self::subterms(roots).into_iter().filter(|term| term.name().is_some()).collect()
     }
 

@@ -87,13 +87,8 @@ fn is_excluded(variables: &[Variable], inputs: &[Variable], next: &[Term], hit: 
         hits: vec![(TargetId(0), hit)],
         counts: true,
     };
-    let system = System {
-        variables: variables.to_vec(),
-        start: action(&[], &vec![Term::int(0); next.len()], Term::bool(false)),
-        actions: vec![action(inputs, next, hit)],
-        targets: 1,
-        hints: Vec::new(),
-    };
+    let start = action(&[], &vec![Term::int(0); next.len()], Term::bool(false));
+    let system = System::new(variables.to_vec(), start, vec![action(inputs, next, hit)], 1);
     matches!(solve(&system, &search(Side::Explicit)).outcomes[0], Outcome::Unreachable(_))
 }
 

@@ -167,7 +167,7 @@ impl Sample {
             range: Some((0.into(), (VALUES - 1).into())),
             role,
         };
-        let roles: [Role; VARIABLES] = [Role::Control, Role::Scalar, Role::Cell];
+        let roles: [Role; VARIABLES] = [Role::Control, Role::Scalar, Role::Cell(0)];
         let variables = roles.map(|role| variable(format!("{role:?}"), role));
         let mut actions = self.0.iter().enumerate().map(|(number, rule)| {
             let input = variable(format!("input{number}"), Role::Scalar);
@@ -182,13 +182,7 @@ impl Sample {
                 counts: rule.counts,
             }
         });
-        System {
-            start: actions.next().unwrap(),
-            actions: actions.collect(),
-            variables: variables.to_vec(),
-            targets: TARGETS,
-            hints: Vec::new(),
-        }
+        System::new(variables.to_vec(), actions.next().unwrap(), actions.collect(), TARGETS)
     }
 
     /// For each target, the fewest steps that count on a run to it.

@@ -4,7 +4,9 @@ use std::io::{BufReader, Seek};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use distinguo::{Engine, Error, Model, Report, Result, Usage, Verdict, compare_engines};
+use distinguo::{
+    Engine, Error, Model, Report, Result, StopReason, Usage, Verdict, compare_engines,
+};
 
 use crate::context::Context;
 use crate::presenter::{Extras, Presenter};
@@ -27,10 +29,13 @@ pub fn run(args: &Args, presenter: &Presenter) -> Result<()> {
         None => drop(context.model(std::slice::from_ref(&args.model))?),
         Some(other) => drop(Model::load_pair([&args.model, other], &context.settings)?),
     }
+    let mut timed_out = false;
     let answer = compare_engines(context.budget(), |engine, share| {
-        context.during(&format!("running --engine {engine}"), || ask(args, engine, share, context))
+        let ask = || ask(args, engine, share, context, &mut timed_out);
+        context.during(&format!("running --engine {engine}"), ask)
     })?;
-    presenter.finish(Report::Engines(&answer), Extras::default())
+    let stopped = (timed_out && answer.verdict == Verdict::Unknown).then_some(StopReason::Time);
+    presenter.finish(Report::Engines(&answer), Extras { stopped, ..Extras::default() })
 }
 
 fn ask(
@@ -38,10 +43,12 @@ fn ask(
     engine: Engine,
     share: Duration,
     context: &Context,
+    timed_out: &mut bool,
 ) -> Result<(Verdict, Option<Usage>)> {
     #[derive(serde::Deserialize)]
     struct Answer {
         statistics: Option<Usage>,
+        stopped: Option<String>,
     }
     let failed =
         |cause: std::io::Error| Error::Internal(format!("distinguo did not start: {cause}"));
@@ -80,7 +87,10 @@ fn ask(
     ) {
         (Some(0), Ok(answer)) => Ok((Verdict::Holds, answer.statistics)),
         (Some(1), Ok(answer)) => Ok((Verdict::Violated, answer.statistics)),
-        (Some(3), Ok(answer)) => Ok((Verdict::Unknown, answer.statistics)),
+        (Some(3), Ok(answer)) => {
+            *timed_out |= answer.stopped.is_some_and(|reason| reason == "time");
+            Ok((Verdict::Unknown, answer.statistics))
+        }
         _ => Err(Error::Usage(format!("--engine {engine} gave no verdict"))),
     }
 }

@@ -1,10 +1,12 @@
 //! `check`, `equiv`, `conforms` and `compatible`.
 
-use distinguo::{Comparison, Error, Model, Options, Report, Result, StopReason, Subject, Verdict};
+use distinguo::{
+    Comparison, Error, Evidence, Model, Options, Report, Result, StopReason, Subject, Verdict,
+};
 
 use crate::presenter::{Extras, Presenter};
 
-/// Prove a machine free of faults, a program within its protocols, or a net safe
+/// Prove a machine free of faults, a program within its protocols, a net safe, or Horn clauses solvable
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -29,6 +31,15 @@ pub struct EquivArgs {
     a: String,
     /// FILE or FILE:Name, in any format
     b: String,
+    #[command(flatten)]
+    lemmas: Lemmas,
+}
+
+#[derive(clap::Args)]
+struct Lemmas {
+    /// A fact about both machines, such as `B.left == A.limit - A.used`, to prove and then use
+    #[arg(long = "lemma", value_name = "CONDITION", allow_hyphen_values = true)]
+    conditions: Vec<String>,
 }
 
 /// Prove that a machine answers as its specification does, wherever that is specified
@@ -42,6 +53,8 @@ pub struct ConformsArgs {
     /// The implementation, in any format
     #[arg(value_name = "IMPL")]
     implementation: String,
+    #[command(flatten)]
+    lemmas: Lemmas,
 }
 
 /// Can some environment keep a system's components from refusing a message, and how?
@@ -66,6 +79,11 @@ pub fn check(args: &CheckArgs, presenter: &Presenter) -> Result<()> {
             let answer = context.during("checking the net", || net.check(&options))?;
             conclude(Report::Net(&net, &answer), &answer.certificate, None, presenter)
         }
+        Subject::Horn(clauses) => {
+            let answer = context.during("solving the clauses", || clauses.check(&options))?;
+            let Evidence { certificate, stopped, .. } = &answer.evidence;
+            conclude(Report::Horn(&clauses, &answer), certificate, *stopped, presenter)
+        }
         subject => {
             let model = subject.into_model()?;
             let answer = context.during(&format!("checking {}", model.name()), || {
@@ -82,7 +100,7 @@ pub fn check(args: &CheckArgs, presenter: &Presenter) -> Result<()> {
 }
 
 pub fn equiv(args: &EquivArgs, presenter: &Presenter) -> Result<()> {
-    let (models, answer) = compare([&args.a, &args.b], distinguo::equiv, presenter)?;
+    let (models, answer) = compare([&args.a, &args.b], &args.lemmas, distinguo::equiv, presenter)?;
     conclude(
         Report::Equiv(&models, &answer),
         &answer.evidence.certificate,
@@ -93,7 +111,7 @@ pub fn equiv(args: &EquivArgs, presenter: &Presenter) -> Result<()> {
 
 pub fn conforms(args: &ConformsArgs, presenter: &Presenter) -> Result<()> {
     let (models, answer) =
-        compare([&args.spec, &args.implementation], distinguo::conforms, presenter)?;
+        compare([&args.spec, &args.implementation], &args.lemmas, distinguo::conforms, presenter)?;
     conclude(
         Report::Conforms(&models, &answer),
         &answer.evidence.certificate,
@@ -113,12 +131,15 @@ pub fn compatible(args: &CompatibleArgs, presenter: &Presenter) -> Result<()> {
 
 fn compare(
     references: [&str; 2],
+    lemmas: &Lemmas,
     question: fn(&Model, &Model, &Options) -> Result<Comparison>,
     Presenter { context, .. }: &Presenter,
 ) -> Result<([Model; 2], Comparison)> {
     let [a, b] = Model::load_pair(references, &context.settings)?;
+    let mut options = context.options.clone();
+    options.lemmas.clone_from(&lemmas.conditions);
     let answer = context.during(&format!("comparing {} and {}", a.name(), b.name()), || {
-        question(&a, &b, &context.options)
+        question(&a, &b, &options)
     })?;
     Ok(([a, b], answer))
 }

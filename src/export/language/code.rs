@@ -44,6 +44,7 @@ impl Printer<'_> {
             ExprKind::Clock => "clock".into(),
             ExprKind::Deadline => "deadline".into(),
             ExprKind::Infinity => "inf".into(),
+            ExprKind::Fold(..) | ExprKind::Index(_) => unreachable!("only instances are written"),
             ExprKind::Not(inner) => match &inner.kind {
                 ExprKind::Binary(BinaryOp::Eq, a, b) => self.binary(BinaryOp::Ne, a, b, context),
                 ExprKind::Binary(BinaryOp::Ne, a, b) => self.binary(BinaryOp::Eq, a, b, context),
@@ -151,6 +152,7 @@ impl Printer<'_> {
             StmtKind::Assert(condition) => format!("assert {}", self.expr(condition)),
             StmtKind::Start(id, time) => format!("start {} = {}", timers[*id], self.time(time)),
             StmtKind::Probe(..) => String::new(),
+            StmtKind::For(..) => unreachable!("only instances are written"),
             StmtKind::Stop(id) => format!("stop {}", timers[*id]),
         }
     }

@@ -45,7 +45,11 @@ impl Component<'_> {
                 Value::integer(0).arithmetic(BinaryOp::Sub, &operand, checks)
             }
             ExprKind::Binary(op, left, right) => self.binary(expr, *op, left, right, checks)?,
-            ExprKind::Clock | ExprKind::Deadline | ExprKind::Infinity => {
+            ExprKind::Clock
+            | ExprKind::Deadline
+            | ExprKind::Infinity
+            | ExprKind::Fold(..)
+            | ExprKind::Index(_) => {
                 return Err(self.refuse(expr, "this expression"));
             }
         })

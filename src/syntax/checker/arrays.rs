@@ -1,4 +1,4 @@
-//! Checking types and ranges, and expanding arrays into their cells.
+//! Checking types, and expanding arrays into their cells.
 
 use distinguo_solvers::Number;
 
@@ -10,42 +10,65 @@ use crate::syntax::ast;
 use crate::syntax::cursor::Name;
 
 const MOST_CELLS: usize = 65_536;
-const MOST_ITERATIONS: i64 = 65_536;
+
+/// A field whose lengths and range may depend on sizes that are open.
+pub(super) struct Shape {
+    pub field: Field,
+    pub lengths: Vec<Expr>,
+    /// The ends of the cells' range, unless the field's type has them.
+    pub range: Option<[Expr; 2]>,
+}
+
+impl Shape {
+    pub fn is_open(&self) -> bool {
+        self.lengths.iter().any(|length| length.as_const().is_none())
+    }
+}
 
 impl<'f> Checker<'f> {
+    /// A field in a place where all sizes must be known.
     pub fn field(&mut self, name: &Name, ty: &'f ast::Type) -> Checked<Field> {
+        let Shape { field, lengths, range } = self.shape(name, ty)?;
+        match lengths.iter().chain(range.iter().flatten()).find(|it| it.as_const().is_none()) {
+            Some(open) => self.needs_size(open.span, "this must be a constant"),
+            None => Ok(field),
+        }
+    }
+
+    pub fn shape(&mut self, name: &Name, ty: &'f ast::Type) -> Checked<Shape> {
+        let scalar =
+            |ty, range| Shape { field: Field::scalar(&name.text, ty), lengths: Vec::new(), range };
         match ty {
             ast::Type::Named(named) => {
-                Ok(Field::scalar(&name.text, self.find("type", named, |checker| &checker.types)?))
+                Ok(scalar(self.find("type", named, |checker| &checker.types)?, None))
             }
             ast::Type::Range(low, high) => {
-                let span = low.span.to(high.span);
-                let (low, high) = (self.constant_integer(low), self.constant_integer(high));
-                let (low, high) = (low?, high?);
+                let (span, ends) = (low.span.to(high.span), (self.size(low), self.size(high)));
+                let ends = [ends.0?, ends.1?];
+                let (Some(low), Some(high)) = (ends[0].as_const(), ends[1].as_const()) else {
+                    return Ok(scalar(Type::Int, Some(ends)));
+                };
                 if low > high {
-                    return self.fail(span, format!("the range {low}..={high} is empty"));
+                    return self.fail_at_size(span, format!("the range {low}..={high} is empty"));
                 }
-                Ok(Field::scalar(&name.text, Type::Range(low, high)))
+                Ok(scalar(Type::Range(low.clone(), high.clone()), None))
             }
-            ast::Type::Array(cell, length) => {
-                let (mut field, count) = (self.field(name, cell)?, self.constant_integer(length)?);
-                let fits = |count: &usize| (1..=MOST_CELLS / field.cells()).contains(count);
+            ast::Type::Array(cell, written) => {
+                let (mut shape, length) = (self.shape(name, cell)?, self.size(written)?);
+                let count = length.as_const().unwrap_or(&Number::ONE);
+                let fits = |count: &usize| (1..=MOST_CELLS / shape.field.cells()).contains(count);
                 let Some(count) = count.to_i64().and_then(|n| usize::try_from(n).ok()).filter(fits)
                 else {
                     let message =
                         format!("the length is {count}, but an array has 1 to {MOST_CELLS} cells");
-                    return self.fail(length.span, message);
+                    return self.fail_at_size(written.span, message);
                 };
-                field.shape.insert(0, count);
-                self.spend(field.cells(), length.span)?;
-                Ok(field)
+                shape.field.shape.insert(0, count);
+                shape.lengths.insert(0, length);
+                self.spend(shape.field.cells(), written.span)?;
+                Ok(shape)
             }
         }
-    }
-
-    pub fn constant_integer(&mut self, expr: &'f ast::Expr) -> Checked<Number> {
-        let checked = self.typed(expr, &Type::Int)?;
-        self.constant(&checked)
     }
 
     pub fn constant(&mut self, expr: &Expr) -> Checked<Number> {
@@ -62,30 +85,6 @@ impl<'f> Checker<'f> {
         }
     }
 
-    /// Checks `body` once for each value of the range's index.
-    pub fn unroll<T>(
-        &mut self,
-        range: &'f ast::Range,
-        mut body: impl FnMut(&mut Self) -> Checked<T>,
-    ) -> Checked<Vec<T>> {
-        let (low, high) = (self.constant_integer(&range.low)?, self.constant_integer(&range.high)?);
-        let count = (&(&high - &low) + &i64::from(range.high_included).into()).max(Number::ZERO);
-        let span = range.low.span.to(range.high.span);
-        let Some(count) = count.to_i64().filter(|count| *count <= MOST_ITERATIONS) else {
-            return self
-                .fail(span, format!("this range is past the limit of {MOST_ITERATIONS} values"));
-        };
-        self.spend(count as usize, span)?;
-        let iteration = |offset: i64| {
-            let index = Expr::number(&low + &offset.into(), range.name.span);
-            self.scoped(|checker| {
-                checker.bind(&range.name, Ok(Operand::Scalar(index)));
-                body(checker)
-            })
-        };
-        (0..count).map(iteration).collect()
-    }
-
     /// A variable, or the part of it that the indices pick.
     pub fn place(&self, variable: VarId, indices: Vec<Expr>, span: Span) -> Operand {
         let field = &self.draft.machine.variables[variable].field;
@@ -100,6 +99,14 @@ impl<'f> Checker<'f> {
         let rows = match operand {
             Operand::Scalar(expr) => return Ok((Vec::new(), vec![expr])),
             Operand::List(rows) => rows,
+            Operand::Slice(variable, indices)
+                if self.length(variable, indices.len()).as_const().is_none() =>
+            {
+                return self.needs_size(
+                    span,
+                    "an array of any size can only be indexed, assigned and compared",
+                );
+            }
             Operand::Slice(variable, indices) => {
                 let length = self.draft.machine.variables[variable].field.shape[indices.len()];
                 self.spend(length * (2 + indices.iter().map(size).sum::<usize>()), span)?;
@@ -124,9 +131,18 @@ impl<'f> Checker<'f> {
     /// The cells of a value for a field. A single value stays single, and stands for all cells.
     pub fn cells_for(&mut self, expr: &'f ast::Expr, field: &Field) -> Checked<Vec<Expr>> {
         let operand = self.operand(expr)?;
-        let (shape, cells) = self.cells(operand, expr.span)?;
+        self.fitted_cells(operand, field, expr.span)
+    }
+
+    pub fn fitted_cells(
+        &mut self,
+        value: Operand,
+        field: &Field,
+        span: Span,
+    ) -> Checked<Vec<Expr>> {
+        let (shape, cells) = self.cells(value, span)?;
         if !shape.is_empty() && shape != field.shape {
-            return self.mismatched_shapes(expr.span, &field.shape, &shape);
+            return self.mismatched_shapes(span, &field.shape, &shape);
         }
         cells.into_iter().map(|cell| self.fitted(cell, &field.ty)).collect()
     }

@@ -83,12 +83,10 @@ impl<'f> Checker<'f> {
                 return Ok(Operand::shaped(&shape, cells.into_iter()));
             }
             Written::Fold(op, range, body) => {
-                let (ty, empty) = match op {
-                    BinaryOp::Add => (Type::Real, Expr::number(0.into(), span)),
-                    _ => (Type::Bool, Expr::bool(*op == BinaryOp::And, span)),
-                };
-                let values = self.unroll(range, |checker| checker.typed(body, &ty))?;
-                self.balanced(*op, values)?.unwrap_or(empty)
+                let (ty, ends) =
+                    (if *op == BinaryOp::Add { Type::Real } else { Type::Bool }, self.ends(range)?);
+                let values = self.over(range, ends, |checker| checker.typed(body, &ty))?;
+                self.fold(*op, values, span)?
             }
         };
         Ok(Operand::Scalar(Expr { span, ..scalar }))
@@ -116,6 +114,11 @@ impl<'f> Checker<'f> {
             (Some(Binding::Faulty), _) => Err(Reported),
             (None, _) if self.draft.machine.timers.contains(&name.text) => {
                 self.fail(span, format!("a timer has no value; write `remaining({})`", name.text))
+            }
+            (None, state) if self.draft.states.contains_key(state) => {
+                let error =
+                    self.source.error(span, format!("`{state}` is a state, which has no value"));
+                Err(self.report(error.help("`->` leads to a state")))
             }
             (None, _) => self.unknown("variable or constant", name, self.visible_names()),
         }
@@ -282,7 +285,7 @@ impl<'f> Checker<'f> {
         Ok((shape, left.into_iter().zip(right).collect()))
     }
 
-    fn choice(&mut self, test: Expr, then: Expr, otherwise: Expr, span: Span) -> Checked<Expr> {
+    pub fn choice(&mut self, test: Expr, then: Expr, otherwise: Expr, span: Span) -> Checked<Expr> {
         let ty = self.joint_type([&then, &otherwise])?;
         Ok(match test.as_const() {
             Some(value) => widened(if value.is_zero() { otherwise } else { then }, &ty),
@@ -298,10 +301,7 @@ impl<'f> Checker<'f> {
     ) -> Checked<Expr> {
         if let [(op @ (BinaryOp::Eq | BinaryOp::Ne), second)] = rest {
             let (first, second) = (self.operand(first), self.operand(second));
-            let pairs = self.paired(first?, second?, span)?.1.into_iter();
-            let tests = pairs.map(|(a, b)| self.binary(*op, a, b)).collect::<Checked<_>>()?;
-            let joint = if *op == BinaryOp::Eq { BinaryOp::And } else { BinaryOp::Or };
-            return self.balanced(joint, tests)?.ok_or(Reported);
+            return self.compared(*op, first?, second?, span);
         }
         let written = [first].into_iter().chain(rest.iter().map(|link| &link.1));
         let operands: Vec<Checked<Expr>> = written.map(|operand| self.scalar(operand)).collect();
@@ -316,6 +316,22 @@ impl<'f> Checker<'f> {
             .try_fold(first, |left, ((op, _), right)| self.binary(*op, left, right))
     }
 
+    /// `==` or `!=`, cell by cell.
+    fn compared(&mut self, op: BinaryOp, a: Operand, b: Operand, span: Span) -> Checked<Expr> {
+        let joint = if op == BinaryOp::Eq { BinaryOp::And } else { BinaryOp::Or };
+        if let Some(ends) = self.open_row(&a).filter(|_| matches!(b, Operand::Slice(..))) {
+            let rows = self.each(ends.clone(), span, &mut |checker, index| {
+                let [a, b] =
+                    [&a, &b].map(|array| checker.row(array, &ends[1], index.clone(), span));
+                checker.compared(op, a?, b?, span)
+            })?;
+            return self.fold(joint, rows, span);
+        }
+        let pairs = self.paired(a, b, span)?.1.into_iter();
+        let tests = pairs.map(|(a, b)| self.binary(op, a, b)).collect::<Checked<_>>()?;
+        self.balanced(joint, tests)?.ok_or(Reported)
+    }
+
     fn limit_depth(&mut self, depth: usize, span: Span) -> Checked<()> {
         if depth <= DEEPEST {
             return Ok(());
@@ -327,7 +343,7 @@ impl<'f> Checker<'f> {
     }
 
     /// Joins operands by an associative operator, keeping their order.
-    fn balanced(&mut self, op: BinaryOp, mut operands: Vec<Expr>) -> Checked<Option<Expr>> {
+    pub fn balanced(&mut self, op: BinaryOp, mut operands: Vec<Expr>) -> Checked<Option<Expr>> {
         if operands.len() <= 1 {
             return Ok(operands.pop());
         }

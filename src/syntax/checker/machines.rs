@@ -1,10 +1,13 @@
 //! Checking the declarations of a machine.
 
+use super::arrays::Shape;
 use super::operand::Operand;
 use super::scope::{Binding, Checked, Checker, Draft};
+use super::sizes::{is_within, kept_within};
+use crate::ids::Id;
 use crate::model::{
-    Block, Expr, ExprKind, Field, Invariant, Machine, Param, Signature, State, StateId, Type,
-    Variable,
+    BinaryOp, Block, Expr, ExprKind, Field, Invariant, LocalId, Machine, Param, Signature, State,
+    StateId, Type,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Member};
@@ -29,6 +32,8 @@ impl<'f> Checker<'f> {
             }
         }
         self.choose_initial_state(name, members);
+        let checks = std::mem::take(&mut self.draft.initial_checks);
+        self.draft.machine.init.statements.splice(..0, checks);
         self.names.retain(|_, declared| !declared.in_machine);
         self.in_machine = false;
         std::mem::take(&mut self.draft).machine
@@ -68,29 +73,50 @@ impl<'f> Checker<'f> {
     }
 
     fn param(&mut self, name: &Name, ty: &'f ast::Type) -> Checked<Operand> {
-        let (Field { ty, shape, .. }, span) = (self.field(name, ty)?, name.span);
+        let (Shape { field: Field { ty, shape, .. }, range, .. }, span) =
+            (self.shape(name, ty)?, name.span);
         if !shape.is_empty() {
             return self.fail(span, "a param is a single value, not an array");
         }
         let param =
             Param { name: name.text.clone(), ty: ty.clone(), condition: None, fixed: None, span };
         let id = self.draft.machine.params.push(param);
-        Ok(Operand::Scalar(Expr::new(ExprKind::Param(id), ty, span)))
+        let value = Expr::new(ExprKind::Param(id), ty, span);
+        self.draft.machine.params[id].condition = range.map(|range| is_within(&value, &range));
+        Ok(Operand::Scalar(value))
     }
 
     fn signature(&mut self, written: &'f ast::Signature, is_input: bool) -> Checked<()> {
         let name = &written.name;
-        let fields = written.fields.iter().map(|(label, ty)| self.field(label, ty));
-        let fields = fields.collect::<Checked<_>>()?;
+        let (mut fields, mut ranges) = (Vec::new(), Vec::new());
+        for (label, ty) in &written.fields {
+            let shape = self.shape(label, ty)?;
+            if shape.is_open() {
+                return self.needs_size(label.span, "a message cannot carry an array of any size");
+            }
+            fields.push(shape.field);
+            ranges.push(shape.range);
+        }
+        let cells =
+            fields.iter().zip(&ranges).flat_map(|(field, range)| vec![range; field.cells()]);
+        let within = cells.enumerate().filter_map(|(at, range)| {
+            Some(is_within(
+                &Expr::new(ExprKind::Local(LocalId::new(at)), Type::Int, name.span),
+                range.as_ref()?,
+            ))
+        });
+        let within = Expr::joined(BinaryOp::And, within.collect());
         let (periodic, span) = (written.periodic, name.span);
         let signature = Signature { name: name.text.clone(), fields, periodic, span };
-        let Draft { machine, inputs, outputs, .. } = &mut self.draft;
+        let Draft { machine, inputs, outputs, output_ranges, .. } = &mut self.draft;
         let earlier = if is_input {
-            let id = inputs.insert(&name.text, machine.inputs.push(signature));
-            id.map(|id| machine.inputs[id].span)
+            let id = machine.inputs.push(signature);
+            machine.sizes.inputs.extend(within.map(|within| (id, within)));
+            inputs.insert(&name.text, id).map(|id| machine.inputs[id].span)
         } else {
-            let id = outputs.insert(&name.text, machine.outputs.push(signature));
-            id.map(|id| machine.outputs[id].span)
+            let id = machine.outputs.push(signature);
+            output_ranges.insert(id, ranges);
+            outputs.insert(&name.text, id).map(|id| machine.outputs[id].span)
         };
         earlier.into_iter().for_each(|earlier| self.report_twice(name, earlier));
         Ok(())
@@ -99,8 +125,12 @@ impl<'f> Checker<'f> {
     fn constrain_params(&mut self, member: &'f Member) -> Checked<()> {
         if let Member::Param(name, _, Some(condition)) = member {
             let condition = self.typed(condition, &Type::Bool)?;
+            if condition.subexpressions().iter().any(|it| matches!(it.kind, ExprKind::Fold(..))) {
+                return self.needs_size(condition.span, "a `where` cannot range up to a size");
+            }
             if let Some(param) = self.draft.machine.params.find(|param| param.span == name.span) {
-                self.draft.machine.params[param].condition = Some(condition);
+                let own = &mut self.draft.machine.params[param].condition;
+                *own = Some(own.take().into_iter().fold(condition, Expr::and));
             }
         }
         Ok(())
@@ -109,12 +139,7 @@ impl<'f> Checker<'f> {
     fn declare_variables(&mut self, member: &'f Member) -> Checked<()> {
         match member {
             Member::Var(name, ty, value) => {
-                let variable = self.field(name, ty).map(|field| {
-                    let initial = self.cells_for(value, &field).unwrap_or_default();
-                    let variable = Variable { field, initial, span: name.span.to(value.span) };
-                    let id = self.draft.machine.variables.push(variable);
-                    self.place(id, Vec::new(), name.span)
-                });
+                let variable = self.variable(name, ty, value);
                 self.declare(name, variable.map_or(Binding::Faulty, Binding::Value));
             }
             Member::Timers(names) => {
@@ -128,6 +153,34 @@ impl<'f> Checker<'f> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn variable(
+        &mut self,
+        name: &Name,
+        ty: &'f ast::Type,
+        value: &'f ast::Expr,
+    ) -> Checked<Operand> {
+        let (shape, span) = (self.shape(name, ty)?, name.span.to(value.span));
+        let initial = match shape.is_open() {
+            true => self.cells_for(value, &Field::scalar("", shape.field.ty.clone())),
+            false => self.cells_for(value, &shape.field),
+        };
+        let (initial, range) = (initial.unwrap_or_default(), shape.range.clone());
+        let checks = initial.iter().filter_map(|value| kept_within(value, range.as_ref(), span));
+        self.draft.initial_checks.extend(checks);
+        let variable = self.add_variable(shape, initial, span);
+        let place = self.place(variable, Vec::new(), name.span);
+        if let Some(range) = range {
+            let condition =
+                self.all_cells(place.clone(), span, &|cell| is_within(&cell, &range))?;
+            self.draft.machine.invariants.push(Invariant {
+                name: name.text.clone(),
+                condition,
+                span,
+            });
+        }
+        Ok(place)
     }
 
     fn define_behaviour(&mut self, member: &'f Member) -> Checked<()> {

@@ -3,9 +3,13 @@
 mod arrays;
 mod expressions;
 mod interfaces;
+mod items;
+mod lemmas;
 mod machines;
 mod operand;
+mod rounds;
 mod scope;
+mod sizes;
 mod statements;
 mod systems;
 mod transitions;
@@ -13,16 +17,16 @@ mod transitions;
 use std::sync::Arc;
 
 use interfaces::Ends;
-use operand::Operand;
+pub(super) use lemmas::lemma;
+
 use rustc_hash::FxHashMap;
-use scope::{Binding, Checker};
+use scope::Checker;
 use systems::Chains;
 
-use super::cursor::Name;
 use super::item::Item;
 use crate::error::{Error, Result};
 use crate::model::interface::Interface;
-use crate::model::{Enum, Expr, ExprKind, Machine, Model, Settings, Type};
+use crate::model::{Machine, Model, Settings};
 use crate::source::Source;
 
 /// Checks every item, so that one run reports all mistakes, and returns the model called `name`.
@@ -45,7 +49,13 @@ pub(super) fn check(
     checker.finish()?;
     let chain = chains.remove(name).into_iter().flatten();
     let components = chain.filter_map(|part| machines.remove(part)).collect();
-    let mut model = Model { name: name.into(), components, interface };
+    let mut model = Model {
+        name: name.into(),
+        components,
+        interface,
+        reading: Some((name.into(), settings.clone())),
+        general: None,
+    };
     fix_params(&mut model, settings)?;
     Ok(model)
 }
@@ -63,50 +73,6 @@ fn fix_params(model: &mut Model, settings: &Settings) -> Result<()> {
 }
 
 impl<'f> Checker<'f> {
-    /// Declares all names before it evaluates any, so that the order of items does not matter.
-    fn declare_items(&mut self, items: &'f [Item]) {
-        let mut models: FxHashMap<&str, &Name> = FxHashMap::default();
-        for item in items {
-            let model = match item {
-                Item::Machine(name, _) | Item::System(name, _) => Some(name),
-                Item::Program(item) if !item.is_protocol() => Some(&item.name),
-                _ => None,
-            };
-            if let Some((name, earlier)) = model.and_then(|n| Some((n, models.insert(&n.text, n)?)))
-            {
-                self.report_twice(name, earlier.span);
-            }
-            match item {
-                Item::Const(name, value) => self.declare(name, Binding::Pending(name, value)),
-                Item::Def(def) => self.declare(&def.name, Binding::Def(def)),
-                Item::Enum(name, values) => self.declare_enum(name, values),
-                _ => {}
-            }
-        }
-        for item in items {
-            match item {
-                Item::Const(name, _) => drop(self.named(name)),
-                Item::Def(def) => drop(self.check_def(def)),
-                _ => {}
-            }
-        }
-    }
-
-    fn declare_enum(&mut self, name: &'f Name, values: &'f [Name]) {
-        if values.is_empty() {
-            self.report(self.source.error(name.span, "an enum needs at least one value"));
-        }
-        let names = values.iter().map(|value| value.text.clone()).collect();
-        let ty = Type::Enum(Arc::new(Enum { name: name.text.clone(), values: names }));
-        for (position, value) in (0..).zip(values) {
-            let constant = Expr::new(ExprKind::Const(position.into()), ty.clone(), value.span);
-            self.declare(value, Binding::Value(Operand::Scalar(constant)));
-        }
-        if self.types.insert(&name.text, ty).is_some() {
-            self.report(self.source.error(name.span, format!("`{}` is a type already", name.text)));
-        }
-    }
-
     /// Each interface, by the name of its model.
     fn interfaces(
         &mut self,

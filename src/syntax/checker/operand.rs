@@ -1,6 +1,6 @@
 //! Values that may be arrays, and their types.
 
-use crate::model::{Expr, Type, VarId};
+use crate::model::{Expr, ExprKind, Type, VarId};
 
 #[derive(Clone)]
 pub(super) enum Operand {
@@ -18,6 +18,15 @@ impl Operand {
             operands = operands.chunks(*length).map(|row| Self::List(row.to_vec())).collect();
         }
         operands.remove(0)
+    }
+
+    /// The variable that this is, or is a part of.
+    pub fn variable(&self) -> Option<VarId> {
+        match self {
+            Self::Slice(variable, _)
+            | Self::Scalar(Expr { kind: ExprKind::Var(variable, _), .. }) => Some(*variable),
+            _ => None,
+        }
     }
 
     pub fn size(&self) -> usize {

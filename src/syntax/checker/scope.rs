@@ -5,7 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::operand::Operand;
 use crate::error::{Diagnostic, Error, Result};
 use crate::ids::IdVec;
-use crate::model::{Field, InputId, LocalId, Machine, OutputId, Settings, StateId, Type};
+use crate::model::{
+    Expr, Field, InputId, LocalId, Machine, OutputId, Settings, StateId, Stmt, Type, VarId,
+};
 use crate::source::{Source, Span};
 use crate::syntax::ast;
 use crate::syntax::cursor::Name;
@@ -46,6 +48,16 @@ pub(super) struct Draft<'f> {
     pub outputs: FxHashMap<&'f str, OutputId>,
     /// Of the block that is being built.
     pub locals: IdVec<LocalId, Field>,
+    /// The local variables, by the place of their declaration.
+    pub local_variables: FxHashMap<(Span, Type, Vec<usize>), VarId>,
+    /// The ends of each variable's range, where they depend on a size.
+    pub ranges: FxHashMap<VarId, [Expr; 2]>,
+    /// The same for each argument of each output.
+    pub output_ranges: FxHashMap<OutputId, Vec<Option<[Expr; 2]>>>,
+    /// That the initial values are within such ranges.
+    pub initial_checks: Vec<Stmt>,
+    /// How many indices run up to a size, in this machine.
+    pub indices: usize,
     /// Messages whose signature was faulty.
     pub faulty: FxHashSet<&'f str>,
 }

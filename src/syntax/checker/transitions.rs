@@ -23,7 +23,9 @@ impl<'f> Checker<'f> {
                 self.draft.machine.states[state].invariants.push(invariant);
             }
             StateMember::For(range, members) => {
-                self.unroll(range, |checker| {
+                let ends = self.ends(range)?;
+                ends.iter().try_for_each(|end| self.constant(end).map(drop))?;
+                self.over(range, ends, |checker| {
                     checker.state_members(state, members);
                     Ok(())
                 })?;

@@ -12,7 +12,16 @@ const MOST_OPERANDS: usize = 10_000;
 const MOST_DIGITS: usize = 10_000;
 
 pub(crate) fn expr(cursor: &mut Cursor) -> Parsed<Expr> {
-    cursor.nested(|cursor| chain(cursor, 0))
+    let premise = cursor.nested(|cursor| chain(cursor, 0))?;
+    if !cursor.eat("=>") {
+        return Ok(premise);
+    }
+    let (start, conclusion) = (premise.span, cursor.nested(expr)?);
+    let denied = Expr { kind: ExprKind::Not(Box::new(premise)), span: start };
+    Ok(Expr {
+        kind: ExprKind::Chain(Box::new(denied), vec![(Or, conclusion)]),
+        span: cursor.since(start),
+    })
 }
 
 pub(super) fn assigned(cursor: &mut Cursor) -> Parsed<Expr> {
@@ -101,17 +110,29 @@ fn primary(cursor: &mut Cursor) -> Parsed<Expr> {
                 if cursor.at("if") { cursor.nested(primary)? } else { in_braces(cursor)? };
             ExprKind::If(Box::new(condition), Box::new(then), Box::new(otherwise))
         }
-        (_, word @ ("all" | "any" | "sum")) if folds => {
+        (_, word @ ("all" | "any" | "sum" | "count")) if folds => {
             cursor.advance();
             let op = match word {
                 "all" => And,
                 "any" => Or,
                 _ => Add,
             };
-            ExprKind::Fold(op, range(cursor)?, Box::new(in_braces(cursor)?))
+            let (range, mut body) = (range(cursor)?, in_braces(cursor)?);
+            if word == "count" {
+                let span = body.span;
+                let [one, none] =
+                    [1, 0].map(|it| Box::new(Expr { kind: ExprKind::Integer(it.into()), span }));
+                body = Expr { kind: ExprKind::If(Box::new(body), one, none), span };
+            }
+            ExprKind::Fold(op, range, Box::new(body))
         }
         _ => {
-            let name = cursor.identifier("an expression")?;
+            let mut name = cursor.identifier("an expression")?;
+            // A lemma names the machine that a variable belongs to.
+            while cursor.eat(".") {
+                name.text = format!("{}.{}", name.text, cursor.name("a name")?.text);
+                name.span = cursor.since(start);
+            }
             if cursor.eat("(") {
                 ExprKind::Call(name, cursor.list(")", expr)?)
             } else {

@@ -7,7 +7,7 @@ use crate::syntax::ast::{Stmt, StmtKind};
 use crate::syntax::cursor::Cursor;
 use crate::syntax::lexer::Token;
 
-const KEYWORDS: [&str; 7] = ["emit", "if", "assert", "start", "stop", "let", "for"];
+const KEYWORDS: [&str; 8] = ["emit", "if", "assert", "start", "stop", "let", "var", "for"];
 
 pub(super) fn block(cursor: &mut Cursor) -> Parsed<Vec<Stmt>> {
     cursor.braced(&["emit", "assert", "let", ";"], statement)
@@ -58,10 +58,12 @@ fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
         StmtKind::If(condition, then, otherwise)
     } else if cursor.eat("for") {
         StmtKind::For(range(cursor)?, block(cursor)?)
-    } else if cursor.eat("let") {
+    } else if cursor.at("let") || cursor.at("var") {
+        let declare = if cursor.at("let") { StmtKind::Let } else { StmtKind::Var };
+        cursor.advance();
         let name = cursor.identifier("a name")?;
         let ty = cursor.eat(":").then(|| ty(cursor)).transpose()?;
-        StmtKind::Let(name, ty, assigned(cursor)?)
+        declare(name, ty, assigned(cursor)?)
     } else if cursor.eat("assert") {
         StmtKind::Assert(expr(cursor)?)
     } else if cursor.eat("start") {

@@ -3,6 +3,8 @@
 //! `DISTINGUO_SEEDS=N` runs N times as many.
 
 mod generator;
+mod obstacles;
+mod sizes;
 
 use std::collections::{BTreeSet, VecDeque};
 

@@ -18,8 +18,11 @@ const MOST_DISTANCES: usize = 2_000;
 const MOST_VARIED_TERMS: u64 = 20_000;
 
 impl Program {
-    /// `None` if a constant or a range does not fit.
+    /// `None` if a constant or a range does not fit, or the system has arrays or views.
     pub fn compile(system: &System) -> Option<Self> {
+        if system.has_arrays() || !system.views.others.is_empty() {
+            return None;
+        }
         let beyond = |end: &Number| end.to_i64().is_none();
         let mut ranges = system.inputs().filter_map(|input| input.range.as_ref());
         if ranges.any(|(low, high)| {
@@ -54,17 +57,21 @@ impl Program {
     }
 }
 
-/// The action for each value of its one input, if that makes it much smaller, as it does where the
-/// input is an index.
+/// The action for each combination of its inputs' values, with the last input changing fastest, if
+/// that makes it much smaller, as it does where they are indices.
 fn variants(action: &Action) -> Option<Vec<Action>> {
-    let [input] = action.inputs.as_slice() else { return None };
-    Slot::of(input, true).bounded.then_some(())?;
+    let counts =
+        action.inputs.iter().map(|input| input.values().filter(|_| Slot::of(input, true).bounded));
+    let counts: Vec<u64> = counts.collect::<Option<_>>().filter(|_| !action.inputs.is_empty())?;
     let size = |action: &Action| Term::subterms(action.terms()).len() as u64;
-    let (values, general) = (input.values()?, size(action));
-    let variant = |offset: u64| {
-        let value = Term::number(&input.range.as_ref()?.0 + &(offset as i64).into(), Sort::Int);
-        let mut variant =
-            action.substituted(&mut [(input.term.clone(), value)].into_iter().collect());
+    let (values, general) = (counts.iter().copied().fold(1, u64::saturating_mul), size(action));
+    let variant = |mut number: u64| {
+        let fixed = action.inputs.iter().zip(&counts).rev().map(|(input, count)| {
+            let (rest, offset) = (number / count, (number % count) as i64);
+            number = rest;
+            Some((input.term.clone(), Term::constant(&(&input.range.as_ref()?.0 + &offset.into()))))
+        });
+        let mut variant = action.substituted(&mut fixed.collect::<Option<_>>()?);
         variant.inputs.clear();
         (3 * size(&variant) <= 2 * general).then_some(variant)
     };
@@ -93,7 +100,7 @@ fn distance_terms(system: &System) -> Vec<Term> {
     });
     let (mut distances, mut seen) = (Vec::new(), FxHashSet::default());
     let terms = Term::subterms(system.actions.iter().flat_map(Action::terms));
-    for atom in terms.into_iter().filter(|term| matches!(term.op(), Op::Eq | Op::Le | Op::Lt)) {
+    for atom in terms.into_iter().filter(|term| term.is_comparison()) {
         for end in &mut ends {
             let distance = end.apply(&(&atom.args()[0] - &atom.args()[1]));
             if distance.as_number().is_none() && seen.insert(distance.clone()) {
@@ -270,6 +277,7 @@ impl Compiler {
             Op::Eq => code.push(I::Eq(to, args[0], args[1])),
             Op::Le => code.push(I::Le(to, args[0], args[1])),
             Op::Lt => code.push(I::Lt(to, args[0], args[1])),
+            Op::Select | Op::Store | Op::Fill | Op::Same | Op::All | Op::Total => return None,
         }
         let below = eager.iter().filter_map(|arg| self.sizes.get(arg));
         let size = below.fold(eager.len() as u32, |sum, size| sum.saturating_add(*size));

@@ -1,7 +1,7 @@
 //! Taking compiled steps.
 
 use super::processor::Processor;
-use super::program::{Code, Part, Program, Register};
+use super::program::{Code, Part, Program, Register, Slot};
 use crate::Budget;
 use crate::reach::TargetId;
 
@@ -77,7 +77,12 @@ impl<'p> Runner<'p> {
     pub fn step(&mut self, action: usize, inputs: &[i64]) -> Stepped {
         let code = match self.program.variants[action].as_slice() {
             [] => &self.program.actions[action],
-            variants => &variants[inputs[0].abs_diff(self.program.inputs[action][0].low) as usize],
+            variants => {
+                let place = |number: u64, (slot, value): (&Slot, &i64)| {
+                    number * (slot.high.abs_diff(slot.low) + 1) + value.abs_diff(slot.low)
+                };
+                &variants[self.program.inputs[action].iter().zip(inputs).fold(0, place) as usize]
+            }
         };
         self.run::<false>(code, inputs)
     }

@@ -1,7 +1,13 @@
 //! Random runs with inputs from guard boundaries. They find faults, and the states that they visit
 //! rule out false invariants before Z3 is asked.
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
 use super::Walk;
+use crate::Number;
+
+const MOST_SAMPLED_NUMBERS: usize = 2_000_000;
 
 /// Walks until the walk's work is spent, or `visit`, which sees each state, says to stop.
 pub(crate) fn simulate(walk: &mut Walk, mut visit: impl FnMut(&[i64]) -> bool) {
@@ -22,6 +28,24 @@ pub(crate) fn simulate(walk: &mut Walk, mut visit: impl FnMut(&[i64]) -> bool) {
             stalled = if moved { 0 } else { stalled + 1 };
         }
     }
+}
+
+/// Distinct states of random runs: `thousands` of them, and more for a larger system.
+pub(crate) fn sample(walk: &mut Walk, thousands: usize) -> Vec<Vec<Number>> {
+    const WORK_PER_REGISTER: u64 = 400;
+    let program = walk.runner.program;
+    let most = thousands * 1000 + program.size() / 4;
+    let most = most.min(MOST_SAMPLED_NUMBERS / program.state.len().max(1));
+    let mut samples = IndexSet::<Vec<i64>, FxBuildHasher>::default();
+    let work = 100_000 + WORK_PER_REGISTER * program.size() as u64;
+    walk.until = walk.runner.work + thousands as u64 * work;
+    simulate(walk, |state| {
+        if !samples.contains(state) {
+            samples.insert(state.to_vec());
+        }
+        samples.len() < most
+    });
+    samples.iter().map(|state| program.numbers(state)).collect()
 }
 
 /// Shows `visit` states that can follow `state`, for as long as it says that some are news to it.

@@ -7,7 +7,7 @@ use super::boundaries::{beside, boundaries};
 use super::program::{Program, Register, Slot};
 use super::{BudgetPoll, Runner, Stepped};
 use crate::Budget;
-use crate::reach::{MOST_MOVES, TargetId, Witness};
+use crate::reach::{MOST_MOVES, System, TargetId, Witness};
 
 /// Why an input got its value, so that a repetition can choose likewise in another state.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,21 @@ enum Rule {
 pub(super) struct Mark {
     pub moves: usize,
     pub state: Vec<i64>,
+}
+
+/// A whole run to come back to.
+pub(crate) struct Saved {
+    moves: Vec<(u32, u32)>,
+    values: Vec<i64>,
+    rules: Vec<Rule>,
+    state: Vec<i64>,
+}
+
+impl Saved {
+    /// Each action, with values that begin with its inputs.
+    pub fn moves(&self) -> impl Iterator<Item = (usize, &[i64])> {
+        self.moves.iter().map(|(action, first)| (*action as usize, &self.values[*first as usize..]))
+    }
 }
 
 pub(crate) struct Walk<'p> {
@@ -44,6 +59,8 @@ pub(crate) struct Walk<'p> {
     pub until: u64,
     /// The odds of each action, summed up.
     odds: Vec<u32>,
+    /// An input with few values is drawn at random, which is cheaper than aiming it at a boundary.
+    pub(super) draws_uniformly: bool,
 }
 
 impl<'p> Walk<'p> {
@@ -61,8 +78,14 @@ impl<'p> Walk<'p> {
             pending: Vec::new(),
             found: Vec::new(),
             until: 0,
+            draws_uniformly: false,
             odds: (1..program.inputs.len() as u32).collect(),
         }
+    }
+
+    /// A walk that looks for states, and for no target.
+    pub fn aimless(program: &'p Program, system: &System, budget: &'p Budget) -> Self {
+        Self::new(program, BitVec::repeat(false, system.targets), 0, budget)
     }
 
     /// Whether there is work left to spend.
@@ -100,6 +123,20 @@ impl<'p> Walk<'p> {
         self.runner.state_mut().copy_from_slice(&mark.state);
     }
 
+    pub(super) fn save(&self) -> Saved {
+        let (moves, values, rules) = (self.moves.clone(), self.values.clone(), self.rules.clone());
+        Saved { moves, values, rules, state: self.runner.state().to_vec() }
+    }
+
+    pub(super) fn resume(&mut self, run: &Saved) {
+        self.cut(0);
+        self.moves.clone_from(&run.moves);
+        self.values.clone_from(&run.values);
+        self.rules.clone_from(&run.rules);
+        self.runner.state_mut().copy_from_slice(&run.state);
+        self.runner.work += (run.moves.len() + run.state.len()) as u64;
+    }
+
     fn cut(&mut self, moves: usize) {
         if self.pending.last().is_some_and(|(_, length)| *length > moves) {
             self.record_witnesses();
@@ -116,6 +153,11 @@ impl<'p> Walk<'p> {
     pub fn restart(&mut self) -> bool {
         const TRIES: usize = 20;
         self.cut(0);
+        self.draw_odds();
+        (0..TRIES).any(|_| self.random_move(0))
+    }
+
+    pub(super) fn draw_odds(&mut self) {
         let (actions, skewed) = (self.odds.len(), self.rng.u8(..3) > 0);
         let mut total = 0;
         for odds in &mut self.odds {
@@ -123,7 +165,6 @@ impl<'p> Walk<'p> {
             *odds = total;
         }
         self.runner.work += actions as u64;
-        (0..TRIES).any(|_| self.random_move(0))
     }
 
     /// Favours no action on this run.
@@ -150,12 +191,19 @@ impl<'p> Walk<'p> {
         let aimed = self.rng.u8(..5) > 0;
         let shift = self.rng.usize(..slots.len().max(1));
         for which in (0..slots.len()).map(|which| (which + shift) % slots.len()) {
-            if aimed && slots[which].used && self.rng.u8(..8) > 0 {
+            if self.is_uniform(slots[which]) {
+                self.inputs[which] = self.rng.i64(slots[which].low..=slots[which].high);
+            } else if aimed && slots[which].used && self.rng.u8(..8) > 0 {
                 let is_first = slots[which].unit > 1 && self.rng.bool();
                 self.aim(action, which, is_first.then_some(Rule::First));
             }
         }
         self.take(action)
+    }
+
+    fn is_uniform(&self, slot: Slot) -> bool {
+        const FEW_VALUES: u64 = 32;
+        self.draws_uniformly && slot.high.abs_diff(slot.low) < FEW_VALUES
     }
 
     fn plain_value(&mut self, slot: Slot) -> i64 {

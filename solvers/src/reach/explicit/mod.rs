@@ -24,6 +24,8 @@ use super::{MOST_MOVES, Move, System, TargetId, Witness};
 use crate::{Budget, Term};
 
 const MOST_BYTES: usize = 1500 << 20;
+/// Beside other engines, states of more words than this get only an eighth of that. They never run out.
+const WIDE: usize = 32;
 /// The parent of the states that the start gives.
 const ROOT: u32 = u32::MAX;
 const STEPS_IN_A_SLICE: u64 = 4096;
@@ -46,6 +48,7 @@ pub(super) struct Unfolding<'p> {
     exact: bool,
     /// Work granted but not done yet. It is negative after an overdraft.
     credit: i64,
+    most_bytes: usize,
 }
 
 #[derive(Default)]
@@ -58,10 +61,11 @@ struct Expansion {
 }
 
 impl<'p> Unfolding<'p> {
-    pub fn new(system: &'p System, program: &'p Program) -> Self {
+    pub fn new(system: &'p System, program: &'p Program, is_alone: bool) -> Self {
         let choices = Choices::new(program, Symmetry::find(system, program));
         let (store, exact) = (Store::new(&program.state), choices.are_exhaustive());
         Self {
+            most_bytes: if is_alone || store.width <= WIDE { MOST_BYTES } else { MOST_BYTES / 8 },
             system,
             program,
             choices,
@@ -97,7 +101,7 @@ impl<'p> Unfolding<'p> {
 
     /// Whether more work would change nothing.
     pub fn has_ended(&self) -> bool {
-        self.is_exhausted() || self.store.bytes() > MOST_BYTES || self.depth >= MOST_MOVES
+        self.is_exhausted() || self.store.bytes() > self.most_bytes || self.depth >= MOST_MOVES
     }
 
     pub fn states(&self) -> usize {

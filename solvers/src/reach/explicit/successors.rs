@@ -47,8 +47,12 @@ impl Choices {
                     }
                 }
             };
-            let choices = slots.iter().zip(classes).map(input).collect();
-            branching += combinations;
+            let choices: Vec<Choice> = slots.iter().zip(classes).map(input).collect();
+            // An input that is not tried in full has some values too, and many such multiply.
+            let partial =
+                choices.iter().filter(|it| matches!(it, Choice::Class(_) | Choice::Sampled));
+            let others = 4u64.saturating_pow(partial.count().saturating_sub(2) as u32);
+            branching += combinations.saturating_mul(others).min(MOST_COMBINATIONS);
             choices
         };
         let by_action = program.inputs.iter().zip(&symmetry.inputs).map(action).collect();
@@ -129,7 +133,12 @@ impl<'a, 'p> Expander<'a, 'p> {
             Some(Choice::Any) => return self.choose(action, which + 1, visit),
             Some(Choice::Every) => {
                 let slot = self.runner.program.inputs[action][which];
+                let samples = choices[which..].contains(&Choice::Sampled);
                 for value in slot.low..=slot.high {
+                    if samples && self.tried > MOST_SAMPLED_COMBINATIONS {
+                        self.missed = true;
+                        return;
+                    }
                     self.inputs[which] = value;
                     self.choose(action, which + 1, visit);
                 }

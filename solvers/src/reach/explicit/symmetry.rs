@@ -6,12 +6,10 @@
 //! stand for all. A class that arithmetic or a `case` reads is never reduced, nor is an ordered one
 //! of integers, where there may be no value between two others.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use crate::reach::System;
 use crate::reach::concrete::{Program, Slot};
-use crate::term::Op;
-use crate::{Number, Sort, Term};
+
+use crate::{Sort, Term};
 
 #[derive(Debug)]
 pub(super) struct Class {
@@ -31,83 +29,6 @@ pub(super) struct Symmetry {
     pub inputs: Vec<Vec<Option<usize>>>,
 }
 
-/// Which numeric terms can pass a value to each other, as a union-find structure.
-#[derive(Default)]
-struct Flows<'t> {
-    nodes: FxHashMap<&'t Term, usize>,
-    parents: Vec<usize>,
-    constants: Vec<(usize, &'t Number)>,
-    ordered: Vec<usize>,
-    /// Values that arithmetic reads or makes.
-    computed: Vec<usize>,
-}
-
-impl<'t> Flows<'t> {
-    fn root(&mut self, mut node: usize) -> usize {
-        while self.parents[node] != node {
-            self.parents[node] = self.parents[self.parents[node]];
-            node = self.parents[node];
-        }
-        node
-    }
-
-    /// The node for the value of a term. Each mention of a number is a node of its own.
-    fn value(&mut self, term: &'t Term) -> usize {
-        if let Some(node) = self.nodes.get(term) {
-            return *node;
-        }
-        let node = self.parents.len();
-        self.parents.push(node);
-        match term.op() {
-            Op::Number(value) => {
-                self.constants.push((node, value));
-                return node;
-            }
-            Op::Var(_) => {}
-            Op::Ite | Op::Case(_) => term.args()[1..].iter().for_each(|arm| self.join(node, arm)),
-            _ => {
-                self.computed.push(node);
-                term.args().iter().for_each(|arg| self.join(node, arg));
-            }
-        }
-        self.nodes.insert(term, node);
-        node
-    }
-
-    fn join(&mut self, node: usize, term: &'t Term) {
-        let other = self.value(term);
-        let (node, other) = (self.root(node), self.root(other));
-        self.parents[other] = node;
-    }
-
-    fn observe(&mut self, term: &'t Term) {
-        if let Some(selector) = term.selector() {
-            let node = self.value(selector);
-            self.computed.push(node);
-        }
-        let (Op::Eq | Op::Le | Op::Lt, [left, right]) = (term.op(), term.args()) else { return };
-        let (a, b) = match (left.op(), left.args()) {
-            (Op::Sum(_, signs), [a, b])
-                if (&signs[0] + &signs[1]).is_zero()
-                    && right.as_number().is_some_and(Number::is_zero) =>
-            {
-                (a, b)
-            }
-            _ => (left, right),
-        };
-        let node = self.value(a);
-        self.join(node, b);
-        if *term.op() != Op::Eq {
-            self.ordered.push(node);
-        }
-    }
-
-    fn class_of(&mut self, term: &'t Term) -> usize {
-        let node = self.value(term);
-        self.root(node)
-    }
-}
-
 impl Symmetry {
     pub fn find(system: &System, program: &Program) -> Self {
         let none = || system.all_actions().map(|action| vec![None; action.inputs.len()]).collect();
@@ -120,14 +41,8 @@ impl Symmetry {
         if inputs.iter().all(|(.., input)| input.values().is_some_and(|count| count <= 2)) {
             return symmetry;
         }
-        let mut flows = Flows::default();
-        system.terms().into_iter().for_each(|term| flows.observe(term));
-        for (variable, value) in system.updates() {
-            let node = flows.value(variable);
-            flows.join(node, value);
-        }
-        let [computed, ordered] = [flows.computed.clone(), flows.ordered.clone()]
-            .map(|nodes| FxHashSet::from_iter(nodes.into_iter().map(|node| flows.root(node))));
+        let mut flows = system.flows();
+        let [computed, ordered] = flows.computed_and_ordered();
         let roots: Vec<usize> =
             inputs.iter().map(|(.., input)| flows.class_of(&input.term)).collect();
         for (first, root) in roots.iter().enumerate() {
@@ -141,9 +56,8 @@ impl Symmetry {
                 (program.inputs[action][which], model.term.sort(), ordered.contains(root));
             let in_class = |at: &usize| flows.class_of(&system.variables[*at].term) == *root;
             let variables: Vec<usize> = (0..system.variables.len()).filter(in_class).collect();
-            let own =
-                flows.constants.clone().into_iter().filter(|(node, _)| flows.root(*node) == *root);
-            let constants: Option<Vec<i64>> = own.map(|(_, value)| slot.fixed(value)).collect();
+            let constants: Option<Vec<i64>> =
+                flows.constants(*root).into_iter().map(|value| slot.fixed(value)).collect();
             let alike = members()
                 .all(|(.., input)| input.range == model.range && input.term.sort() == sort)
                 && variables.iter().map(|at| program.state[*at]).all(|held| {

@@ -18,12 +18,17 @@ impl Prover for KInduction {
     }
 
     fn prove(&self, task: &Task) {
-        let Task { system, horizon, ref budget, .. } = *task;
-        let invariant = &task.invariant();
-        let formula = invariant.formula(system);
+        let Task { system, search, budget, .. } = task;
+        if search.model || system.has_many_views() {
+            return;
+        }
+        let (invariant, horizon) = (&task.invariant(), search.horizon);
+        let formula = invariant.formula();
+        let system = &*system.assuming(|| formula.clone());
         let mut base = (Unrolling::from_start(system), system.solver(budget));
         let mut step = (Unrolling::from_anywhere(system), system.solver(budget));
-        let mut unreached = task.open_targets();
+        let mut unreached = task.pressing_targets();
+        [&mut base, &mut step].into_iter().for_each(|(unrolling, smt)| unrolling.restrict(smt));
         step.1.assert(&step.0.now(&formula));
         keep_unreached(&mut base, &mut unreached, |_, _| Term::bool(true));
         for depth in 1..=GREATEST_DEPTH {
@@ -32,7 +37,7 @@ impl Prover for KInduction {
                 return;
             }
             for (unrolling, smt) in [&mut base, &mut step] {
-                smt.assert(&unrolling.extend());
+                unrolling.deepen(smt);
                 smt.assert(&unrolling.now(&formula));
             }
             keep_unreached(&mut base, &mut unreached, |_, _| Term::bool(true));

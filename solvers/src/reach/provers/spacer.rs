@@ -6,8 +6,8 @@ use std::time::Duration;
 use rustc_hash::FxHashSet;
 
 use super::prover::{Prover, Task};
-use crate::reach::symbolic::{PREDICATE, Proof, clauses};
-use crate::smt::{Horn, solve_horn};
+use crate::reach::symbolic::Clauses;
+use crate::smt::horn::Horn;
 
 /// Tries the open targets together, and one by one if that fails, with ever more time.
 pub(crate) struct Spacer;
@@ -19,8 +19,12 @@ impl Prover for Spacer {
 
     fn prove(&self, task: &Task) {
         let Task { system, budget, .. } = task;
+        if system.has_many_views() {
+            return;
+        }
         let (mut reachable, mut tried_together) = (FxHashSet::default(), FxHashSet::default());
-        let mut time = Duration::from_secs(2);
+        // Horn clauses have one target, and seldom gain from a fresh start.
+        let mut time = if task.search.model { Duration::MAX } else { Duration::from_secs(2) };
         while !budget.is_spent() {
             let open = &task.pressing_targets() - &reachable;
             let together = (open.len() > 1 && open != tried_together).then(|| open.clone());
@@ -31,15 +35,18 @@ impl Prover for Spacer {
                 if targets.is_empty() || budget.is_spent() {
                     continue;
                 }
-                let (mut invariant, slice) = (task.invariant(), budget.within(time));
-                let clauses = clauses(system, &invariant.formula(system), &targets);
-                match solve_horn(&clauses, PREDICATE, &system.state(), &slice) {
-                    Horn::Solved(formula) => {
-                        invariant.common = invariant.common.and(&[formula]);
-                        let proof = Proof { invariant: &invariant, depth: 0, targets };
-                        may_succeed |= task.submit(&proof);
+                let (invariant, slice) = (task.invariant(), budget.within(time));
+                let known = invariant.formula();
+                let answer = Clauses::new(&system.assuming(|| known.clone()), &targets)
+                    .solve(&known, &slice);
+                match answer {
+                    Horn::Solved(formulas) => {
+                        may_succeed |= task.submit_with(invariant, &formulas, targets)
                     }
-                    Horn::Refuted if targets.len() == 1 => reachable.extend(targets),
+                    Horn::Refuted if targets.len() == 1 => {
+                        task.offer(|| Clauses::new(system, &targets).witness(&known, budget));
+                        reachable.extend(targets);
+                    }
                     Horn::Refuted => tried_together = targets,
                     Horn::Unknown => may_succeed |= slice.is_spent(),
                 }

@@ -19,11 +19,9 @@ pub(crate) struct Bmc<'s> {
 
 impl<'s> Bmc<'s> {
     pub fn new(system: &'s System, budget: &Budget) -> Self {
-        Self {
-            unrolling: Unrolling::from_start(system),
-            smt: system.solver(budget),
-            has_ended: false,
-        }
+        let (unrolling, mut smt) = (Unrolling::from_start(system), system.solver(budget));
+        unrolling.restrict(&mut smt);
+        Self { unrolling, smt, has_ended: false }
     }
 
     /// No run of at most this many steps reaches an open target. `None` while even the start may.
@@ -57,7 +55,7 @@ impl<'s> Bmc<'s> {
                     tracing::debug!(
                         "no run of {steps} steps reaches a target; {units} units so far"
                     );
-                    self.smt.assert(&self.unrolling.extend());
+                    self.unrolling.deepen(&mut self.smt);
                     self.smt.assert(&self.unrolling.now(&system.in_range()));
                 }
                 Answer::Sat(mut model) => {

@@ -32,6 +32,8 @@ pub(crate) struct Discovery<'s> {
     /// The locations from which a step may still lead out.
     unsettled: BTreeSet<Location>,
     invariant: Invariant,
+    /// How many of Z3's states have been admitted.
+    round: u32,
 }
 
 impl<'s> Discovery<'s> {
@@ -50,6 +52,7 @@ impl<'s> Discovery<'s> {
             local: BTreeMap::new(),
             weakened: BTreeSet::new(),
             unsettled: BTreeSet::new(),
+            round: 0,
             invariant: Invariant { keys: shape.keys.clone(), common, locations: BTreeMap::new() },
         };
         samples.iter().for_each(|state| _ = discovery.admit(state));
@@ -58,14 +61,13 @@ impl<'s> Discovery<'s> {
 
     /// Weakens the invariant until it holds of the state, and says whether that changed it.
     fn admit(&mut self, state: &[Number]) -> bool {
-        let location =
-            self.shape.keys.iter().map(|at| state[*at].to_i64()).collect::<Option<Location>>();
-        let Some(location) = location else { return false };
-        let (system, templates) = (self.system, &self.templates);
+        let (system, templates, round) = (self.system, &self.templates, self.round);
+        let location = self.shape.keys.iter().map(|key| templates.value(key, state).to_i64());
+        let Some(location) = location.collect::<Option<Location>>() else { return false };
         let mut changed = false;
         let known = self.local.entry(location.clone()).or_insert_with(|| {
             changed = true;
-            let mut here = Substitution::from_iter(self.invariant.keys_at(system, &location));
+            let mut here = Substitution::from_iter(self.invariant.keys_at(&location));
             let hints = system.hints.iter().flat_map(|hint| here.apply(hint).conjuncts().to_vec());
             Local { facts: None, hints: hints.filter(|hint| !hint.is_true()).collect() }
         });
@@ -73,8 +75,8 @@ impl<'s> Discovery<'s> {
         known.hints.retain(|hint| !templates.value(hint, state).is_zero());
         changed |= known.hints.len() < hints;
         let facts = if self.shape.shared { &mut self.shared } else { &mut known.facts };
-        let weakened = facts.as_mut().is_none_or(|facts| facts.join(state, templates));
-        facts.get_or_insert_with(|| Facts::of(state, templates));
+        let weakened = facts.as_mut().is_none_or(|facts| facts.join(state, templates, round));
+        facts.get_or_insert_with(|| Facts::of(state, templates, round));
         if weakened && self.shape.shared {
             self.weakened.insert(None);
         }
@@ -113,7 +115,8 @@ impl<'s> Discovery<'s> {
         loop {
             let next = self.unsettled.range(last..).next().or(self.unsettled.first());
             let Some(location) = next.cloned() else { return Some(self.invariant) };
-            let view = self.invariant.view(system, &location);
+
+            let view = self.invariant.view(&location);
             self.unsettled.remove(&location);
             if self.follow(smt, view, &system.actions, &mut walk)? {
                 self.unsettled.insert(location.clone());
@@ -131,10 +134,10 @@ impl<'s> Discovery<'s> {
         walk: &mut Option<&mut Walk>,
     ) -> Option<bool> {
         let escapes = self.invariant.escapes(self.system, &mut view, actions);
-        let brief = self.invariant.query(&mut view, Term::any(escapes.clone()), false);
-        let mut answer = smt.check_with(&brief);
+        let mut answer = self.invariant.allows(&mut view, escapes.clone(), smt);
         if matches!(answer, Answer::Sat(_)) {
-            let whole = self.invariant.query(&mut view, Term::any(escapes.clone()), true);
+            let [brief, whole] = [false, true]
+                .map(|whole| self.invariant.query(&mut view, Term::any(escapes.clone()), whole));
             if whole != brief {
                 answer = smt.check_with(&whole);
             }
@@ -146,8 +149,17 @@ impl<'s> Discovery<'s> {
         };
         let action = &actions[escapes.iter().position(|escape| smt.holds(&model, escape))?];
         let mut after = view.after(self.system, action).0;
-        let values = self.system.state().into_iter().map(|it| smt.value(&model, &after.apply(&it)));
-        let state: Vec<Number> = values.collect::<Option<_>>()?;
+        let next: Vec<Term> = self.system.state().iter().map(|it| after.apply(it)).collect();
+        // The facts ask only which arrays are equal, so each counts as the first that it equals.
+        let value = |term: &Term| match term.is_array() {
+            true => next
+                .iter()
+                .position(|it| it.sort() == term.sort() && smt.holds(&model, &it.equals(term)))
+                .map(|first| Number::from(first as i64)),
+            false => smt.value(&model, term),
+        };
+        let state: Vec<Number> = next.iter().map(value).collect::<Option<_>>()?;
+        self.round += 1;
         if !self.admit(&state) {
             return None;
         }
@@ -169,37 +181,38 @@ pub(crate) fn excluded(
     mut targets: FxHashSet<TargetId>,
     smt: &mut Smt,
 ) -> FxHashSet<TargetId> {
+    let system = &*system.assuming(|| invariant.formula());
     let start = &system.start;
     let at_start = start.hits.iter().map(|(target, hit)| (*target, start.enabled().and(hit)));
-    remove_reached(&mut |goal| goal, at_start.collect(), &mut targets, smt);
+    remove_reached(invariant, &mut View::default(), at_start.collect(), &mut targets, smt);
     let hits = Hits::new(system, &invariant.keys, &targets);
     for location in invariant.locations.keys() {
         if targets.is_empty() {
             break;
         }
-        let mut view = invariant.view(system, location);
+        let mut view = invariant.view(location);
         let hits = hits.at(location, &mut view);
-        let query = &mut |goal| invariant.query(&mut view, goal, false);
-        remove_reached(query, hits, &mut targets, smt);
+        remove_reached(invariant, &mut view, hits, &mut targets, smt);
     }
     targets
 }
 
-/// Removes each target whose condition may hold. `query` adds what is known to a goal.
+/// Removes each target whose condition may hold.
 fn remove_reached(
-    query: &mut dyn FnMut(Term) -> Term,
+    invariant: &Invariant,
+    view: &mut View,
     mut hits: Vec<(TargetId, Term)>,
     targets: &mut FxHashSet<TargetId>,
     smt: &mut Smt,
 ) {
     loop {
         hits.retain(|hit| targets.contains(&hit.0));
-        let any = Term::any(hits.iter().map(|hit| hit.1.clone()));
-        let reached: Vec<_> = match smt.check_with(&query(any)) {
-            Answer::Unsat => return,
-            Answer::Sat(model) => hits.iter().filter(|hit| smt.holds(&model, &hit.1)).collect(),
-            Answer::Unknown => Vec::new(),
-        };
+        let reached: Vec<_> =
+            match invariant.allows(view, hits.iter().map(|hit| hit.1.clone()), smt) {
+                Answer::Unsat => return,
+                Answer::Sat(model) => hits.iter().filter(|hit| smt.holds(&model, &hit.1)).collect(),
+                Answer::Unknown => Vec::new(),
+            };
         for (target, _) in if reached.is_empty() { hits.iter().collect() } else { reached } {
             targets.remove(target);
         }

@@ -13,7 +13,7 @@ struct Row {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Hull(Vec<Row>);
+pub(crate) struct Hull(Vec<Row>);
 
 impl Hull {
     pub fn of(point: &[Number]) -> Self {

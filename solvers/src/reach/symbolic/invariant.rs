@@ -5,12 +5,17 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::sums::{by_cases, by_changes};
 use crate::reach::{Action, System, TargetId};
+use crate::smt::LONG_SUM;
+
 use crate::term::Op;
-use crate::{Substitution, Term};
+use crate::{Answer, Smt, Substitution, Term};
 
 /// A larger choice of the next location is compared with every location instead.
 const MOST_DESTINATIONS: u32 = 1024;
+const MOST_LISTED: usize = 2_000;
+const MANY_LOCATIONS: usize = 32;
 
 /// The values of an invariant's keys.
 pub(super) type Location = Vec<i64>;
@@ -22,11 +27,12 @@ pub(crate) struct Conjunction {
     definitions: Vec<(Term, Term)>,
     /// For each variable, the facts that mention it.
     mentions: OnceLock<FxHashMap<Term, Vec<usize>>>,
+    defined: OnceLock<Substitution>,
 }
 
 impl Conjunction {
     pub fn new(facts: Vec<Term>, definitions: Vec<(Term, Term)>) -> Self {
-        Self { facts, definitions, mentions: OnceLock::new() }
+        Self { facts, definitions, mentions: OnceLock::new(), defined: OnceLock::new() }
     }
 
     pub fn and(mut self, facts: &[Term]) -> Self {
@@ -74,8 +80,8 @@ impl Conjunction {
 /// The keys have the values of one of the locations, and both its facts and the common ones hold.
 #[derive(Clone, Debug)]
 pub(crate) struct Invariant {
-    /// Integer variables, by position.
-    pub keys: Vec<usize>,
+    /// Integer variables, or integer terms that tell phases apart.
+    pub keys: Vec<Term>,
     /// These include the ranges of the variables.
     pub common: Conjunction,
     pub locations: BTreeMap<Location, Conjunction>,
@@ -88,7 +94,11 @@ pub(super) struct View {
     /// The location's own facts.
     assumed: Vec<Term>,
     known: FxHashSet<Term>,
-    definitions: Vec<(Term, Term)>,
+    /// The location's own definitions, and its keys.
+    own: Vec<(Term, Term)>,
+    /// The same, on top of the common definitions.
+    defined: Substitution,
+    /// Applies them, and remembers its results.
     simplify: Substitution,
     /// The common facts hold.
     within: bool,
@@ -102,22 +112,29 @@ impl View {
         system: &'s System,
         action: &Action,
     ) -> (Substitution, Vec<&'s Term>) {
-        let (mut pairs, mut changed) = (self.definitions.clone(), Vec::new());
+        let (mut after, mut changed) = (self.defined.clone(), Vec::new());
         for (at, value) in &action.updates {
-            let (variable, value) = (&system.variables[*at].term, self.simplify.apply(value));
-            if value != self.simplify.apply(variable) {
-                pairs.push((variable.clone(), value));
+            // Most updates of a large machine are for other states.
+            let variable = &system.variables[*at].term;
+            let key = value.selector().and_then(|key| self.own.iter().find(|own| own.0 == *key));
+            let value =
+                key.and_then(|key| key.1.as_number()?.to_i64()).map_or(value, |key| value.arm(key));
+            if value != variable
+                && let value = self.simplify.apply(value)
+                && value != self.simplify.apply(variable)
+            {
+                after.insert(variable, &value);
                 changed.push(variable);
             }
         }
-        (pairs.into_iter().collect(), changed)
+        (after, changed)
     }
 }
 
 impl Invariant {
     /// The formula and the ranges, with no locations told apart.
     pub fn flat(system: &System, formula: Term) -> Self {
-        let common = Conjunction::new(vec![system.in_range(), formula], Vec::new());
+        let common = Conjunction::default().and(system.in_range().conjuncts()).and(&[formula]);
         Self { keys: Vec::new(), common, locations: [(Vec::new(), Conjunction::default())].into() }
     }
 
@@ -126,28 +143,66 @@ impl Invariant {
     pub(super) fn is_well_formed(&self, system: &System) -> bool {
         let (state, parts) = (system.positions(), self.locations.values().chain([&self.common]));
         let defined = parts.clone().flat_map(|part| &part.definitions).map(|pair| &pair.0);
-        let mentioned = Term::variables(parts.flat_map(|part| &part.facts));
+        let mentioned = Term::variables(parts.flat_map(|part| &part.facts).chain(&self.keys));
         defined.chain(mentioned).all(|term| state.contains_key(term))
     }
 
-    pub fn formula(&self, system: &System) -> Term {
-        self.under(system, &mut Substitution::default(), &self.common.facts, &FxHashSet::default())
+    /// Whether it is a long list of clauses, with no locations told apart.
+    pub(super) fn has_many_facts(&self) -> bool {
+        const MANY: usize = 12;
+        let is_clause = |fact: &&Term| matches!(fact.signed().0.op(), Op::And | Op::Or);
+        self.locations.len() == 1 && self.common.facts.iter().filter(is_clause).count() >= MANY
+    }
+
+    /// Whether the ranges are among the common facts.
+    pub(super) fn states_ranges(&self, system: &System) -> bool {
+        let facts: FxHashSet<&Term> = self.common.facts.iter().collect();
+        system.in_range().conjuncts().iter().all(|range| range.is_true() || facts.contains(range))
+    }
+
+    /// Its facts beyond the ranges and the hints: the common ones, and then each location's, with the
+    /// values of its keys.
+    pub fn facts(&self, system: &System) -> Vec<(Vec<Term>, Term)> {
+        let stated = Term::all(system.hints.clone()).and(&system.in_range());
+        let new = |own: &Conjunction, keys: Vec<(Term, Term)>| {
+            let place: Vec<Term> = keys.iter().map(|(key, value)| key.equals(value)).collect();
+            let stated = Substitution::from_iter(keys).apply(&stated);
+            let stated: FxHashSet<&Term> = stated.all_conjuncts().into_iter().collect();
+            let facts = own.facts.iter().flat_map(Term::all_conjuncts);
+            let facts = facts.filter(|fact| !fact.is_true() && !stated.contains(fact));
+            facts.map(|fact| (place.clone(), fact.clone())).collect::<Vec<_>>()
+        };
+        let located =
+            self.locations.iter().flat_map(|(at, own)| new(own, self.keys_at(at).collect()));
+        new(&self.common, Vec::new()).into_iter().chain(located).take(MOST_LISTED).collect()
+    }
+
+    pub fn formula(&self) -> Term {
+        self.under(&mut Term::clone, &self.common.facts, &FxHashSet::default())
     }
 
     /// Each key with its value.
-    pub(super) fn keys_at(&self, system: &System, location: &Location) -> Vec<(Term, Term)> {
-        let keys = self.keys.iter().map(|at| system.variables[*at].term.clone());
-        keys.zip(location.iter().copied().map(Term::int)).collect()
+    pub(super) fn keys_at(&self, location: &Location) -> impl Iterator<Item = (Term, Term)> {
+        self.keys.iter().cloned().zip(location.iter().copied().map(Term::int))
     }
 
-    pub(super) fn view(&self, system: &System, location: &Location) -> View {
+    pub(super) fn view(&self, location: &Location) -> View {
         let own = &self.locations[location];
-        let definitions = self.common.definitions.iter().chain(&own.definitions).cloned();
-        let definitions: Vec<_> = definitions.chain(self.keys_at(system, location)).collect();
-        let mut simplify: Substitution = definitions.iter().cloned().collect();
-        let assumed: Vec<Term> = own.facts.iter().map(|fact| simplify.apply(fact)).collect();
+        // Only a variable can be defined: any other key may change with the variables in it.
+        let (variables, phases): (Vec<_>, Vec<_>) =
+            self.keys_at(location).partition(|key| key.0.name().is_some());
+        let definitions: Vec<_> = variables.into_iter().chain(own.definitions.clone()).collect();
+        let mut defined = self
+            .common
+            .defined
+            .get_or_init(|| Substitution::shared(self.common.definitions.clone()))
+            .clone();
+        definitions.iter().for_each(|(variable, value)| defined.insert(variable, value));
+        let mut simplify = defined.clone();
+        let facts = phases.iter().map(|(key, value)| key.equals(value)).chain(own.facts.clone());
+        let assumed: Vec<Term> = facts.map(|fact| simplify.apply(&fact)).collect();
         let known = assumed.iter().cloned().collect();
-        View { assumed, known, definitions, simplify, within: true }
+        View { assumed, known, own: definitions, defined, simplify, within: true }
     }
 
     /// The goal, with what is known in the view. Unless `whole` is set, common facts that have no
@@ -158,14 +213,26 @@ impl Invariant {
             (false, _) => return goal,
             (_, true) => self.common.facts.iter().collect(),
             (_, false) => {
-                let defined = view.definitions[self.common.definitions.len()..]
-                    .iter()
-                    .map(|definition| &definition.0);
+                let defined = view.own.iter().map(|definition| &definition.0);
                 self.common.connected(view.assumed.iter().chain(defined).chain([&goal])).collect()
             }
         };
         let common: Vec<Term> = common.into_iter().map(|fact| view.simplify.apply(fact)).collect();
         Term::all(common.into_iter().chain(view.assumed.iter().cloned()).chain([goal]))
+    }
+
+    /// Whether some goal can hold in the view, by the brief query. Where many locations have the same
+    /// facts, most of their goals come up again and again, so those are taken one by one.
+    pub(super) fn allows(
+        &self,
+        view: &mut View,
+        goals: impl IntoIterator<Item = Term>,
+        smt: &mut Smt,
+    ) -> Answer {
+        if self.locations.len() < MANY_LOCATIONS || !view.assumed.is_empty() {
+            return smt.check_with(&self.query(view, Term::any(goals), false));
+        }
+        smt.check_any(goals.into_iter().map(|goal| self.query(view, goal, false)).collect())
     }
 
     /// For each action, that it leads out of the invariant.
@@ -192,21 +259,25 @@ impl Invariant {
         };
         let common: Vec<Term> =
             touched.into_iter().map(|at| self.common.facts[at].clone()).collect();
-        taken.and(&self.under(system, &mut after, &common, &view.known).not())
+        let View { simplify, known, .. } = view;
+        // The start has no state before it.
+        let has_sums = system.variables.len() >= LONG_SUM && !std::ptr::eq(action, &system.start);
+        let mut next = |fact: &Term| {
+            if has_sums { by_changes(fact, simplify, &mut after) } else { after.apply(fact) }
+        };
+        taken.and(&self.under(&mut next, &common, known).not())
     }
 
     /// The locations' facts and some common ones after a substitution, without those known to hold.
     fn under(
         &self,
-        system: &System,
-        substitution: &mut Substitution,
+        substitution: &mut dyn FnMut(&Term) -> Term,
         common: &[Term],
         known: &FxHashSet<Term>,
     ) -> Term {
-        let keys: Vec<Term> =
-            self.keys.iter().map(|at| substitution.apply(&system.variables[*at].term)).collect();
+        let keys: Vec<Term> = self.keys.iter().map(&mut *substitution).collect();
         let mut holds = |facts: &[Term]| {
-            let facts = facts.iter().map(|fact| substitution.apply(fact));
+            let facts = facts.iter().map(&mut *substitution);
             Term::all(facts.filter(|fact| !known.contains(fact)))
         };
         holds(common).and(&self.select(&keys, &[], &mut |own| holds(&own.facts)))
@@ -257,13 +328,12 @@ pub(super) struct Hits {
 }
 
 impl Hits {
-    pub fn new(system: &System, keys: &[usize], targets: &FxHashSet<TargetId>) -> Self {
+    pub fn new(system: &System, keys: &[Term], targets: &FxHashSet<TargetId>) -> Self {
         let mut hits = Self { anywhere: Vec::new(), located: FxHashMap::default() };
         for action in &system.actions {
             let enabled = action.enabled();
             for (target, hit) in action.hits.iter().filter(|hit| targets.contains(&hit.0)) {
-                let key =
-                    keys.iter().position(|at| Some(&system.variables[*at].term) == hit.selector());
+                let key = keys.iter().position(|key| Some(key) == hit.selector());
                 match (key, hit.op()) {
                     (Some(key), Op::Case(values)) if hit.args()[1].is_false() => {
                         for (value, arm) in values.iter().zip(&hit.args()[2..]) {
@@ -271,7 +341,11 @@ impl Hits {
                             here.push((*target, enabled.clone(), arm.clone()));
                         }
                     }
-                    _ => hits.anywhere.push((*target, enabled.clone(), hit.clone())),
+                    _ => hits.anywhere.push((
+                        *target,
+                        enabled.clone(),
+                        by_cases(action, hit.clone()),
+                    )),
                 }
             }
         }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::reach::{Action, Role, System, Variable};
+use crate::smt::LONG_SUM;
 use crate::term::{Linear, Op};
 use crate::{Number, Sort, Term};
 
@@ -22,11 +23,13 @@ const MOST_FORMS: usize = 400;
 /// What kind of invariant to look for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Shape {
-    pub keys: Vec<usize>,
+    pub keys: Vec<Term>,
     /// All locations share one set of facts.
     pub shared: bool,
     /// Adds remainders, products, strides and more bounds, which make queries slower.
     pub rich: bool,
+    /// Tries the least and the greatest value that each form has had at a location.
+    pub extremes: bool,
     pub most_locations: usize,
 }
 
@@ -43,8 +46,11 @@ pub(super) struct Templates {
     /// The terms among which linear equalities are looked for.
     pub dimensions: Vec<Term>,
     pub thresholds: Vec<Thresholds>,
-    /// Integer variables that may move in fixed strides.
+    pub extremes: bool,
+    /// Integer variables that may move in fixed strides, or be congruent.
     pub strided: Vec<Term>,
+    pub moduli: Vec<i64>,
+    ranges: FxHashMap<Term, (Number, Number)>,
     pub predicates: Vec<Term>,
 }
 
@@ -56,7 +62,7 @@ impl Forms {
     /// Notes that it matters where `term` crosses 0.
     fn add(&mut self, term: &Term) {
         let atom = term.widen(Sort::Real).le(&Term::int(0));
-        let atom = if *atom.op() == Op::Not { &atom.args()[0] } else { &atom };
+        let atom = atom.signed().0;
         if let ([form, bound], Op::Le | Op::Lt) = (atom.args(), atom.op()) {
             self.0.entry(form.clone()).or_default().extend(bound.as_number().cloned());
         }
@@ -86,9 +92,18 @@ impl Templates {
                 .scalars
                 .iter()
                 .chain(&vocabulary.cells)
+                .copied()
+                .chain(system.variables.iter().filter(|v| v.term.is_array()))
                 .map(|v| v.term.clone())
                 .collect(),
             dimensions: vocabulary.dimensions(),
+            extremes: shape.extremes,
+            ranges: vocabulary
+                .integers()
+                .filter(|_| shape.rich)
+                .filter_map(|v| Some((v.term.clone(), v.range.clone()?)))
+                .collect(),
+            moduli: vocabulary.moduli().into_iter().filter_map(Number::to_i64).collect(),
             strided: vocabulary.integers().filter(|_| shape.rich).map(|v| v.term.clone()).collect(),
             predicates: disequalities.chain(vocabulary.whole_differences()).collect(),
             positions,
@@ -98,6 +113,15 @@ impl Templates {
     /// The value of each dimension.
     pub fn point(&self, state: &[Number]) -> Vec<Number> {
         self.dimensions.iter().map(|term| self.value(term, state)).collect()
+    }
+
+    /// Whether a strided variable lies from 0 up to the number, which is left out.
+    pub fn is_below(&self, variable: &Term, end: &Number) -> bool {
+        self.ranges.get(variable).is_some_and(|(low, high)| !low.is_negative() && high < end)
+    }
+
+    pub fn integers(&self, state: &[Number]) -> Vec<Number> {
+        self.strided.iter().map(|term| self.value(term, state)).collect()
     }
 
     pub fn value(&self, term: &Term, state: &[Number]) -> Number {
@@ -119,11 +143,16 @@ struct Vocabulary<'s> {
 
 impl<'s> Vocabulary<'s> {
     fn new(system: &'s System, shape: &'s Shape) -> Self {
-        let free = system.variables.iter().enumerate().filter(|(at, _)| !shape.keys.contains(at));
+        let free =
+            system.variables.iter().filter(|v| !shape.keys.contains(&v.term) && !v.term.is_array());
         let few = if shape.rich { 2 * FEW_VARIABLES } else { FEW_VARIABLES };
-        let small = free.clone().count() <= few;
+        let (small, is_flag) = (free.clone().count() <= few, |v: &Variable| {
+            v.is_cell() && v.values().is_some_and(|it| it <= FEW_CONSTANTS as u64)
+        });
+        // Of many flags or enum values, only their numbers are worth a look.
+        let flags = free.clone().filter(|v| is_flag(v)).count();
         let (scalars, cells): (Vec<_>, _) =
-            free.map(|(_, v)| v).partition(|v| small || v.role != Role::Cell);
+            free.partition(|v| !v.is_cell() || small && (flags < LONG_SUM || !is_flag(v)));
         let terms =
             Term::subterms(system.all_actions().flat_map(Action::terms).chain(&system.hints));
         let is_scalar = scalars.iter().map(|variable| &variable.term).collect();
@@ -174,7 +203,7 @@ impl<'s> Vocabulary<'s> {
                 }
             });
         }
-        for atom in self.terms.iter().filter(|term| matches!(term.op(), Op::Eq | Op::Le | Op::Lt)) {
+        for atom in self.terms.iter().filter(|term| term.is_comparison()) {
             let (mut parts, bound) = (Linear::of(&atom.args()[0]).parts, &atom.args()[1]);
             parts.retain(|part| self.is_scalar.contains(&part.1));
             if !parts.is_empty() {
@@ -217,16 +246,20 @@ impl<'s> Vocabulary<'s> {
             (Op::Mul, factors) => factors.iter().all(|factor| self.is_plain(factor)),
             _ => false,
         };
-        let moduli = self.terms.iter().filter(|term| *term.op() == Op::Mod);
-        let moduli: BTreeSet<&Number> =
-            moduli.filter_map(|term| term.args()[1].as_number()).collect();
-        let remainders = moduli.into_iter().take(2).flat_map(|by| {
-            let wide = self
-                .integers()
-                .filter(move |v| v.range.as_ref().is_none_or(|(_, high)| high >= by));
-            wide.map(|variable| variable.term.modulo(&Term::constant(by)))
-        });
-        for extra in self.terms.iter().copied().filter(is_opaque).cloned().chain(remainders) {
+        // The congruences say all that a remainder by one of their moduli could.
+        let moduli = self.moduli();
+        let is_covered = |term: &&Term| {
+            *term.op() == Op::Mod && moduli.iter().any(|by| term.args()[1].as_number() == Some(by))
+        };
+        for extra in self
+            .terms
+            .iter()
+            .copied()
+            .filter(|it| is_opaque(it) && !is_covered(it))
+            .cloned()
+            .chain(self.products())
+            .chain(self.totals())
+        {
             if dimensions.len() < MOST_DIMENSIONS && !dimensions.contains(&extra) {
                 dimensions.push(extra);
             }
@@ -237,6 +270,55 @@ impl<'s> Vocabulary<'s> {
             dimensions.extend(self.cells.iter().map(|cell| cell.term.clone()));
         }
         dimensions
+    }
+
+    fn moduli(&self) -> Vec<&'s Number> {
+        let is_wanted = self.shape.rich && self.scalars.len() <= self.few;
+        let remainders = self.terms.iter().filter(|term| is_wanted && *term.op() == Op::Mod);
+        let moduli = remainders.filter_map(|term| term.args()[1].as_number());
+        BTreeSet::from_iter(moduli.filter(|by| **by > Number::ONE)).into_iter().take(2).collect()
+    }
+
+    /// Each scalar times each variable that never changes, and is a factor or a divisor.
+    fn products(&self) -> Vec<Term> {
+        let factors = self.terms.iter().flat_map(|term| match term.op() {
+            Op::Mul => term.args(),
+            Op::Div => &term.args()[1..],
+            _ => &[],
+        });
+        let changing = self.system.actions.iter().flat_map(|action| &action.updates);
+        let changing: FxHashSet<&Term> =
+            changing.map(|it| &self.system.variables[it.0].term).collect();
+        let mut params = Term::variables(factors);
+        params.retain(|it| self.is_scalar.contains(it) && !changing.contains(it));
+        let products = params.iter().enumerate().flat_map(|(at, param)| {
+            let done = &params[..=at];
+            let others = self.scalars.iter().filter(move |other| !done.contains(&&other.term));
+            others.map(move |other| *param * &other.term)
+        });
+        products.collect()
+    }
+
+    /// For each array, the sum of its cells, or how many of them have each of a few values.
+    fn totals(&self) -> Vec<Term> {
+        let arrays = self.system.variables.chunk_by(|a, b| a.role == b.role);
+        let totals =
+            arrays.filter(|cells| cells.len() > 1 && cells[0].is_cell()).flat_map(|cells| {
+                let total = |of: &dyn Fn(&Term) -> Term| {
+                    Term::sum(cells.iter().map(|cell| (Number::ONE, of(&cell.term))))
+                };
+                let count = |value| {
+                    total(&|it| it.equals(&Term::int(value)).ite(&Term::int(1), &Term::int(0)))
+                };
+                let counted = cells[0]
+                    .few_values()
+                    .filter(|it| (3..=FEW_CONSTANTS).contains(&it.clone().count()));
+                counted.map_or_else(
+                    || vec![total(&Term::clone)],
+                    |values| values.skip(1).map(count).collect(),
+                )
+            });
+        totals.collect()
     }
 
     fn adds_cells(&self, term: &Term) -> bool {
@@ -252,12 +334,16 @@ impl<'s> Vocabulary<'s> {
 }
 
 /// Each item with each earlier one.
-fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
+pub(crate) fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
     (0..items.len()).flat_map(move |at| items[..at].iter().map(move |other| (&items[at], other)))
 }
 
 /// Shows `visit` each value that a term chooses among.
-fn alternatives<'t>(value: &'t Term, seen: &mut FxHashSet<&'t Term>, visit: &mut dyn FnMut(&Term)) {
+pub(crate) fn alternatives<'t>(
+    value: &'t Term,
+    seen: &mut FxHashSet<&'t Term>,
+    visit: &mut dyn FnMut(&Term),
+) {
     match value.op() {
         _ if !seen.insert(value) => {}
         Op::Ite | Op::Case(_) => {

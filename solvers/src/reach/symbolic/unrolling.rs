@@ -5,7 +5,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::reach::{Action, Move, System, TargetId};
-use crate::{Model, Smt, Sort, Substitution, Term};
+use crate::{Model, Number, Smt, Sort, Substitution, Term};
 
 struct Frame {
     state: Vec<Term>,
@@ -61,6 +61,18 @@ impl<'s> Unrolling<'s> {
         };
         let choices = actions.map(choice).collect();
         self.frames.push(Frame { renaming: self.renaming(&state, frame), state, choices });
+    }
+
+    /// Lets the solver assume the small ranges of the last step's state and inputs.
+    pub fn restrict(&self, smt: &mut Smt) {
+        self.system.restrict(smt, |variable| copy(variable, self.depth()));
+    }
+
+    /// Adds a step and asserts the one before it, within the ranges.
+    pub fn deepen(&mut self, smt: &mut Smt) {
+        let link = self.extend();
+        self.restrict(smt);
+        smt.assert(&link);
     }
 
     /// How many steps come before the last.
@@ -152,12 +164,15 @@ impl<'s> Unrolling<'s> {
             .collect()
     }
 
-    /// The run of a solution; `None` if it has an irrational input.
+    /// The run of a solution; `None` if it has an irrational input. An array is given as 0.
     pub fn moves(&self, smt: &mut Smt, model: &Model) -> Option<Vec<Move>> {
         let step = |(number, frame): (usize, &Frame)| {
             let action = frame.choices.iter().find(|choice| smt.holds(model, &choice.1))?.0;
             let inputs = self.system.action(action).inputs.iter();
-            let inputs = inputs.map(|input| smt.value(model, &copy(&input.term, number)));
+            let inputs = inputs.map(|input| match input.term.is_array() {
+                true => Some(Number::ZERO),
+                false => smt.value(model, &copy(&input.term, number)),
+            });
             Some(Move { action, inputs: inputs.collect::<Option<_>>()? })
         };
         self.frames.iter().enumerate().map(step).collect()

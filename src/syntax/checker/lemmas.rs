@@ -1,0 +1,116 @@
+//! Conditions about two models, written with the names of both.
+
+use rustc_hash::FxHashMap;
+
+use super::operand::Operand;
+use super::scope::{Binding, Checker, Declared};
+use crate::error::Result;
+use crate::ids::Id;
+use crate::model::{
+    BinaryOp, Expr, ExprKind, Field, Invariant, Machine, Model, Settings, Type, Variable,
+};
+use crate::source::{Source, Span};
+use crate::syntax::ast;
+use crate::syntax::item::Item;
+
+/// A machine whose one invariant is the condition. Its variables are the state and then the
+/// variables of each component of each model, and its timers are theirs. `files` has the items of
+/// the models that are written in the language.
+pub(in crate::syntax) fn lemma(
+    source: &Source,
+    condition: &ast::Expr,
+    models: [&Model; 2],
+    files: &[(&Source, &[Item], &Settings)],
+) -> Result<Machine> {
+    let (mut machine, span) = (Machine::new("lemma", source.clone()), Span::default());
+    let mut names: Vec<(String, Operand)> = Vec::new();
+    for (side, model) in ["first", "second"].into_iter().zip(models) {
+        for own in model.components.iter() {
+            let is_unique = models
+                .iter()
+                .flat_map(|it| it.components.iter())
+                .filter(|it| it.name == own.name)
+                .count()
+                == 1;
+            let owner = if is_unique || model.components.len() == 1 { vec![] } else { vec![side] };
+            let owner =
+                [&owner[..], &[if is_unique || !owner.is_empty() { &own.name } else { side }]]
+                    .concat()
+                    .join(".");
+            let mut add = |field: Field| {
+                machine.variables.push(Variable { field, initial: Vec::new(), span })
+            };
+            let state = Expr::new(
+                ExprKind::Var(add(Field::scalar("state", Type::Int)), Vec::new()),
+                Type::Int,
+                span,
+            );
+            for (id, Variable { field, .. }) in
+                own.variables.iter().map(|it| (add(it.field.clone()), it))
+            {
+                let cell = || {
+                    Operand::Scalar(Expr::new(
+                        ExprKind::Var(id, Vec::new()),
+                        field.ty.clone(),
+                        span,
+                    ))
+                };
+                let place =
+                    if field.shape.is_empty() { cell() } else { Operand::Slice(id, Vec::new()) };
+                names.extend(
+                    [format!("{owner}.{}", field.name), field.name.clone()]
+                        .map(|it| (it, place.clone())),
+                );
+            }
+            for (id, named) in own.states.entries() {
+                names.push((
+                    format!("{owner}.{}", named.name),
+                    Operand::Scalar(state.is(BinaryOp::Eq, id.index() as i64)),
+                ));
+            }
+            own.timers.iter().for_each(|timer| _ = machine.timers.push(format!("{owner}.{timer}")));
+        }
+    }
+    for param in models.iter().flat_map(|model| model.params()) {
+        if machine.params.iter().all(|known| known.name != param.name) {
+            let id = machine.params.push(param.clone());
+            names.push((
+                param.name.clone(),
+                Operand::Scalar(Expr::new(ExprKind::Param(id), param.ty.clone(), span)),
+            ));
+        }
+    }
+    let fixed =
+        machine.params.iter().filter_map(|it| Some((&it.name, it.ty.value(it.fixed.as_ref()?))));
+    let settings = fixed.fold(Settings::new(), |all, (name, value)| all.set(name, value));
+    let mut checker = Checker::new(source, &settings);
+    let declared = |value| Declared { binding: Binding::Value(value), span, in_machine: false };
+    for (source, items, settings) in files.iter().rev() {
+        let mut file = Checker::new(source, settings);
+        file.declare_items(items);
+        for (name, found) in file.names {
+            if let Binding::Value(value) = found.binding {
+                checker.names.insert(name, declared(placeless(value)));
+            }
+        }
+    }
+    let mut uses = FxHashMap::<&str, usize>::default();
+    names.iter().for_each(|(name, _)| *uses.entry(name).or_default() += 1);
+    let unique = names.iter().filter(|(name, _)| uses[name.as_str()] == 1);
+    checker.names.extend(unique.map(|(name, value)| (name.as_str(), declared(value.clone()))));
+    (checker.draft.machine, checker.in_machine) = (machine, true);
+    let checked = checker.typed(condition, &Type::Bool).ok();
+    let mut machine = std::mem::take(&mut checker.draft.machine);
+    let name = source.text().to_owned();
+    machine.invariants.extend(checked.map(|condition| Invariant { name, condition, span }));
+    checker.finish().map(|()| machine)
+}
+
+/// A constant without its place in another file.
+fn placeless(value: Operand) -> Operand {
+    match value {
+        Operand::Scalar(expr) => Operand::Scalar(Expr { span: Span::default(), ..expr }),
+        Operand::List(rows) => Operand::List(rows.into_iter().map(placeless).collect()),
+        slice => slice,
+    }
+}
