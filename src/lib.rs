@@ -88,7 +88,7 @@ pub use run::{
     AdapterOptions, RunOptions, RunReport, Simulator, Spawner, SuiteFile, run, run_suite,
     run_suite_with_start,
 };
-pub use step::{Message, Params, Step, Stimulus, Value};
+pub use step::{Choice, Message, Params, Step, Stimulus, Value};
 pub use suite::Provenance;
 pub use units::{TimeUnit, in_model_units};
 pub use verify::{

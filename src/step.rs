@@ -59,6 +59,20 @@ pub enum Stimulus {
     Input(Message),
     /// It lets this much time pass.
     Wait(Number),
+    /// The model takes an action of its own. This occurs only in the traces of proofs.
+    Action(Message),
+}
+
+/// What a model chose in a step.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Choice {
+    /// The line of the choice. For `may`, that of the transition that was taken.
+    pub line: usize,
+    /// The name after `choose`, or else `either`, `may` or `deadline`.
+    pub name: String,
+    /// The value. The arms of `either`, and the `may` transitions of a level, count from 1.
+    pub value: Value,
 }
 
 impl Stimulus {
@@ -82,12 +96,18 @@ pub struct Step {
     /// The class of an interface that the step covers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
+    /// What the model chose, in order. The order that `unordered` gave is that of the outputs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<Choice>,
+    /// The numbers behind all its choices, with which the interpreter repeats them.
+    #[serde(skip)]
+    pub(crate) picks: Vec<Number>,
 }
 
 impl Step {
     /// A step that covers no class of an interface.
     pub fn new(stimulus: Stimulus, outputs: Option<Vec<Message>>) -> Self {
-        Self { stimulus, outputs, class: None }
+        Self { stimulus, outputs, class: None, choices: Vec::new(), picks: Vec::new() }
     }
 
     /// Whether the step is an input, as opposed to a wait.
@@ -195,10 +215,12 @@ impl From<WireOutput> for Message {
 
 /// An input or a wait.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(inline, extend("oneOf" = [{"required": ["input"]}, {"required": ["wait"]}]))]
+#[schemars(inline, extend("oneOf" = [{"required": ["input"]}, {"required": ["wait"]}, {"required": ["action"]}]))]
 struct WireStimulus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     input: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    action: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     args: Vec<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -211,7 +233,10 @@ impl From<Stimulus> for WireStimulus {
     fn from(stimulus: Stimulus) -> Self {
         match stimulus {
             Stimulus::Input(Message { name, args, period }) => {
-                Self { input: Some(name), args, period: period.map(WireTime), wait: None }
+                Self { input: Some(name), args, period: period.map(WireTime), ..Self::default() }
+            }
+            Stimulus::Action(Message { name, args, .. }) => {
+                Self { action: Some(name), args, ..Self::default() }
             }
             Stimulus::Wait(time) => Self { wait: Some(WireTime(time)), ..Self::default() },
         }
@@ -223,9 +248,10 @@ impl TryFrom<WireStimulus> for Stimulus {
 
     fn try_from(wire: WireStimulus) -> Result<Self, Self::Error> {
         let (args, period) = (wire.args, wire.period.map(|time| time.0));
-        match (wire.input, wire.wait) {
-            (Some(name), None) => Ok(Self::Input(Message { name, args, period })),
-            (None, Some(time)) => Ok(Self::Wait(time.0)),
+        match (wire.input, wire.wait, wire.action) {
+            (None, None, Some(name)) => Ok(Self::Action(Message { name, args, period })),
+            (Some(name), None, None) => Ok(Self::Input(Message { name, args, period })),
+            (None, Some(time), None) => Ok(Self::Wait(time.0)),
             _ => Err("a step needs exactly one of `input` and `wait`"),
         }
     }
@@ -317,6 +343,7 @@ impl fmt::Display for Stimulus {
         match self {
             Self::Input(message) => message.fmt(f),
             Self::Wait(time) => write!(f, "wait {time}"),
+            Self::Action(message) => write!(f, "action {message}"),
         }
     }
 }

@@ -104,6 +104,12 @@ fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(Str
             "the file would hold one size only; give it with --set {size}=VALUE"
         ));
     }
+    if matches!(format, Format::Dot | Format::Promela) || other.is_some() {
+        [model]
+            .into_iter()
+            .chain(other)
+            .try_for_each(|it| it.require_determinism("this conversion"))?;
+    }
     other.iter().try_for_each(|other| refuse_narrowing(model, other, budget))?;
     let text = match format {
         Format::Language => {

@@ -173,7 +173,7 @@ impl<'m> Space<'m> {
         let (mut path, mut at, mut owed) = (Vec::new(), self.start, Number::ZERO);
         for (position, stimulus) in stimuli.iter().enumerate() {
             let edge = match stimulus {
-                Stimulus::Input(_) => self.step(at, stimulus.clone()),
+                Stimulus::Input(_) | Stimulus::Action(_) => self.step(at, stimulus.clone()),
                 Stimulus::Wait(time) => {
                     let time = &std::mem::take(&mut owed) + time;
                     let edge = self.step(at, Stimulus::Wait(time.clone()));

@@ -8,7 +8,8 @@ use super::layout::{Label, Layout};
 use super::params::FreeParam;
 use super::question::Question;
 use crate::ids::IdVec;
-use crate::model::{ComponentId, InputId, Signature};
+use crate::interpreter::Script;
+use crate::model::{ComponentId, InputId, Signature, Type};
 use crate::step::{Params, Stimulus};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +21,8 @@ pub(crate) enum ActionKind {
     OtherInput,
     /// The action's one input is the delay, which passes no timeout.
     Wait,
+    /// A step of a model's own. The action's inputs are its cells.
+    Own,
     /// Bookkeeping, in which the models do nothing.
     Ghost,
 }
@@ -31,6 +34,8 @@ pub(crate) struct Encoding {
     pub kinds: Vec<ActionKind>,
     /// In the same order, the message that each sends, if it sends one.
     pub(super) signatures: Vec<Option<Signature>>,
+    /// In the same order, the types of the choices, which are the last inputs of each.
+    pub(super) choices: Vec<Vec<Type>>,
     /// For each model, the time left to each timeout, which is 0 or less if it is not due at all.
     pub timeouts: Vec<Vec<Term>>,
     /// The variable that holds the state of each component of the first model.
@@ -53,6 +58,8 @@ pub(crate) struct Run {
     pub params: Params,
     /// No wait passes a timeout, so waits may follow each other.
     pub stimuli: Vec<Stimulus>,
+    /// The choices of the last model: at the start, and then in each step. It may end early.
+    pub scripts: Vec<Script>,
     /// No run to the same target has fewer inputs.
     pub shortest: bool,
 }
@@ -61,13 +68,30 @@ impl Encoding {
     /// The moves begin with the start.
     pub fn decode(&self, moves: &[Move]) -> Run {
         let stimuli = moves.iter().filter_map(|step| self.stimulus(step)).collect();
-        Run { params: self.params_of(&moves[0].inputs), stimuli, shortest: false }
+        let script = |Move { action, inputs }: &Move| {
+            let types = self.choices.get(*action)?;
+            Some(
+                types
+                    .iter()
+                    .cloned()
+                    .map(Some)
+                    .zip(inputs[inputs.len() - types.len()..].iter().cloned())
+                    .collect(),
+            )
+        };
+        let scripts = moves.iter().filter_map(script).collect();
+        Run { params: self.params_of(&moves[0].inputs), stimuli, scripts, shortest: false }
     }
 
     pub fn stimulus(&self, Move { action, inputs }: &Move) -> Option<Stimulus> {
+        let message = || {
+            let signature = self.signatures.get(*action)?.as_ref()?;
+            Some(signature.message(&inputs[..inputs.len() - self.choices[*action].len()]))
+        };
         match self.kinds[*action] {
             ActionKind::Wait => Some(Stimulus::Wait(inputs[0].clone())),
-            _ => Some(Stimulus::Input(self.signatures.get(*action)?.as_ref()?.message(inputs))),
+            ActionKind::Own => message().map(Stimulus::Action),
+            _ => message().map(Stimulus::Input),
         }
     }
 

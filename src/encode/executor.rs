@@ -6,6 +6,7 @@ use distinguo_solvers::reach::{TargetId, Variable};
 use distinguo_solvers::{Budget, Sort, Term};
 use rustc_hash::FxHashMap;
 
+use super::choices::Pool;
 use super::layout::{Layout, sort};
 use super::live_variables::Variables;
 use super::store::{Place, Store};
@@ -27,6 +28,9 @@ pub(super) struct Instance<'m> {
     pub inputs: FxHashMap<&'m str, InputId>,
     /// The number and the condition of each probe.
     pub probes: FxHashMap<(StateId, Trigger), Vec<(usize, &'m Expr)>>,
+    /// For a specification, by the position of a timer or the deadline: the variable that says how
+    /// much earlier it may fire. A range is then not chosen when it starts, but when it ends.
+    pub slack: FxHashMap<usize, usize>,
 }
 
 pub(super) type Watch<'w> = &'w mut dyn FnMut(Event) -> Option<TargetId>;
@@ -41,6 +45,7 @@ pub(super) struct Executor<'e> {
     pub vocabulary: &'e mut Vocabulary,
     /// For each component and position, the outputs that may have been emitted there.
     pub emitted: IdVec<ComponentId, Vec<BTreeSet<OutputId>>>,
+    pub pool: Pool,
 }
 
 impl<'e> Executor<'e> {
@@ -61,6 +66,7 @@ impl<'e> Executor<'e> {
             instances,
             vocabulary,
             emitted,
+            pool: Pool::new(),
         }
     }
 

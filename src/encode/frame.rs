@@ -116,9 +116,10 @@ impl<'f, 'e> Frame<'f, 'e> {
             }
             StmtKind::Let(local, value) => {
                 let value = self.number(value);
-                self.locals.resize(self.locals.len().max(local.index() + 1), Term::int(0));
-                self.locals[local.index()] = value;
+                self.set_locals(local.index(), vec![value]);
             }
+            StmtKind::Choose(choose) => self.choose(choose, statement.span),
+            StmtKind::Unordered(body) => self.unordered(body),
             StmtKind::Emit(output, args) => {
                 let typed = args.iter().zip(self.instance.machine.outputs[*output].cells());
                 let cells = typed
@@ -143,22 +144,36 @@ impl<'f, 'e> Frame<'f, 'e> {
                 self.fault(FaultKind::Assertion, statement.span, &holds.not());
             }
             StmtKind::Start(timer, time) => {
-                let left = self.deadline(time);
-                self.set_timer(self.instance.layout.timers[*timer], left);
+                self.set_timer(self.instance.layout.timers[*timer], Some(time))
             }
             StmtKind::Probe(number, condition) => {
                 let holds = self.quietly(condition);
                 self.executor.note(super::Event::Marked(*number), &holds);
             }
-            StmtKind::Stop(timer) => {
-                self.set_timer(self.instance.layout.timers[*timer], Term::int(0))
-            }
+            StmtKind::Stop(timer) => self.set_timer(self.instance.layout.timers[*timer], None),
         }
     }
 
-    fn set_timer(&mut self, at: usize, left: Term) {
-        self.set(at, left);
+    pub fn set_locals(&mut self, first: usize, values: Vec<Term>) {
+        let end = first + values.len();
+        self.locals.resize(self.locals.len().max(end), Term::int(0));
+        self.locals.splice(first..end, values);
+    }
+
+    fn set_timer(&mut self, at: usize, time: Option<&Expr>) {
+        self.set_deadline(Some(at), time);
         self.executor.store.set(Place::Due(at), Term::bool(false));
+    }
+
+    /// Evaluates a deadline, and stores it if it has a variable.
+    pub fn set_deadline(&mut self, at: Option<usize>, time: Option<&Expr>) {
+        let slack = at.and_then(|at| self.instance.slack.get(&at).copied());
+        let deadline = time.map_or(Term::int(0), |time| self.deadline(time, slack.is_some()));
+        if let Some(slack) = slack {
+            let early = time.map_or(Term::int(0), |time| self.slack(time));
+            self.set(slack, early);
+        }
+        at.into_iter().for_each(|at| self.set(at, deadline.clone()));
     }
 
     /// The value of an expression that must be of type `ty`.
@@ -188,12 +203,13 @@ impl<'f, 'e> Frame<'f, 'e> {
     }
 
     /// 0 stands for no deadline.
-    pub fn deadline(&mut self, expr: &Expr) -> Term {
+    fn deadline(&mut self, expr: &Expr, has_slack: bool) -> Term {
         match &expr.kind {
             ExprKind::Infinity => Term::int(0),
             ExprKind::If(condition, then, otherwise) => {
-                self.either(condition, then, otherwise, Self::deadline)
+                self.either(condition, then, otherwise, |frame, arm| frame.deadline(arm, has_slack))
             }
+            ExprKind::Between(low, high) => self.between(low, high, expr.span, has_slack),
             _ => {
                 let time = self.number(expr);
                 self.fault(FaultKind::Deadline, expr.span, &time.lt(&Term::int(1)));
@@ -287,12 +303,12 @@ impl<'f, 'e> Frame<'f, 'e> {
         keys.map(move |key| (key, first + key as usize))
     }
 
-    fn either(
+    pub fn either(
         &mut self,
         condition: &Expr,
         then: &Expr,
         otherwise: &Expr,
-        evaluate: fn(&mut Self, &Expr) -> Term,
+        evaluate: impl Fn(&mut Self, &Expr) -> Term,
     ) -> Term {
         let condition = self.formula(condition);
         let then = self.given(&condition, |frame| evaluate(frame, then));
@@ -352,7 +368,7 @@ impl<'f, 'e> Frame<'f, 'e> {
             ExprKind::Remaining(timer) => self.get(self.instance.layout.timers[*timer]),
             ExprKind::Clock => self.get(self.instance.layout.clock),
             ExprKind::Deadline => self.current_deadline(),
-            ExprKind::Infinity => Term::int(0),
+            ExprKind::Infinity | ExprKind::Between(..) => Term::int(0),
             ExprKind::Not(operand) => self.formula(operand).not(),
             ExprKind::Neg(operand) => -&self.number(operand),
             ExprKind::If(condition, then, otherwise) => self.either(

@@ -91,6 +91,8 @@ fn step_back(statements: &[Stmt], needed: &mut Variables) {
                 step_back(body, needed);
                 [&rounds.low, &rounds.high].into_iter().for_each(|end| add_reads(end, needed));
             }
+            StmtKind::Choose(choose) => add_reads(&choose.condition, needed),
+            StmtKind::Unordered(body) => step_back(body, needed),
             StmtKind::Stop(_) => {}
         }
     }

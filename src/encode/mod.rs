@@ -3,6 +3,8 @@
 //! Each input is an action, and so is a wait that passes no timeout. The encoder runs a step on
 //! symbolic values just as the interpreter runs it on numbers. Only `query` uses the result.
 
+mod answer;
+mod choices;
 mod encoding;
 mod executor;
 mod frame;
@@ -13,9 +15,11 @@ mod product;
 mod question;
 mod steps;
 mod store;
+mod subsets;
 mod transitions;
 mod values;
 
 pub(crate) use encoding::{ActionKind, Encoding, Run};
 pub(crate) use layout::Label;
 pub(crate) use question::{Event, Question, Relation, Side};
+pub(crate) use subsets::Subsets;

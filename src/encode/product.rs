@@ -6,15 +6,17 @@ use distinguo_solvers::reach::{Action, Role, System, TargetId, Variable};
 use distinguo_solvers::{Budget, Substitution, Term};
 use rustc_hash::FxHashMap;
 
+use super::answer::Answer;
 use super::executor::{Executor, Instance, Watch};
 use super::frame::Frame;
 use super::layout::{Layout, variable};
 use super::live_variables::live_variables;
-use super::store::{Changes, Place};
+use super::store::Place;
+use super::subsets::Slots;
 use super::values::{Vocabulary, are_alike, constant};
 use super::{ActionKind, Encoding, Event, Question, Relation, Side, params};
 use crate::ids::{Id, IdVec};
-use crate::model::{InputId, Machine, Model, ParamId, Signature, Type};
+use crate::model::{ActionId, ComponentId, InputId, Machine, Model, ParamId, Signature, Type};
 
 const SIDES: [Side; 2] = [Side::First, Side::Second];
 
@@ -22,6 +24,9 @@ struct Product<'p> {
     question: &'p Question<'p>,
     variables: &'p [Variable],
     sides: &'p [Vec<Instance<'p>>],
+    slots: Option<Slots>,
+    /// The types of the choices of each action so far.
+    choices: Vec<Vec<Type>>,
     vocabulary: Vocabulary,
     watch: Watch<'p>,
     budget: &'p Budget,
@@ -31,26 +36,35 @@ impl Question<'_> {
     /// `watch` says which target an event reaches, if any. It is not asked about events that are
     /// plainly impossible. `None` if the budget ran out.
     pub fn encode(&self, budget: &Budget, watch: Watch) -> Option<Encoding> {
-        let encoding = encode(self, &alphabet(self), watch, budget);
+        let encoding = encode(self, Some(&alphabet(self)), watch, budget);
         // A spent budget stays spent, so nothing was skipped if it is not spent now.
         (!budget.is_spent()).then_some(encoding)
     }
 
     /// The start alone, which says what params are allowed.
     pub fn encode_start(&self) -> Encoding {
-        encode(self, &[], &mut |_| None, &Budget::unlimited())
+        encode(self, None, &mut |_| None, &Budget::unlimited())
     }
+}
+
+/// One kind of step.
+enum Letter<'q> {
+    Input(&'q Signature),
+    Wait,
+    /// An action of the last model, under its name in traces.
+    Own(ComponentId, ActionId, Signature),
 }
 
 fn encode(
     question: &Question,
-    stimuli: &[Option<&Signature>],
+    alphabet: Option<&[Letter]>,
     watch: Watch,
     budget: &Budget,
 ) -> Encoding {
+    let letters = alphabet.unwrap_or_default();
     let (free, fixed) = params::gather(question.models());
     let mut variables: Vec<Variable> = free.iter().map(params::FreeParam::variable).collect();
-    let (mut sides, mut allowed) = (Vec::new(), Vec::new());
+    let (mut sides, mut allowed, mut ends) = (Vec::new(), Vec::new(), Vec::new());
     for (side, model) in SIDES.into_iter().zip(question.models()) {
         let mut instances = Vec::new();
         for (id, machine) in model.components.entries() {
@@ -81,30 +95,48 @@ fn encode(
                 params: params.into_iter().collect(),
                 inputs,
                 probes,
+                slack: FxHashMap::default(),
             });
         }
         sides.push(instances);
+        ends.push(variables.len());
     }
+    let slots = question.subsets.map(|subsets| {
+        Slots::new(subsets, &mut sides[0], (free.len()..ends[0]).collect(), &mut variables)
+    });
     let mut targets = 0;
     let watch = &mut |event| watch(event).inspect(|target| targets = targets.max(target.0 + 1));
     let mut product = Product {
         question,
         variables: &variables,
         sides: &sides,
+        slots,
+        choices: Vec::new(),
         vocabulary: Vocabulary::default(),
         watch,
         budget,
     };
     let (conditions, invariants) = product.assumptions();
     allowed.extend(conditions);
-    let start = product
-        .start(free.iter().map(params::FreeParam::input).collect(), &Term::all(allowed.clone()));
-    let actions = stimuli.iter().enumerate().map(|(number, stimulus)| match stimulus {
-        Some(signature) => product.input(number, signature),
-        None => product.wait(),
+    let chosen = free.iter().map(params::FreeParam::input).collect();
+    let start = product.start(chosen, &Term::all(allowed.clone()), alphabet.is_some());
+    let actions = letters.iter().enumerate().map(|(number, letter)| match letter {
+        Letter::Input(signature) => {
+            product.input(number, signature, &|executor, cells| executor.input(signature, cells))
+        }
+        Letter::Wait => product.wait(),
+        Letter::Own(of, action, signature) => {
+            let last = SIDES[sides.len() - 1];
+            let take = |executor: &mut Executor, cells: &[Term]| {
+                if executor.side == last {
+                    executor.action(*of, *action, cells)
+                }
+            };
+            Action { counts: false, ..product.input(number, signature, &take) }
+        }
     });
     let actions = actions.collect();
-    let lengths = product.lengths();
+    let (lengths, choices) = (product.lengths(), std::mem::take(&mut product.choices));
     let lemmas = question.lemmas.iter().map(|lemma| {
         let params = lemma.params.iter().map(|param| params::value(param, &free, &fixed).0);
         product.lemma(lemma, params.collect())
@@ -117,10 +149,18 @@ fn encode(
     let (timeouts, states, clocks) =
         (timeouts.collect(), of_first(|it| it.state), of_first(|it| it.clock));
     let hints = allowed.into_iter().chain(invariants).filter(|hint| !hint.is_true()).collect();
-    let kind = |(at, stimulus): (usize, &Option<_>)| match stimulus {
-        Some(_) if at < question.first.first().inputs.len() => ActionKind::Input(InputId::new(at)),
-        Some(_) => ActionKind::OtherInput,
-        None => ActionKind::Wait,
+    let kind = |(at, letter): (usize, &Letter)| match letter {
+        Letter::Input(_) if at < question.first.first().inputs.len() => {
+            ActionKind::Input(InputId::new(at))
+        }
+        Letter::Input(_) => ActionKind::OtherInput,
+        Letter::Wait => ActionKind::Wait,
+        Letter::Own(..) => ActionKind::Own,
+    };
+    let signature = |letter: &Letter| match letter {
+        Letter::Input(signature) => Some((*signature).clone()),
+        Letter::Own(.., signature) => Some(signature.clone()),
+        Letter::Wait => None,
     };
     let mut system = System::new(variables, start, actions, targets);
     system.hints = hints;
@@ -128,9 +168,10 @@ fn encode(
         system,
         kinds: [ActionKind::Start]
             .into_iter()
-            .chain(stimuli.iter().enumerate().map(kind))
+            .chain(letters.iter().enumerate().map(kind))
             .collect(),
-        signatures: [None].iter().chain(stimuli).map(|stimulus| stimulus.cloned()).collect(),
+        signatures: [None].into_iter().chain(letters.iter().map(signature)).collect(),
+        choices,
         timeouts,
         states,
         clocks,
@@ -141,9 +182,9 @@ fn encode(
     }
 }
 
-/// The first model's inputs, for equivalence those that the second declares otherwise, and `None`
-/// for the wait if time matters.
-fn alphabet<'q>(question: &Question<'q>) -> Vec<Option<&'q Signature>> {
+/// The first model's inputs, for equivalence those that the second declares otherwise, the wait
+/// if time matters, and the actions of the last model.
+fn alphabet<'q>(question: &Question<'q>) -> Vec<Letter<'q>> {
     let mut inputs: Vec<&Signature> = question.first.first().inputs.iter().collect();
     if let Some((second, Relation::Equivalent)) = question.second {
         let by_name: FxHashMap<&str, &Signature> =
@@ -153,11 +194,15 @@ fn alphabet<'q>(question: &Question<'q>) -> Vec<Option<&'q Signature>> {
         };
         inputs.extend(second.first().inputs.iter().filter(is_new));
     }
-    inputs
-        .into_iter()
-        .map(Some)
-        .chain(question.models().any(Model::is_timed).then_some(None))
-        .collect()
+    let mut letters: Vec<Letter> = inputs.into_iter().map(Letter::Input).collect();
+    letters.extend(question.models().any(Model::is_timed).then_some(Letter::Wait));
+    let last = question.second.map_or(question.first, |second| second.0);
+    for (of, machine) in last.components.entries() {
+        letters.extend(machine.actions.entries().map(|(id, action)| {
+            Letter::Own(of, id, Signature { name: last.action_name(machine, id), ..action.clone() })
+        }));
+    }
+    letters
 }
 
 impl Product<'_> {
@@ -225,8 +270,8 @@ impl Product<'_> {
             .collect();
         let timers = layouts().flat_map(|layout| layout.timers.iter().copied()).collect();
         let layout = Layout { cells, timers, ..Layout::default() };
-        let (id, live, inputs, probes) = Default::default();
-        let instance = [Instance { id, machine, layout, live, params, inputs, probes }];
+        let (id, live, inputs, probes, slack) = Default::default();
+        let instance = [Instance { id, machine, layout, live, params, inputs, probes, slack }];
         let Self { variables, vocabulary, watch, budget, .. } = self;
         let mut executor =
             Executor::new(Side::First, &instance, variables, vocabulary, *watch, budget);
@@ -234,7 +279,8 @@ impl Product<'_> {
             .quietly(&machine.invariants[0].condition)
     }
 
-    fn start(&mut self, inputs: Vec<Variable>, allowed: &Term) -> Action {
+    /// Without its choices, the start has just the params as inputs, and only says which are allowed.
+    fn start(&mut self, mut inputs: Vec<Variable>, allowed: &Term, has_choices: bool) -> Action {
         let from = self.question.from;
         let step = self.step(&|executor| {
             let instances = executor.instances;
@@ -256,9 +302,11 @@ impl Product<'_> {
         let mut values: Vec<Term> =
             self.variables.iter().map(|variable| variable.term.clone()).collect();
         step.updates.into_iter().for_each(|(at, value)| values[at] = value);
+        let allowed = if has_choices { allowed.and(&step.allowed) } else { allowed.clone() };
+        inputs.extend(step.inputs.into_iter().filter(|_| has_choices));
         Action {
             inputs,
-            allowed: blank.apply(allowed),
+            allowed: blank.apply(&allowed),
             proceeds: blank.apply(&step.proceeds),
             updates: values.iter().map(|value| blank.apply(value)).enumerate().collect(),
             hits: step.hits.iter().map(|(target, hit)| (*target, blank.apply(hit))).collect(),
@@ -266,7 +314,12 @@ impl Product<'_> {
         }
     }
 
-    fn input(&mut self, number: usize, signature: &Signature) -> Action {
+    fn input(
+        &mut self,
+        number: usize,
+        signature: &Signature,
+        take: &dyn Fn(&mut Executor, &[Term]),
+    ) -> Action {
         let input = |(cell, ty)| {
             variable(&format!("{}.{cell}.in{number}", signature.name), ty, Role::Scalar)
         };
@@ -274,7 +327,12 @@ impl Product<'_> {
         let cells: Vec<Term> = inputs.iter().map(|input| input.term.clone()).collect();
         let periods = cells.iter().zip(signature.cells()).filter(|(_, ty)| **ty == Type::Period);
         let allowed = Term::all(periods.map(|(period, _)| period.gt(&Term::int(0))));
-        Action { inputs, allowed, ..self.step(&|executor| executor.input(signature, &cells)) }
+        let step = self.step(&|executor| take(executor, &cells));
+        Action {
+            inputs: [inputs, step.inputs].concat(),
+            allowed: allowed.and(&step.allowed),
+            ..step
+        }
     }
 
     fn wait(&mut self) -> Action {
@@ -286,100 +344,75 @@ impl Product<'_> {
                 .take(self.sides.len())
                 .map(|side| self.executor(side).allows_wait(&delay.term)),
         );
+        for mut renaming in self.slots.iter().flat_map(|slots| slots.renamings(self.variables)) {
+            allowed.push(renaming.apply(&allowed[1]));
+        }
         let step = self.step(&|executor| executor.wait(&delay.term));
-        Action { inputs: vec![delay], allowed: Term::all(allowed), counts: false, ..step }
+        allowed.push(step.allowed);
+        Action {
+            inputs: [vec![delay], step.inputs].concat(),
+            allowed: Term::all(allowed),
+            counts: false,
+            ..step
+        }
     }
 
-    /// Runs a step in each model, and compares the answers.
+    /// Runs a step in each model, and compares the answers. Its inputs are the last model's choices.
     fn step(&mut self, work: &dyn Fn(&mut Executor)) -> Action {
-        let (mut updates, mut hits) = (Vec::new(), BTreeMap::<TargetId, Vec<Term>>::new());
-        let mut answers: Vec<Answer> = Vec::new();
-        let relation = self.question.second.map(|second| second.1);
-        for side in SIDES.into_iter().take(self.sides.len()) {
+        let (subsets, sides) = (self.question.subsets, &SIDES[..self.sides.len()]);
+        let answer = |side| {
             let mut executor = self.executor(side);
             work(&mut executor);
-            let answer = Answer::of(&mut executor);
+            subsets.filter(|_| side == Side::First).inspect(|it| executor.any_actions(it.actions));
+            Answer::of(&mut executor)
+        };
+
+        let answers: Vec<Answer> = sides.iter().copied().map(answer).collect();
+        let (first, last) = (&answers[0], &answers[answers.len() - 1]);
+        let followed = self.slots.as_ref().zip(subsets).map(|(slots, subsets)| {
+            slots.follow(subsets, self.variables, [first, last], self.budget)
+        });
+        let relation = self.question.second.map(|second| second.1);
+        let unspecified = followed.as_ref().map_or(&first.unspecified, |it| &it.unspecified);
+
+        let (mut updates, mut hits) = (Vec::new(), BTreeMap::<TargetId, Vec<Term>>::new());
+        for (at, answer) in answers.iter().enumerate().skip(usize::from(followed.is_some())) {
             // Nothing is demanded of an implementation where its specification is silent.
-            let excused = answers.first().filter(|_| relation == Some(Relation::Conforms));
+            let excused =
+                (at > 0 && relation == Some(Relation::Conforms)).then(|| unspecified.not());
             for (place, value) in answer.changes.iter() {
                 match place {
                     Place::State(at) => updates.push((*at, value.clone())),
-                    Place::Hit(target) => {
-                        let hit = excused
-                            .map_or(value.clone(), |first| value.and(&first.unspecified.not()));
-                        hits.entry(*target).or_default().push(hit);
-                    }
+                    Place::Hit(target) => hits
+                        .entry(*target)
+                        .or_default()
+                        .push(excused.as_ref().map_or(value.clone(), |it| value.and(it))),
                     _ => {}
                 }
             }
-            answers.push(answer);
         }
-        let mut proceeds = Term::all(answers.iter().map(|answer| answer.alive.clone()));
+
+        let mut proceeds = first.alive.clone();
         if let [first, second] = answers.as_slice() {
-            let same = first.has_outputs_of(second);
             // A fault on either side is an event of its own, so it is no difference.
-            let mut differences =
-                vec![proceeds.and(&same.not()), first.alive.and(&second.unspecified)];
+            let (asks, same) = match &followed {
+                Some(followed) => (unspecified.not(), followed.explains.clone()),
+                None => (first.alive.clone(), first.has_outputs_of(second)),
+            };
+            proceeds = asks.and(&second.alive);
+            let mut differences = vec![proceeds.and(&same.not()), asks.and(&second.unspecified)];
             differences.extend(
-                (relation == Some(Relation::Equivalent))
-                    .then(|| second.alive.and(&first.unspecified)),
+                (relation == Some(Relation::Equivalent)).then(|| second.alive.and(unspecified)),
             );
             if let Some(target) = (self.watch)(Event::Difference) {
                 hits.entry(target).or_default().extend(differences);
             }
             proceeds = proceeds.and(&same);
         }
+        updates.extend(followed.into_iter().flat_map(|it| it.updates));
+        let (types, inputs) = last.pool.iter().cloned().unzip();
+        self.choices.push(types);
         let hits = hits.into_iter().map(|(target, all)| (target, Term::any(all))).collect();
-        Action {
-            inputs: Vec::new(),
-            allowed: Term::bool(true),
-            proceeds,
-            updates,
-            hits,
-            counts: true,
-        }
-    }
-}
-
-/// What one model does in a step.
-struct Answer {
-    alive: Term,
-    unspecified: Term,
-    /// By position in the list of outputs: the symbol, or a cell. What is missing is 0.
-    outputs: BTreeMap<(usize, Option<usize>), Term>,
-    changes: Changes,
-}
-
-impl Answer {
-    fn of(executor: &mut Executor) -> Self {
-        let (alive, unspecified) =
-            (executor.store.get(Place::Alive), executor.store.get(Place::Unspecified));
-        let (changes, mut outputs) = (executor.store.undo(0), BTreeMap::<_, Term>::new());
-        for (place, value) in &changes {
-            let (sender, position) = match *place {
-                Place::Symbol(sender, slot) => (sender, (slot, None)),
-                Place::Cell { sender, slot, cell, .. } => (sender, (slot, Some(cell))),
-                _ => continue,
-            };
-            if sender.index() + 1 == executor.instances.len() {
-                // Of a cell's integer and real place, one at most is in use.
-                outputs
-                    .entry(position)
-                    .and_modify(|other| *other = &*other + value)
-                    .or_insert(value.clone());
-            }
-        }
-        Self { alive, unspecified, outputs, changes }
-    }
-
-    fn has_outputs_of(&self, other: &Self) -> Term {
-        let value = |answer: &Self, position| {
-            answer.outputs.get(position).cloned().unwrap_or_else(|| Term::int(0))
-        };
-        let positions = self
-            .outputs
-            .keys()
-            .chain(other.outputs.keys().filter(|position| !self.outputs.contains_key(position)));
-        Term::all(positions.map(|position| value(self, position).equals(&value(other, position))))
+        Action { inputs, allowed: last.blocked.not(), proceeds, updates, hits, counts: true }
     }
 }

@@ -58,11 +58,13 @@ pub(crate) struct Question<'q> {
     pub probes: &'q [(Side, ComponentId, Probe)],
     /// Machines over the variables of both models, each with a condition as its one invariant.
     pub lemmas: &'q [Machine],
+    /// Set to compare models with choices, which is only ever for conformance.
+    pub subsets: Option<super::Subsets>,
 }
 
 impl<'q> Question<'q> {
     pub fn about(model: &'q Model) -> Self {
-        Self { first: model, second: None, from: &[], probes: &[], lemmas: &[] }
+        Self { first: model, second: None, from: &[], probes: &[], lemmas: &[], subsets: None }
     }
 
     pub fn comparing(first: &'q Model, second: &'q Model, relation: Relation) -> Self {

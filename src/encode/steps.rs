@@ -7,7 +7,7 @@ use super::frame::Frame;
 use super::store::{Changes, Place};
 use super::values::accept;
 use crate::ids::Id;
-use crate::model::{ComponentId, OutputId, Signature, StateId, Trigger};
+use crate::model::{ActionId, ComponentId, OutputId, Signature, StateId, Trigger, Type};
 
 impl<'e> Executor<'e> {
     pub fn initialise(&mut self) {
@@ -20,6 +20,43 @@ impl<'e> Executor<'e> {
     pub fn input(&mut self, signature: &Signature, cells: &[Term]) {
         self.deliver(&self.instances[0], signature, cells);
         self.propagate(ComponentId::default());
+    }
+
+    pub fn action(&mut self, of: ComponentId, action: ActionId, cells: &[Term]) {
+        self.in_each_state(&self.instances[of.index()], cells, &|frame| {
+            frame.fire(Trigger::Action(action))
+        });
+        self.propagate(of);
+    }
+
+    /// Takes up to so many actions, as a matter of choice. One that would be unspecified is no choice.
+    pub fn any_actions(&mut self, most: usize) {
+        let own =
+            |it: &'e Instance| it.machine.actions.entries().map(|(id, action)| (it.id, id, action));
+        let actions: Vec<_> = self.instances.iter().flat_map(own).collect();
+        let unspecified = self.store.get(Place::Unspecified);
+        let mut goes_on = Term::bool(true);
+        for _ in (0..most).filter(|_| !actions.is_empty()) {
+            let chosen = self.choice(&Type::positions(actions.len() + 1), &Term::bool(true));
+            let is_taken = chosen.gt(&Term::int(0));
+            self.block(&is_taken.and(&goes_on.not()));
+            goes_on = is_taken;
+            self.switch(&chosen, 1..=actions.len() as i64, &mut |executor, key| {
+                let (of, id, action) = actions[key as usize - 1];
+                let cells: Vec<Term> =
+                    action.cells().map(|ty| executor.choice(ty, &Term::bool(true))).collect();
+                executor.action(of, id, &cells);
+            });
+        }
+        self.store.set(Place::Unspecified, unspecified);
+    }
+
+    /// That a timer or deadline with so much time left fires now.
+    fn is_due(&mut self, instance: &Instance, at: Option<usize>, left: &Term) -> Term {
+        let on_time = left.equals(&Term::int(0));
+        let Some(slack) = at.and_then(|at| instance.slack.get(&at)) else { return on_time };
+        let is_early = self.choice(&Type::Bool, &Term::bool(true)).equals(&Term::int(1));
+        on_time.or(&is_early.and(&left.le(&self.store.get(Place::State(*slack)))))
     }
 
     /// That a wait of this length passes no timeout.
@@ -77,9 +114,15 @@ impl<'e> Executor<'e> {
             });
             for at in layout.timers.iter().copied() {
                 let left = self.store.get(Place::State(at));
-                self.store.set(Place::Due(at), left.equals(delay));
-                self.store
-                    .set(Place::State(at), left.le(&Term::int(0)).ite(&left, &(&left - delay)));
+                let mut due = self.is_due(instance, Some(at), &(&left - delay));
+                let mut rest = left.le(&Term::int(0)).ite(&left, &(&left - delay));
+                if let Some(slack) = instance.slack.get(&at).map(|at| Place::State(*at)) {
+                    due = due.and(&left.gt(&Term::int(0)));
+                    rest = due.ite(&Term::int(0), &rest);
+                    self.store.set(slack, due.ite(&Term::int(0), &self.store.get(slack)));
+                }
+                self.store.set(Place::Due(at), due);
+                self.store.set(Place::State(at), rest);
             }
         }
         for instance in self.instances.iter().rev() {
@@ -91,9 +134,12 @@ impl<'e> Executor<'e> {
             }
             self.in_each_state(instance, &[], &|frame| {
                 let (deadline, mark) = (frame.current_deadline(), frame.executor.store.mark());
-                let due = deadline
-                    .gt(&Term::int(0))
-                    .and(&deadline.equals(&frame.get(instance.layout.clock)));
+                let left = &deadline - &frame.get(instance.layout.clock);
+                let due = deadline.gt(&Term::int(0)).and(&frame.executor.is_due(
+                    instance,
+                    instance.layout.deadline,
+                    &left,
+                ));
                 if !due.is_false() {
                     frame.fire(Trigger::After);
                     frame.executor.keep_where(due, mark);

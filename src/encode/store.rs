@@ -16,6 +16,10 @@ pub(super) enum Place {
     /// The step has neither met a fault nor turned out unspecified.
     Alive,
     Unspecified,
+    /// The step's choices are not among those that the model has.
+    Blocked,
+    /// The choice at this position in the pool is used up.
+    Used(usize),
     Hit(TargetId),
     /// The timer at this position ran out, and its expiry has not fired yet.
     Due(usize),
@@ -49,7 +53,11 @@ impl<'v> Store<'v> {
         self.values.get(&place).cloned().unwrap_or_else(|| match place {
             Place::State(at) => self.variables[at].term.clone(),
             Place::Alive => Term::bool(true),
-            Place::Unspecified | Place::Hit(_) | Place::Due(_) => Term::bool(false),
+            Place::Unspecified
+            | Place::Blocked
+            | Place::Used(_)
+            | Place::Hit(_)
+            | Place::Due(_) => Term::bool(false),
             Place::Symbol(..) | Place::Cell { .. } => Term::int(0),
         })
     }

@@ -10,7 +10,7 @@ use super::live_variables::{Variables, add_writes};
 use super::values::constant;
 use crate::ids::Id;
 use crate::interpreter::FaultKind;
-use crate::model::{Expr, ExprKind, TransitionId, Trigger, VarId};
+use crate::model::{Expr, ExprKind, TransitionId, Trigger, Type, VarId};
 
 impl Frame<'_, '_> {
     pub fn initialise(&mut self) {
@@ -40,15 +40,27 @@ impl Frame<'_, '_> {
         let budget = self.executor.budget;
         let (mut enabled, mut none) = (Vec::new(), Term::bool(true));
         for level in instance.machine.levels(state, trigger) {
-            let mut earlier = Term::bool(false);
+            let is_optional = |id: &TransitionId| instance.machine.transitions[*id].is_optional();
+            let (mut earlier, mut plain, mut optional) =
+                (Term::bool(false), Term::bool(false), Vec::new());
             for id in level.take_while(|_| !none.is_false() && !budget.is_spent()) {
-                let holds = self.given(&none, |frame| frame.is_enabled(id, &earlier));
+                let rivals = if is_optional(&id) { &plain } else { &earlier };
+                let holds = self.given(&none, |frame| frame.is_enabled(id, rivals));
                 earlier = earlier.or(&holds);
-                enabled.push((none.and(&holds), id));
+                if is_optional(&id) {
+                    optional.push((none.and(&holds), id));
+                } else {
+                    plain = plain.or(&holds);
+                    enabled.push((none.and(&holds), id));
+                }
             }
+            enabled.extend(self.one_of(optional));
             none = none.and(&earlier.not());
         }
-        self.executor.unspecified(instance.id, state, Some(trigger), &none);
+        match trigger {
+            Trigger::Action(_) => self.executor.block(&none),
+            _ => self.executor.unspecified(instance.id, state, Some(trigger), &none),
+        }
         if let Some(probes) = instance.machine.states[state].probes.get(&trigger) {
             self.run(probes);
         }
@@ -68,13 +80,27 @@ impl Frame<'_, '_> {
         self.executor.store.join(branches);
     }
 
-    fn is_enabled(&mut self, id: TransitionId, earlier: &Term) -> Term {
+    /// Narrows the conditions of a level's optional transitions to that each is the one chosen.
+    fn one_of(&mut self, mut optional: Vec<(Term, TransitionId)>) -> Vec<(Term, TransitionId)> {
+        let any = |all: &[(Term, TransitionId)]| Term::any(all.iter().map(|it| it.0.clone()));
+        let possible = any(&optional);
+        if optional.len() > 1 && !possible.is_false() {
+            let chosen = self.executor.choice(&Type::positions(optional.len()), &possible);
+            for (at, (condition, _)) in (0..).zip(&mut optional) {
+                *condition = condition.and(&chosen.equals(&Term::int(at)));
+            }
+            self.executor.block(&possible.and(&any(&optional).not()));
+        }
+        optional
+    }
+
+    fn is_enabled(&mut self, id: TransitionId, rivals: &Term) -> Term {
         let transition = &self.instance.machine.transitions[id];
         let mut holds = transition.at.as_ref().map_or(Term::bool(true), |at| self.is_within(at));
         if let Some(guard) = &transition.guard {
             holds = holds.and(&self.given(&holds, |frame| frame.formula(guard)));
         }
-        self.fault(FaultKind::Overlap, transition.span, &holds.and(earlier));
+        self.fault(FaultKind::Overlap, transition.span, &holds.and(rivals));
         holds
     }
 
@@ -119,10 +145,7 @@ impl Frame<'_, '_> {
         let layout = &self.instance.layout;
         self.set(layout.clock, Term::int(0));
         let written = self.instance.machine.states[self.state].deadline.as_ref();
-        let deadline = written.map_or(Term::int(0), |deadline| self.deadline(deadline));
-        if let Some(at) = layout.deadline {
-            self.set(at, deadline);
-        }
+        self.set_deadline(layout.deadline, written);
     }
 
     /// `in_doubt` gets an invariant's condition, and whether it belongs to the state.

@@ -74,6 +74,8 @@ pub(super) struct Vocabulary {
     enum_values: FxHashMap<String, i64>,
     /// How many variables have been bound by quantifiers, sums and loops.
     pub binders: usize,
+    /// How many variables stand for choices.
+    pub choices: usize,
 }
 
 impl Vocabulary {

@@ -3,7 +3,7 @@
 use distinguo_solvers::Number;
 
 use crate::error::Result;
-use crate::interpreter::{Configuration, Halt, Interpreter, Reaction};
+use crate::interpreter::{Configuration, Halt, Interpreter, Reaction, Script, repeating};
 use crate::step::{Step, Stimulus};
 
 #[derive(Clone)]
@@ -17,7 +17,11 @@ pub(crate) struct Replay<'i> {
 impl<'i> Replay<'i> {
     /// The model after its start, and what happened there.
     pub fn new(interpreter: &'i Interpreter) -> (Self, Reaction) {
-        let (now, start) = interpreter.initialise();
+        Self::choosing(interpreter, Script::new())
+    }
+
+    pub fn choosing(interpreter: &'i Interpreter, script: Script) -> (Self, Reaction) {
+        let (now, start) = interpreter.initialise_choosing(script);
         (Self { interpreter, now, halt: start.halt.clone() }, start)
     }
 
@@ -26,10 +30,19 @@ impl<'i> Replay<'i> {
     }
 
     pub fn take(&mut self, stimulus: &Stimulus) -> Reaction {
+        self.take_choosing(stimulus, Script::new())
+    }
+
+    /// Takes a step of a trace, with the choices that it records.
+    pub fn repeat(&mut self, step: &Step) -> Reaction {
+        self.take_choosing(&step.stimulus, repeating(&step.picks))
+    }
+
+    pub fn take_choosing(&mut self, stimulus: &Stimulus, script: Script) -> Reaction {
         if self.halt.is_some() {
             return Reaction { halt: self.halt.clone(), ..Reaction::default() };
         }
-        let reaction = self.interpreter.step(&mut self.now, stimulus);
+        let reaction = self.interpreter.step_choosing(&mut self.now, stimulus, script);
         self.halt.clone_from(&reaction.halt);
         reaction
     }

@@ -36,5 +36,12 @@ pub(crate) struct Reaction {
     pub fired: Vec<(ComponentId, TransitionId)>,
     /// The numbers of the probe statements that held.
     pub probed: Vec<usize>,
+    pub choices: super::Choices,
     pub halt: Option<Halt>,
+}
+
+impl Reaction {
+    pub(super) fn following(script: super::Script) -> Self {
+        Self { choices: super::Choices { left: script, ..Default::default() }, ..Self::default() }
+    }
 }

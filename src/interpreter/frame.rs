@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use distinguo_solvers::Number;
 
-use super::{Emission, Fault, FaultKind, Halt, MachineState};
+use super::choices::NOT_A_CHOICE;
+use super::{Choices, Emission, Fault, FaultKind, Halt, MachineState};
 use crate::ids::{Id, IdVec};
 use crate::model::{
     BinaryOp, ComponentId, Expr, ExprKind, Interval, Machine, ParamId, Patch, StateId, Stmt,
     StmtKind, Transition, TransitionId, Trigger, Type, VarId,
 };
 use crate::source::Span;
+use crate::step::{Choice, Value};
 
 /// Repeated squaring would otherwise fill the memory within a few dozen steps.
 const MOST_BITS: u64 = 1 << 20;
@@ -47,6 +49,7 @@ pub(super) struct Frame<'a, Now = &'a mut MachineState> {
     locals: Vec<Number>,
     pub emitted: Vec<Emission>,
     pub probed: Vec<usize>,
+    pub choices: Choices,
 }
 
 type Outcome<T> = Result<T, Halt>;
@@ -110,8 +113,32 @@ impl Frame<'_> {
             }
             StmtKind::Let(local, value) => {
                 let value = self.eval(value)?;
-                self.locals.resize(self.locals.len().max(local.index() + 1), Number::ZERO);
-                self.locals[local.index()] = value;
+                self.set_local(local.index(), value);
+            }
+            StmtKind::Choose(choose) => {
+                let cells = choose.value.cells().map(|ty| self.choices.take(ty));
+                let cells: Vec<Number> = cells.collect::<Outcome<_>>()?;
+                (choose.first.index()..)
+                    .zip(&cells)
+                    .for_each(|(at, cell)| self.set_local(at, cell.clone()));
+                // Whoever gives such a value claims that there is no better one, and has to show it.
+                if !self.holds(&choose.condition)? {
+                    let message =
+                        format!("no value of `{}` satisfies the condition", choose.value.name);
+                    return Err(self.fault(FaultKind::Choice, statement.span, message));
+                }
+                self.record(
+                    &choose.value.name,
+                    choose.value.message(&cells).args.remove(0),
+                    statement.span,
+                );
+            }
+            StmtKind::Unordered(body) => {
+                let first = self.emitted.len();
+                self.run(body)?;
+                for last in first + 1..self.emitted.len() {
+                    self.emitted.swap(last, last - self.choices.position(last - first + 1)?);
+                }
             }
             StmtKind::Emit(output, args) => {
                 let signature = &self.instance.machine.outputs[*output];
@@ -145,6 +172,11 @@ impl Frame<'_> {
         Ok(())
     }
 
+    fn set_local(&mut self, at: usize, value: Number) {
+        self.locals.resize(self.locals.len().max(at + 1), Number::ZERO);
+        self.locals[at] = value;
+    }
+
     fn store(&mut self, variable: VarId, cell: usize, value: Number, span: Span) -> Outcome<()> {
         let field = &self.instance.machine.variables[variable].field;
         let place = || format!("stored in `{}`", field.cell_name(cell));
@@ -156,11 +188,23 @@ impl Frame<'_> {
 
 impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
     pub fn new(instance: &'a Instance<'a>, now: Now, args: &[Number]) -> Self {
-        Self { instance, now, locals: args.to_vec(), emitted: Vec::new(), probed: Vec::new() }
+        Self {
+            instance,
+            now,
+            locals: args.to_vec(),
+            emitted: Vec::new(),
+            probed: Vec::new(),
+            choices: Choices::default(),
+        }
     }
 
-    /// The one transition that the trigger enables.
-    pub fn choose(&self, trigger: Trigger) -> Outcome<TransitionId> {
+    fn record(&mut self, name: &str, value: Value, span: Span) {
+        let line = self.instance.machine.source.line(span);
+        self.choices.made.push(Choice { line, name: name.into(), value });
+    }
+
+    /// The one transition that the trigger enables, or the one that is chosen among optional ones.
+    pub fn choose(&mut self, trigger: Trigger) -> Outcome<TransitionId> {
         let machine = self.instance.machine;
         for level in machine.levels(self.now.state, trigger) {
             for winner in self.instance.patch.iter().flat_map(|patch| &patch.winners) {
@@ -169,12 +213,14 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
                 }
             }
             let mut chosen: Option<TransitionId> = None;
-            for id in level {
+            for id in level.clone() {
                 let transition = &machine.transitions[id];
                 if !self.is_enabled(id)? {
                     continue;
                 }
-                if let Some(earlier) = chosen.replace(id) {
+                if let Some(earlier) = chosen.replace(id)
+                    && !(transition.is_optional() && machine.transitions[earlier].is_optional())
+                {
                     let lines =
                         [earlier, id].map(|t| machine.source.line(machine.transitions[t].span));
                     let [first, second] = lines;
@@ -183,9 +229,23 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
                     return Err(self.fault(FaultKind::Overlap, transition.span, message));
                 }
             }
-            if let Some(id) = chosen {
+            let Some(id) = chosen else { continue };
+            let optional = level.filter(|id| machine.transitions[*id].is_optional());
+            if !machine.transitions[id].is_optional() || optional.clone().count() == 1 {
                 return Ok(id);
             }
+            let optional: Vec<TransitionId> = optional.collect();
+            let at = self.choices.position(optional.len())?;
+            self.record(
+                "may",
+                Value::Number((at as i64 + 1).into()),
+                machine.transitions[optional[at]].span,
+            );
+            return if self.is_enabled(optional[at])? {
+                Ok(optional[at])
+            } else {
+                Err(NOT_A_CHOICE)
+            };
         }
         let (component, state) = (self.instance.id, self.now.state);
         Err(Halt::Unspecified { component, state, trigger: Some(trigger) })
@@ -206,8 +266,19 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
             && (low < *clock || at.low.included && low == *clock))
     }
 
-    fn deadline(&self, expr: &Expr) -> Outcome<Option<Number>> {
+    fn deadline(&mut self, expr: &Expr) -> Outcome<Option<Number>> {
         match &expr.kind {
+            ExprKind::Between(low, high) => {
+                let (low, high) = (self.eval(low)?, self.eval(high)?);
+                if low < Number::ONE || low > high {
+                    let flaw = if low > high { "is empty" } else { "starts below 1" };
+                    let message = format!("the deadline is in {low}..={high}, which {flaw}");
+                    return Err(self.fault(FaultKind::Deadline, expr.span, message));
+                }
+                let time = self.choices.take(&Type::Real)?;
+                self.record("deadline", Value::Number(time.clone()), expr.span);
+                if low <= time && time <= high { Ok(Some(time)) } else { Err(NOT_A_CHOICE) }
+            }
             ExprKind::Infinity => Ok(None),
             ExprKind::If(condition, then, otherwise) => {
                 self.deadline(if self.holds(condition)? { then } else { otherwise })
@@ -280,7 +351,7 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
             ExprKind::Remaining(timer) => self.now.timers[*timer].clone().unwrap_or_default(),
             ExprKind::Clock => self.now.clock.clone(),
             ExprKind::Deadline => self.now.deadline.clone().unwrap_or_default(),
-            ExprKind::Infinity => Number::ZERO,
+            ExprKind::Infinity | ExprKind::Between(..) => Number::ZERO,
             ExprKind::Fold(..) | ExprKind::Index(_) => return Err(NO_SIZE),
             ExprKind::Not(operand) => i64::from(!self.holds(operand)?).into(),
             ExprKind::Neg(operand) => -&self.eval(operand)?,

@@ -22,8 +22,10 @@ pub enum FaultKind {
     Division,
     /// Two transitions are enabled at one level.
     Overlap,
-    /// A deadline is below 1.
+    /// A deadline is below 1, or its range is empty.
     Deadline,
+    /// No value satisfies the condition of a `choose`.
+    Choice,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,11 +1,13 @@
 //! The concrete interpreter. It defines what a model means, and replays every witness.
 
+mod choices;
 mod configuration;
 mod frame;
 mod halt;
 
 use std::sync::Arc;
 
+pub(crate) use choices::{Choices, Script, repeating};
 pub(crate) use configuration::{Configuration, Emission, MachineState, Reaction};
 use distinguo_solvers::Number;
 use frame::{Frame, Instance};
@@ -103,7 +105,11 @@ impl<'m> Interpreter<'m> {
     /// The initial configuration, and what happened on the way there. All components start before
     /// any takes what another has emitted.
     pub fn initialise(&self) -> (Configuration, Reaction) {
-        let (mut configuration, mut reaction) = (self.blank(), Reaction::default());
+        self.initialise_choosing(Script::new())
+    }
+
+    pub fn initialise_choosing(&self, script: Script) -> (Configuration, Reaction) {
+        let (mut configuration, mut reaction) = (self.blank(), Reaction::following(script));
         reaction.halt = self.run_init(&mut configuration, &mut reaction).err();
         (configuration, reaction)
     }
@@ -112,7 +118,10 @@ impl<'m> Interpreter<'m> {
         let mut emitted = Vec::new();
         for (instance, now) in self.instances.iter().zip(now.iter_mut()) {
             let mut frame = Frame::new(instance, now, &[]);
-            frame.initialise()?;
+            frame.choices = std::mem::take(&mut reaction.choices);
+            let outcome = frame.initialise();
+            reaction.choices = frame.choices;
+            outcome?;
             emitted.push(frame.emitted);
         }
         reaction.outputs = emitted.pop().unwrap_or_default();
@@ -167,15 +176,40 @@ impl<'m> Interpreter<'m> {
 
     /// Takes an input by name, or a wait.
     pub fn step(&self, configuration: &mut Configuration, stimulus: &Stimulus) -> Reaction {
-        match stimulus {
-            Stimulus::Wait(time) => self.wait(configuration, time),
+        self.step_choosing(configuration, stimulus, Script::new())
+    }
+
+    /// Takes any step, with values for its choices.
+    pub fn step_choosing(
+        &self,
+        now: &mut Configuration,
+        stimulus: &Stimulus,
+        script: Script,
+    ) -> Reaction {
+        let (mut reaction, first) = (Reaction::following(script), ComponentId::default());
+        let outcome = match stimulus {
+            Stimulus::Wait(time) => self.pass(now, time, &mut reaction),
             Stimulus::Input(message) => {
-                match self.accept(configuration, ComponentId::default(), message) {
-                    Ok((input, cells)) => self.input(configuration, input, &cells),
-                    Err(halt) => Reaction { halt: Some(halt), ..Reaction::default() },
-                }
+                self.accept(now, first, message).and_then(|(input, cells)| {
+                    self.propagate(now, first, Trigger::Input(input), &cells, &mut reaction)
+                })
             }
-        }
+            Stimulus::Action(message) => self.action(message).and_then(|(of, action, cells)| {
+                self.propagate(now, of, action, &cells, &mut reaction)
+            }),
+        };
+        Reaction { halt: outcome.err(), ..reaction }
+    }
+
+    fn action(&self, message: &Message) -> Result<(ComponentId, Trigger, Vec<Number>), Halt> {
+        let own = |(of, machine): (ComponentId, &Machine)| {
+            let id = machine
+                .actions
+                .ids()
+                .find(|id| self.model.action_name(machine, *id) == message.name)?;
+            Some((of, Trigger::Action(id), machine.actions[id].accept(message)?))
+        };
+        self.model.components.entries().find_map(own).ok_or(choices::NOT_A_CHOICE)
     }
 
     /// Takes an input of the first component, whose cells must be within their types.
@@ -189,17 +223,27 @@ impl<'m> Interpreter<'m> {
 
     /// Lets time pass, and fires every timeout on the way, those at the last instant included.
     pub fn wait(&self, now: &mut Configuration, time: &Number) -> Reaction {
-        let (mut reaction, mut left) = (Reaction::default(), time.clone());
+        let mut reaction = Reaction::default();
+        reaction.halt = self.pass(now, time, &mut reaction).err();
+        reaction
+    }
+
+    fn pass(
+        &self,
+        now: &mut Configuration,
+        time: &Number,
+        reaction: &mut Reaction,
+    ) -> Result<(), Halt> {
+        let mut left = time.clone();
         for _ in 0..MOST_INSTANTS_IN_A_WAIT {
             let delay = self.next_timeout(now).map_or(left.clone(), |next| next.min(left.clone()));
             left = &left - &delay;
-            reaction.halt = self.advance(now, &delay, &mut reaction).err();
-            if reaction.halt.is_some() || left.is_zero() {
-                return reaction;
+            self.advance(now, &delay, reaction)?;
+            if left.is_zero() {
+                return Ok(());
             }
         }
-        reaction.halt = Some(Halt::Limit("more than ten million timeouts fire in one wait"));
-        reaction
+        Err(Halt::Limit("more than ten million timeouts fire in one wait"))
     }
 
     /// The time until the next timeout of any component.
@@ -350,9 +394,12 @@ impl<'m> Interpreter<'m> {
     ) -> Result<Vec<Emission>, Halt> {
         let mut frame =
             Frame::new(&self.instances[component], &mut configuration[component], cells);
-        let transition = frame.choose(trigger)?;
-        reaction.fired.push((component, transition));
-        let outcome = frame.take(trigger, transition);
+        frame.choices = std::mem::take(&mut reaction.choices);
+        let outcome = frame.choose(trigger).and_then(|transition| {
+            reaction.fired.push((component, transition));
+            frame.take(trigger, transition)
+        });
+        reaction.choices = frame.choices;
         reaction.probed.append(&mut frame.probed);
         if self.model.downstream(component).next().is_none() {
             reaction.outputs.append(&mut frame.emitted);

@@ -118,7 +118,7 @@ impl Cost {
     /// `None` stands for a reset.
     pub(super) fn add(&mut self, request: Option<&Stimulus>) {
         match request {
-            Some(Stimulus::Input(_)) => self.inputs += 1,
+            Some(Stimulus::Input(_) | Stimulus::Action(_)) => self.inputs += 1,
             Some(Stimulus::Wait(_)) => self.waits += 1,
             None => self.resets += 1,
         }

@@ -3,7 +3,7 @@
 
 use distinguo_solvers::Number;
 
-use super::{LocalId, OutputId, ParamId, TimerId, Type, VarId};
+use super::{LocalId, OutputId, ParamId, Signature, TimerId, Type, VarId};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -96,6 +96,8 @@ pub(crate) enum ExprKind {
     Deadline,
     /// `inf`. It occurs only as a state's deadline, or as an arm of an `if` that is one.
     Infinity,
+    /// Any real from the first to the second. It occurs only where `Infinity` may.
+    Between(Box<Expr>, Box<Expr>),
     Not(Box<Expr>),
     Neg(Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
@@ -205,7 +207,7 @@ impl Expr {
             ExprKind::Var(_, indices) => indices.iter().collect(),
             ExprKind::Select(index, items) => [&**index].into_iter().chain(items).collect(),
             ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
-            ExprKind::Binary(_, left, right) => vec![left, right],
+            ExprKind::Binary(_, left, right) | ExprKind::Between(left, right) => vec![left, right],
             ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
             ExprKind::Fold(_, rounds, body) => vec![&rounds.low, &rounds.high, body],
             _ => Vec::new(),
@@ -227,7 +229,7 @@ impl Expr {
             ExprKind::Var(_, indices) => indices.iter_mut().collect(),
             ExprKind::Select(index, items) => [&mut **index].into_iter().chain(items).collect(),
             ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
-            ExprKind::Binary(_, left, right) => vec![left, right],
+            ExprKind::Binary(_, left, right) | ExprKind::Between(left, right) => vec![left, right],
             ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
             ExprKind::Fold(_, rounds, body) => vec![&mut rounds.low, &mut rounds.high, body],
             _ => Vec::new(),
@@ -277,6 +279,19 @@ pub(crate) enum StmtKind {
     /// Only in a general model. The rounds do not depend on each other: each array that is written is
     /// used only with the index in the dimension that is listed for it.
     For(Box<Rounds>, Vec<(VarId, usize)>, Vec<Stmt>),
+    Choose(Box<Choose>),
+    /// What the statements emit comes in any order.
+    Unordered(Vec<Stmt>),
+}
+
+/// Any values for some locals that satisfy a condition. `either` chooses the number of its arm.
+#[derive(Clone, Debug)]
+pub(crate) struct Choose {
+    /// The name and the type of what is chosen, as its one argument.
+    pub value: Signature,
+    /// The local for the first cell. The others follow it.
+    pub first: LocalId,
+    pub condition: Expr,
 }
 
 impl StmtKind {
@@ -288,7 +303,8 @@ impl StmtKind {
             Self::Let(_, expr) | Self::If(expr, ..) | Self::Assert(expr) => vec![expr],
             Self::Start(_, expr) | Self::Probe(_, expr) => vec![expr],
             Self::For(rounds, ..) => vec![&rounds.low, &rounds.high],
-            Self::Stop(_) => Vec::new(),
+            Self::Choose(choose) => vec![&choose.condition],
+            Self::Stop(_) | Self::Unordered(_) => Vec::new(),
         }
     }
 
@@ -299,7 +315,8 @@ impl StmtKind {
             Self::Let(_, expr) | Self::If(expr, ..) | Self::Assert(expr) => vec![expr],
             Self::Start(_, expr) | Self::Probe(_, expr) => vec![expr],
             Self::For(rounds, ..) => vec![&mut rounds.low, &mut rounds.high],
-            Self::Stop(_) => Vec::new(),
+            Self::Choose(choose) => vec![&mut choose.condition],
+            Self::Stop(_) | Self::Unordered(_) => Vec::new(),
         }
     }
 }
@@ -320,7 +337,9 @@ impl Stmt {
                         [then, otherwise].into_iter().flat_map(|body| Self::flattened(body)),
                     );
                 }
-                StmtKind::For(.., body) => all.extend(Self::flattened(body)),
+                StmtKind::For(.., body) | StmtKind::Unordered(body) => {
+                    all.extend(Self::flattened(body))
+                }
                 _ => {}
             }
         }

@@ -7,7 +7,7 @@ ids! {
     ComponentId,
     StateId,
     InputId,
-    OutputId,
+    OutputId, ActionId,
     VarId,
     ParamId,
     TimerId,

@@ -6,8 +6,8 @@ use distinguo_solvers::Number;
 
 use super::origin::Origin;
 use super::{
-    BinaryOp, Expr, ExprKind, Field, InputId, LocalId, OutputId, ParamId, Signature, StateId, Stmt,
-    TimerId, TransitionId, Type, VarId,
+    ActionId, BinaryOp, Expr, ExprKind, Field, InputId, LocalId, OutputId, ParamId, Signature,
+    StateId, Stmt, TimerId, TransitionId, Type, VarId,
 };
 use crate::ids::IdVec;
 use crate::source::{Source, Span};
@@ -19,6 +19,8 @@ pub(crate) struct Machine {
     pub params: IdVec<ParamId, Param>,
     pub inputs: IdVec<InputId, Signature>,
     pub outputs: IdVec<OutputId, Signature>,
+    /// The steps that it may take of its own accord.
+    pub actions: IdVec<ActionId, Signature>,
     pub variables: IdVec<VarId, Variable>,
     pub timers: IdVec<TimerId, String>,
     /// Runs once, after the variables have their initial values. What it emits answers a reset.
@@ -80,13 +82,23 @@ pub(crate) struct State {
     pub transitions: Vec<TransitionId>,
     /// Probe statements that run once a trigger has chosen its transition, whichever that is.
     pub probes: BTreeMap<Trigger, Vec<Stmt>>,
+    /// It is fine to stop here.
+    pub is_final: bool,
     pub span: Span,
 }
 
 impl State {
     pub fn new(name: impl Into<String>, span: Span) -> Self {
         let (invariants, transitions, probes) = Default::default();
-        Self { name: name.into(), invariants, deadline: None, transitions, probes, span }
+        Self {
+            name: name.into(),
+            invariants,
+            deadline: None,
+            transitions,
+            probes,
+            is_final: false,
+            span,
+        }
     }
 }
 
@@ -103,6 +115,7 @@ pub(crate) enum Trigger {
     Otherwise,
     Expiry(TimerId),
     After,
+    Action(ActionId),
 }
 
 #[derive(Clone, Debug)]
@@ -111,6 +124,8 @@ pub(crate) struct Transition {
     pub trigger: Trigger,
     /// Marked `else`: tried only when no other transition of the trigger is enabled.
     pub fallback: bool,
+    /// Marked `may`: it may be enabled together with others that are.
+    pub may: bool,
     pub at: Option<Box<Interval>>,
     /// Evaluated only where `at` holds.
     pub guard: Option<Box<Expr>>,
@@ -125,7 +140,17 @@ impl Transition {
     /// A transition that is always enabled and does nothing.
     pub fn new(source: StateId, trigger: Trigger, span: Span) -> Self {
         let body = Block::default();
-        Self { source, trigger, fallback: false, at: None, guard: None, target: None, body, span }
+        Self {
+            source,
+            trigger,
+            fallback: false,
+            may: false,
+            at: None,
+            guard: None,
+            target: None,
+            body,
+            span,
+        }
     }
 
     /// That `at` and the guard hold.
@@ -151,6 +176,11 @@ impl Transition {
         self.guard = Some(own.into_iter().fold(condition, Expr::and).into());
     }
 
+    /// Whether it is a matter of choice to take this one, where several such are enabled.
+    pub fn is_optional(&self) -> bool {
+        self.may || matches!(self.trigger, Trigger::Action(_))
+    }
+
     pub fn restarts_clock(&self) -> bool {
         self.target.is_some() || self.trigger == Trigger::After
     }
@@ -162,7 +192,7 @@ impl Transition {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Block {
-    /// Under [`Trigger::Input`] the first locals are the cells of the input, all of them. The
+    /// For an input or an action the first locals are its cells, all of them. The
     /// others are set by `let`.
     pub locals: IdVec<LocalId, Field>,
     pub statements: Vec<Stmt>,
@@ -287,6 +317,7 @@ impl Machine {
             Trigger::Otherwise => "otherwise".into(),
             Trigger::Expiry(timer) => format!("expiry {}", self.timers[timer]),
             Trigger::After => "after".into(),
+            Trigger::Action(action) => format!("action {}", self.actions[action].name),
         }
     }
 }

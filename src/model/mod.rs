@@ -1,5 +1,6 @@
 //! Checked machines and systems.
 
+mod choices;
 mod code;
 pub(crate) mod form;
 mod ids;
@@ -12,9 +13,10 @@ pub(crate) mod program;
 mod settings;
 mod types;
 
-pub(crate) use code::{BinaryOp, Expr, ExprKind, Rounds, Stmt, StmtKind};
+pub(crate) use code::{BinaryOp, Choose, Expr, ExprKind, Rounds, Stmt, StmtKind};
 pub(crate) use ids::{
-    ComponentId, InputId, LocalId, OutputId, ParamId, StateId, TimerId, TransitionId, VarId,
+    ActionId, ComponentId, InputId, LocalId, OutputId, ParamId, StateId, TimerId, TransitionId,
+    VarId,
 };
 pub(crate) use machine::{
     Block, Bound, Interval, Invariant, Machine, Param, Probe, State, Transition, Trigger, Variable,
@@ -96,14 +98,15 @@ impl Model {
     /// 1. `None` if the model is not timed.
     pub(crate) fn shortest_time(&self) -> Option<Number> {
         let times = self.components.iter().flat_map(|machine| {
-            let bodies = machine.transitions.iter().map(|it| &it.body).chain([&machine.init]);
-            let starts =
-                bodies.flat_map(|body| Stmt::flattened(&body.statements)).filter_map(|it| {
-                    if let StmtKind::Start(_, time) = &it.kind { Some(time) } else { None }
-                });
+            let starts = machine.statements().filter_map(|it| {
+                if let StmtKind::Start(_, time) = &it.kind { Some(time) } else { None }
+            });
             let bounds = machine.transitions.iter().flat_map(Transition::bounds);
             let deadlines = machine.states.iter().flat_map(|state| &state.deadline);
-            starts.chain(bounds).chain(deadlines).map(|time| machine.constant(time))
+            starts.chain(bounds).chain(deadlines).map(|time| match &time.kind {
+                ExprKind::Between(low, _) => machine.constant(low),
+                _ => machine.constant(time),
+            })
         });
         let times = times.map(|time| time.unwrap_or(Number::ONE));
         times.filter(|time| *time > Number::ZERO).min()

@@ -99,7 +99,16 @@ fn confirm(wide: &Model, narrow: &Model, params: Params, budget: &Budget) -> Res
         line: refusal.line(),
         message: refusal.message().into(),
     };
-    let (steps, start_outputs) = (Vec::new(), Some(Vec::new()));
-    let found = Counterexample { steps, start_outputs, params, shortest: true, cause };
+    let ((steps, start_choices, start_picks), start_outputs) =
+        (Default::default(), Some(Vec::new()));
+    let found = Counterexample {
+        steps,
+        start_outputs,
+        start_choices,
+        start_picks,
+        params,
+        shortest: true,
+        cause,
+    };
     Ok(Narrowing::Found(found.into()))
 }

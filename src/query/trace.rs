@@ -1,14 +1,15 @@
 //! Replaying a witness in the interpreter.
 
+use distinguo_solvers::Number;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::encode::{Question, Relation, Run};
 use crate::error::{Error, Result};
 use crate::explore::Replay;
-use crate::interpreter::{Configuration, Fault, FaultKind, Halt, Interpreter, Reaction};
+use crate::interpreter::{Choices, Configuration, Fault, FaultKind, Halt, Interpreter, Reaction};
 use crate::model::Model;
-use crate::step::{Message, Params, Step, Stimulus, is_silent};
+use crate::step::{Choice, Message, Params, Step, Stimulus, is_silent};
 
 /// Steps that lead to a violation. The interpreter has replayed them.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -20,6 +21,11 @@ pub struct Counterexample {
     /// What the first model emits at the start; `None` if it leaves that unspecified.
     #[serde(skip_serializing_if = "is_silent")]
     pub start_outputs: Option<Vec<Message>>,
+    /// What a model with choices chose at the start.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub start_choices: Vec<Choice>,
+    #[serde(skip)]
+    pub(crate) start_picks: Vec<Number>,
     /// The value of each param.
     pub params: Params,
     /// It is proved that no counterexample has fewer inputs.
@@ -88,7 +94,8 @@ pub(crate) struct Trace {
     pub run: Run,
     /// Waits in which nothing is emitted are merged with the wait that follows.
     pub steps: Vec<Step>,
-    start_outputs: Option<Vec<Message>>,
+    pub start_outputs: Option<Vec<Message>>,
+    start_choices: Choices,
     pub ending: Ending,
 }
 
@@ -96,20 +103,27 @@ impl Trace {
     pub fn new(question: &Question, run: Run) -> Result<Self> {
         let interpreters = question.models().map(|model| Interpreter::new(model, &run.params));
         let interpreters: Vec<Interpreter> = interpreters.collect::<Result<_>>()?;
+        let script = |at: usize| run.scripts.get(at).cloned().unwrap_or_default();
         let start = |(side, interpreter)| match question.from.get(side) {
             Some(now) => (Replay::at(interpreter, Configuration::clone(now)), Reaction::default()),
-            None => Replay::new(interpreter),
+            None => Replay::choosing(interpreter, script(0)),
         };
         let (mut sides, starts): (Vec<_>, Vec<_>) =
             interpreters.iter().enumerate().map(start).unzip();
         let conforms = question.second.is_some_and(|second| second.1 == Relation::Conforms);
         let (start_outputs, mut ending) =
             judge(&interpreters, conforms, |side| starts[side].clone())?;
-        let (mut steps, mut stimuli) = (Vec::<Step>::new(), run.stimuli.iter());
-        while let (None, Some(stimulus)) = (&ending, stimuli.next()) {
-            let outputs;
-            (outputs, ending) = judge(&interpreters, conforms, |side| sides[side].take(stimulus))?;
-            let is_silent_wait = |step: &mut Step| !step.is_input() && is_silent(&step.outputs);
+        let (mut steps, mut stimuli) = (Vec::<Step>::new(), (1..).zip(&run.stimuli));
+        while let (None, Some((number, stimulus))) = (&ending, stimuli.next()) {
+            let (outputs, mut choices) = (&mut None, Choices::default());
+            (*outputs, ending) = judge(&interpreters, conforms, |side| {
+                let mut reaction = sides[side].take_choosing(stimulus, script(number));
+                choices = std::mem::take(&mut reaction.choices);
+                reaction
+            })?;
+            let is_silent_wait = |step: &mut Step| {
+                step.stimulus.time().is_some() && is_silent(&step.outputs) && step.picks.is_empty()
+            };
             let stimulus = match stimulus {
                 Stimulus::Wait(time)
                     if let Some(Step { stimulus: Stimulus::Wait(before), .. }) =
@@ -119,21 +133,44 @@ impl Trace {
                 }
                 _ => stimulus.clone(),
             };
-            steps.push(Step::new(stimulus, outputs));
+            steps.push(Step {
+                choices: choices.made,
+                picks: choices.picks,
+                ..Step::new(stimulus, outputs.take())
+            });
         }
         let open = || Ending::Open(sides.into_iter().map(|side| side.now).collect());
-        Ok(Self { ending: ending.unwrap_or_else(open), run, steps, start_outputs })
+        Ok(Self {
+            ending: ending.unwrap_or_else(open),
+            run,
+            steps,
+            start_outputs,
+            start_choices: starts[0].choices.clone(),
+        })
     }
 
     /// For a run that the engine says ends in a violation. The fault comes too, if it is one.
     pub fn confirm(self) -> Result<(Counterexample, Option<Box<Fault>>)> {
-        let Self { run: Run { params, shortest, .. }, steps, start_outputs, ending } = self;
+        let Self { run: Run { params, shortest, .. }, steps, start_outputs, start_choices, ending } =
+            self;
         let Ending::Violation(cause, fault) = ending else {
             return Err(Error::Internal(
                 "the interpreter does not confirm a counterexample".into(),
             ));
         };
-        Ok((Counterexample { steps, start_outputs, params, shortest, cause }, fault))
+        let (start_choices, start_picks) = (start_choices.made, start_choices.picks);
+        Ok((
+            Counterexample {
+                steps,
+                start_outputs,
+                start_choices,
+                start_picks,
+                params,
+                shortest,
+                cause,
+            },
+            fault,
+        ))
     }
 }
 

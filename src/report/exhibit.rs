@@ -20,6 +20,8 @@ pub(crate) enum Exhibit {
         title: String,
         models: Vec<Model>,
         params: Params,
+        /// The choices at the start.
+        picks: Vec<distinguo_solvers::Number>,
         steps: Vec<Step>,
     },
     /// How a suite treats each transition of a model.

@@ -1,22 +1,31 @@
 //! A trace as a table: each model's state, outputs, changed variables and source lines.
 
+use distinguo_solvers::Number;
+
 use super::folding::{Line, fold};
 use super::table::ROWS_AT_EACH_END;
 use super::{Table, counted};
 use crate::error::Result;
 use crate::explore::Replay;
-use crate::interpreter::{Configuration, Interpreter, Reaction};
+use crate::interpreter::{Configuration, Interpreter, Reaction, repeating};
 use crate::model::{Machine, Model};
 use crate::step::{Params, Step, describe_outputs, listed};
 
 const MOST_ITEMS_IN_A_CELL: usize = 6;
 
-pub(crate) fn trace_table(models: &[&Model], params: &Params, steps: &[Step]) -> Result<Table> {
+/// `picks` are the choices at the start.
+pub(crate) fn trace_table(
+    models: &[&Model],
+    params: &Params,
+    picks: &[Number],
+    steps: &[Step],
+) -> Result<Table> {
     let interpreters = models.iter().map(|model| Interpreter::new(model, params));
     let interpreters: Vec<Interpreter> = interpreters.collect::<Result<_>>()?;
-    let (start, reactions): (Vec<_>, Vec<_>) = interpreters.iter().map(Replay::new).unzip();
+    let (start, reactions): (Vec<_>, Vec<_>) =
+        interpreters.iter().map(|it| Replay::choosing(it, repeating(picks))).unzip();
     let take = |sides: &mut [Replay], step: &Step| {
-        Vec::from_iter(sides.iter_mut().map(|it| it.take(&step.stimulus)))
+        Vec::from_iter(sides.iter_mut().map(|it| it.repeat(step)))
     };
     let mut now = start.clone();
     let shape =
@@ -29,10 +38,13 @@ pub(crate) fn trace_table(models: &[&Model], params: &Params, steps: &[Step]) ->
 
     let mut table = Table::new(["step", "input"]);
     models.iter().for_each(|model| {
-        table.head.extend([model.name(), "outputs", "changes", "line"].map(String::from))
+        table.head.extend([model.name(), "choices", "outputs", "changes", "line"].map(String::from))
     });
     let mut now = start;
-    if reactions.iter().any(|reaction| !reaction.outputs.is_empty()) {
+    if reactions
+        .iter()
+        .any(|reaction| !reaction.outputs.is_empty() || !reaction.choices.made.is_empty())
+    {
         let cells = now
             .iter()
             .zip(&reactions)
@@ -73,7 +85,7 @@ fn cells(
     before: &Configuration,
     Replay { interpreter, now, .. }: &Replay,
     reaction: &Reaction,
-) -> [String; 4] {
+) -> [String; 5] {
     let components = &interpreter.model.components;
     let states =
         components.iter().zip(now.iter()).map(|(machine, now)| &machine.states[now.state].name);
@@ -98,6 +110,14 @@ fn cells(
     }
     [
         listed(states),
+        first_few(
+            reaction
+                .choices
+                .made
+                .iter()
+                .filter(|it| it.name != "may")
+                .map(|it| format!("{} = {}", it.name, it.value)),
+        ),
         describe_outputs(interpreter.outputs(reaction).as_deref()),
         first_few(changes),
         first_few(lines),

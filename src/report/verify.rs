@@ -45,11 +45,12 @@ pub(super) fn exhibits(
 ) -> Result<Vec<Exhibit>> {
     Ok(match counterexample.filter(|it| !matches!(it.cause, Cause::Params { .. })) {
         Some(found) => {
-            let Counterexample { params, steps, .. } = found.clone();
+            let Counterexample { params, steps, start_picks: picks, .. } = found.clone();
             vec![Exhibit::Trace {
                 title: "Counterexample".into(),
                 models: instances(models.iter(), found)?,
                 params,
+                picks,
                 steps,
             }]
         }
@@ -154,10 +155,14 @@ fn describe_obstacle(
 
 fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {
     let inputs = counted(counterexample.inputs(), "input");
-    let Counterexample { steps, start_outputs, params, shortest, cause } = counterexample;
+    let Counterexample { steps, start_outputs, start_picks, params, shortest, cause, .. } =
+        counterexample;
     let when = match (steps.is_empty(), shortest) {
         (true, _) => "at the start".into(),
-        _ if !steps.iter().any(Step::is_input) => "after waiting alone".into(),
+        _ if steps.iter().all(|step| step.stimulus.time().is_some()) => {
+            "after waiting alone".into()
+        }
+        _ if !steps.iter().any(Step::is_input) => "without any input".into(),
         (_, true) => format!("after {inputs}, and no fewer"),
         _ => format!("after {inputs}; fewer may do"),
     };
@@ -183,7 +188,7 @@ fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {
     };
     let mut text = headline(Verdict::Violated, title) + &for_params("  with", params);
     if !steps.is_empty() {
-        text += &format!("\n{}\n", trace_table(models, params, steps)?);
+        text += &format!("\n{}\n", trace_table(models, params, start_picks, steps)?);
     }
     Ok(text + &ending)
 }

@@ -163,7 +163,7 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
 pub(super) fn name(step: &Step) -> Option<String> {
     match &step.stimulus {
         Stimulus::Input(input) => Some(input.name.clone()),
-        Stimulus::Wait(_) => None,
+        Stimulus::Wait(_) | Stimulus::Action(_) => None,
     }
 }
 
@@ -184,7 +184,7 @@ fn numbers(stimulus: &mut Stimulus) -> Vec<&mut Number> {
         each.collect()
     }
     match stimulus {
-        Stimulus::Input(input) => within(&mut input.args),
+        Stimulus::Input(input) | Stimulus::Action(input) => within(&mut input.args),
         Stimulus::Wait(time) => vec![time],
     }
 }

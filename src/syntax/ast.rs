@@ -26,6 +26,7 @@ pub(crate) enum Member {
     State {
         name: Name,
         initial: bool,
+        is_final: bool,
         members: Vec<StateMember>,
     },
     /// `in A, B { }`, or with `except` set, `in * except A, B { }`.
@@ -65,6 +66,7 @@ pub(crate) struct Transition {
     pub every: Option<Interval>,
     pub guard: Option<Expr>,
     pub fallback: bool,
+    pub may: bool,
     pub target: Option<Name>,
     pub body: Vec<Stmt>,
     pub span: Span,
@@ -77,6 +79,7 @@ pub(crate) enum Trigger {
     Otherwise,
     After(Expr),
     Expiry(Name),
+    Action(Name, Vec<(Name, Type)>),
 }
 
 #[derive(Debug)]
@@ -125,6 +128,9 @@ pub(crate) enum StmtKind {
     Assert(Expr),
     Start(Name, Expr),
     Stop(Name),
+    Choose(Name, Type, Option<Expr>),
+    Either(Vec<Vec<Stmt>>),
+    Unordered(Vec<Stmt>),
 }
 
 #[derive(Debug)]
@@ -146,6 +152,8 @@ pub(crate) enum ExprKind {
     /// Operators of one precedence, applied from the left.
     Chain(Box<Expr>, Vec<(BinaryOp, Expr)>),
     If(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// `low..=high`, as a deadline.
+    Between(Box<Expr>, Box<Expr>),
     /// `all`, `any` or `sum` over a range, by the operator that joins the values.
     Fold(BinaryOp, Box<Range>, Box<Expr>),
 }

@@ -347,6 +347,7 @@ fn property(model: &Model, claim @ (kind, place): Claim) -> Property {
         FaultKind::Division => "no division by zero",
         FaultKind::Overlap => "no guards overlap",
         FaultKind::Deadline => "no deadline is below 1",
+        FaultKind::Choice => "each `choose` has a value",
     };
     let line = place.map(|(component, span)| model.components[component].source.line(span));
     Property { kind, name: name.into(), line, verdict: Verdict::Holds }

@@ -50,7 +50,7 @@ impl<'m> Plain<'m> {
             let place = match transition.trigger {
                 Trigger::Input(input) => &mut moves[source * width + input.index()],
                 Trigger::Otherwise => &mut otherwise[source],
-                Trigger::After | Trigger::Expiry(_) => return None,
+                Trigger::After | Trigger::Expiry(_) | Trigger::Action(_) => return None,
             };
             let output = word(machine, &transition.body.statements, &mut words)?;
             let step = Move { target: State::new(transition.destination().index()), output };

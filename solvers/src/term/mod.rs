@@ -10,6 +10,7 @@ mod evaluation;
 mod infix;
 mod logic;
 mod quantifiers;
+mod roots;
 mod sort;
 mod substitution;
 

@@ -29,6 +29,7 @@ impl Move {
         let message = match stimulus {
             Stimulus::Wait(time) => return Some(Self::Wait(time.clone())),
             Stimulus::Input(message) => message,
+            Stimulus::Action(_) => return None,
         };
         let input = machine.inputs.find(|input| input.name == message.name)?;
         let mut lenient = machine.inputs[input].clone();
@@ -225,9 +226,11 @@ impl<'m> Tester<'m> {
         record.goals.extend(covered.map(|(id, _)| id));
         if let Some(steps) = &mut record.steps {
             steps.push(Step {
-                stimulus: Stimulus::Input(signature.message(cells)),
-                outputs: self.interpreter.outputs(&reaction),
                 class: Some(listed(members.iter().map(|class| Class::name(&classes[*class])))),
+                ..Step::new(
+                    Stimulus::Input(signature.message(cells)),
+                    self.interpreter.outputs(&reaction),
+                )
             });
         }
         let tolerance = &self.automata.tolerance;

@@ -36,6 +36,7 @@ impl Printer<'_> {
             ExprKind::Const(value) => self.constant(value, &expr.ty),
             ExprKind::Var(id, indices) => self.indexed(&self.scope.variables[*id], indices),
             ExprKind::Param(id) => self.scope.params[*id].clone(),
+            ExprKind::Between(low, high) => format!("{}..={}", self.expr(low), self.expr(high)),
             ExprKind::Local(id) => self.locals.names[*id].clone(),
             ExprKind::Select(index, items) => {
                 format!("[{}][{}]", self.list(items), self.expr(index))
@@ -152,7 +153,9 @@ impl Printer<'_> {
             StmtKind::Assert(condition) => format!("assert {}", self.expr(condition)),
             StmtKind::Start(id, time) => format!("start {} = {}", timers[*id], self.time(time)),
             StmtKind::Probe(..) => String::new(),
-            StmtKind::For(..) => unreachable!("only instances are written"),
+            StmtKind::Choose(_) | StmtKind::Unordered(_) | StmtKind::For(..) => {
+                unreachable!("only instances are written")
+            }
             StmtKind::Stop(id) => format!("stop {}", timers[*id]),
         }
     }

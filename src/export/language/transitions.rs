@@ -60,6 +60,7 @@ impl Scope<'_> {
             (Trigger::After, None) => "after inf".into(),
             (Trigger::Expiry(timer), _) => format!("expiry {}", self.timers[timer]),
             (Trigger::Otherwise, _) => "otherwise".into(),
+            (Trigger::Action(action), _) => format!("action {}", self.machine.actions[action].name),
         };
         text += &self.binders(transition, printer);
         if let Some(at) = &transition.at {

@@ -48,6 +48,7 @@ impl Component<'_> {
             ExprKind::Clock
             | ExprKind::Deadline
             | ExprKind::Infinity
+            | ExprKind::Between(..)
             | ExprKind::Fold(..)
             | ExprKind::Index(_) => {
                 return Err(self.refuse(expr, "this expression"));

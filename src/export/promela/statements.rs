@@ -35,7 +35,9 @@ impl Component<'_> {
                 self.arm_timeout(&self.timers[*timer], 1, time, code).map(drop)?
             }
             StmtKind::Probe(..) => {}
-            StmtKind::For(..) => unreachable!("only instances are written"),
+            StmtKind::For(..) | StmtKind::Choose(_) | StmtKind::Unordered(_) => {
+                unreachable!("only instances without choices are written")
+            }
             StmtKind::Stop(timer) => code.push(Code::set(&self.timers[*timer], 0)),
         }
         Ok(())

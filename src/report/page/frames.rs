@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::section::{LONGEST_CELL, clipped};
 use crate::explore::Replay;
 use crate::ids::Id;
-use crate::interpreter::{Halt, Interpreter, MachineState, Reaction};
+use crate::interpreter::{Halt, Interpreter, MachineState, Reaction, repeating};
 use crate::model::{ComponentId, Machine, TransitionId};
-use crate::step::{Message, Stimulus};
+use crate::step::{Message, Step, Stimulus};
 
 /// The timeouts of one wait that get a mark each on the time line.
 const MOST_INSTANTS: usize = 40;
@@ -42,8 +42,8 @@ pub(super) struct Frames<'m> {
 }
 
 impl<'m> Frames<'m> {
-    pub fn new(interpreter: &'m Interpreter) -> Self {
-        let (replay, start) = Replay::new(interpreter);
+    pub fn new(interpreter: &'m Interpreter, picks: &[Number]) -> Self {
+        let (replay, start) = Replay::choosing(interpreter, repeating(picks));
         Self { replay, start: Some(start), values: Vec::new() }
     }
 
@@ -63,9 +63,9 @@ impl<'m> Frames<'m> {
     }
 
     /// Takes a step that the page does not show.
-    pub fn skip(&mut self, stimulus: &Stimulus) {
+    pub fn skip(&mut self, step: &Step) {
         self.start = None;
-        self.replay.take(stimulus);
+        self.replay.repeat(step);
     }
 
     /// The frame before the first step that is shown.
@@ -74,12 +74,12 @@ impl<'m> Frames<'m> {
         Frame { outputs: self.replay.interpreter.outputs(&start), ..self.frame(&start.fired) }
     }
 
-    pub fn step(&mut self, stimulus: &Stimulus) -> Frame {
+    pub fn step(&mut self, step: &Step) -> Frame {
         let mut timeouts = Vec::new();
-        let reaction = match stimulus {
+        let reaction = match &step.stimulus {
             _ if self.replay.halt.is_some() => return self.frame(&[]),
-            Stimulus::Wait(time) => self.wait(time, &mut timeouts),
-            _ => self.replay.take(stimulus),
+            Stimulus::Wait(time) if step.picks.is_empty() => self.wait(time, &mut timeouts),
+            _ => self.replay.repeat(step),
         };
         let outputs = self.replay.interpreter.outputs(&reaction);
 

@@ -60,8 +60,8 @@ fn section(exhibit: &Exhibit) -> Result<Section> {
             let figure = Figure::new(&graph.clone().into(), &Focus::default())?;
             pictured(&graph.title, draw::svg(None, &[figure])?)
         }
-        Exhibit::Trace { title, models, params, steps } => {
-            trace::section(title, models, params, steps)?
+        Exhibit::Trace { title, models, params, picks, steps } => {
+            trace::section(title, models, params, picks, steps)?
         }
         Exhibit::Coverage { model, transitions } => coverage(model, transitions)?,
         Exhibit::Comparison { title, expected, actual } => comparison(title, expected, actual),

@@ -18,6 +18,7 @@ pub(super) fn section(
     title: &str,
     models: &[Model],
     params: &Params,
+    picks: &[Number],
     steps: &[Step],
 ) -> Result<Section> {
     let (skipped, shown) = steps.split_at(steps.len().saturating_sub(MOST_ROWS));
@@ -30,10 +31,10 @@ pub(super) fn section(
     let (mut films, mut sides) = (Vec::new(), Vec::new());
     for model in models {
         let interpreter = Interpreter::new(model, params)?;
-        let mut replay = Frames::new(&interpreter);
-        skipped.iter().for_each(|step| replay.skip(&step.stimulus));
+        let mut replay = Frames::new(&interpreter, picks);
+        skipped.iter().for_each(|step| replay.skip(step));
         let mut frames = vec![replay.start()];
-        frames.extend(shown.iter().map(|step| replay.step(&step.stimulus)));
+        frames.extend(shown.iter().map(|step| replay.step(step)));
         let diagrams = Diagram::of_model(model);
         section.pictures.push(picture(model, &diagrams, |component| focus(&frames, component))?);
         let labels = labels(model, &diagrams, &frames);
@@ -43,7 +44,7 @@ pub(super) fn section(
         films.push(frames);
     }
 
-    let timed = steps.iter().any(|step| !step.is_input());
+    let timed = steps.iter().any(|step| step.stimulus.time().is_some());
     let times = times(steps).split_off(skipped.len());
     let columns = ["step"].into_iter().chain(timed.then_some("time")).chain(["input"]);
     let names = models.iter().map(|model| model.name.as_str());
@@ -53,7 +54,8 @@ pub(super) fn section(
         let frames: Vec<&Frame> = films.iter().map(|frames| &frames[at]).collect();
         section.rows.push(row(skipped.len() + at, timed.then_some(time), step, &frames));
     }
-    let inputs = shown.iter().map(|step| step.is_input().then(|| step.stimulus.to_string()));
+    let inputs =
+        shown.iter().map(|step| step.stimulus.time().is_none().then(|| step.stimulus.to_string()));
     let inputs: Vec<_> = inputs.map(|input| input.map(|it| clipped(it, LONGEST_CELL))).collect();
     let times: Option<Vec<f64>> = timed.then(|| times.iter().map(Number::to_f64).collect());
     let data = json!({ "first": skipped.len(), "inputs": inputs, "times": times, "sides": sides });

@@ -32,7 +32,7 @@ impl<'f> Checker<'f> {
         }
     }
 
-    /// A number, `inf`, or an `if` between such.
+    /// A number, a range, `inf`, or an `if` between such.
     pub fn deadline(&mut self, expr: &'f ast::Expr) -> Checked<Expr> {
         match &expr.kind {
             Written::Name(name) if name.text == "inf" => {
@@ -42,6 +42,10 @@ impl<'f> Checker<'f> {
                 let condition = self.typed(condition, &Type::Bool);
                 let (then, otherwise) = (self.deadline(then), self.deadline(otherwise));
                 self.choice(condition?, then?, otherwise?, expr.span)
+            }
+            Written::Between(low, high) => {
+                let (low, high) = (self.typed(low, &Type::Real), self.typed(high, &Type::Real));
+                Ok(Expr::new(ExprKind::Between(low?.into(), high?.into()), Type::Real, expr.span))
             }
             _ => self.typed(expr, &Type::Real),
         }
@@ -54,6 +58,9 @@ impl<'f> Checker<'f> {
             Written::Integer(value) => Expr::number(value.clone(), span),
             Written::Decimal(value) => Expr::new(ExprKind::Const(value.clone()), Type::Real, span),
             Written::Name(name) => return self.named(name),
+            Written::Between(..) => {
+                return self.fail(span, "a range can only be a deadline; `choose` picks a value");
+            }
             Written::Call(name, args) => return self.call(name, args, span),
             Written::Index(array, index) => {
                 let (array, index) = (self.operand(array), self.typed(index, &Type::Int));

@@ -43,8 +43,9 @@ impl<'f> Checker<'f> {
         match member {
             Member::Const(name, value) => self.declare(name, Binding::Pending(name, value)),
             Member::Def(def) => self.declare(&def.name, Binding::Def(def)),
-            Member::State { name, .. } => {
-                let state = self.draft.machine.states.push(State::new(&name.text, name.span));
+            Member::State { name, is_final, .. } => {
+                let state = State { is_final: *is_final, ..State::new(&name.text, name.span) };
+                let state = self.draft.machine.states.push(state);
                 if let Some(earlier) = self.draft.states.insert(&name.text, state) {
                     self.report_twice(name, self.draft.machine.states[earlier].span);
                 }

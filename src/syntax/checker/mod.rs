@@ -1,6 +1,7 @@
 //! Name and type checks, which turn the items of a file into a [`Model`].
 
 mod arrays;
+mod choices;
 mod expressions;
 mod interfaces;
 mod items;

@@ -154,6 +154,9 @@ impl<'f> Checker<'f> {
                     written.push((*variable, dimension));
                     uses.push((*variable, indices, *span));
                 }
+                StmtKind::Choose(_) => {
+                    return self.needs_size(*span, "a loop up to a size cannot choose");
+                }
                 StmtKind::Emit(..) | StmtKind::Start(..) | StmtKind::Stop(_) => {
                     return self
                         .needs_size(*span, "a loop up to a size cannot emit, or use a timer");

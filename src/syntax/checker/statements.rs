@@ -69,6 +69,11 @@ impl<'f> Checker<'f> {
                 let (then, otherwise) = (self.statements(then), self.statements(otherwise));
                 StmtKind::If(condition?, then, otherwise)
             }
+            Written::Choose(name, ty, condition) => {
+                return self.choose(name, ty, condition.as_ref(), span);
+            }
+            Written::Either(arms) => return Ok(self.either(arms, span)),
+            Written::Unordered(body) => StmtKind::Unordered(self.statements(body)),
             Written::Assert(condition) => StmtKind::Assert(self.typed(condition, &Type::Bool)?),
             Written::Start(timer, time) => {
                 StmtKind::Start(self.timer(timer)?, self.deadline(time)?)

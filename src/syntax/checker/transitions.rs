@@ -43,6 +43,7 @@ impl<'f> Checker<'f> {
     fn transition(&mut self, source: StateId, written: &'f ast::Transition) -> Checked<Transition> {
         let trigger = match &written.trigger {
             ast::Trigger::On(name, binders) => self.input(name, binders.as_deref()),
+            ast::Trigger::Action(name, fields) => self.action(name, fields),
             ast::Trigger::Otherwise => Ok(Trigger::Otherwise),
             ast::Trigger::After(deadline) => self.after(source, deadline),
             ast::Trigger::Expiry(timer) => self.timer(timer).map(Trigger::Expiry),
@@ -57,6 +58,7 @@ impl<'f> Checker<'f> {
             source,
             trigger: trigger?,
             fallback: written.fallback,
+            may: written.may,
             at: at?.map(Box::new),
             guard: Expr::joined(BinaryOp::And, conditions).map(Box::new),
             target: target?,
@@ -95,7 +97,7 @@ impl<'f> Checker<'f> {
         Ok(Trigger::Input(input))
     }
 
-    fn locals_for(&mut self, field: &Field, span: Span) -> Checked<Operand> {
+    pub fn locals_for(&mut self, field: &Field, span: Span) -> Checked<Operand> {
         self.spend(field.cells(), span)?;
         let local = |cell| {
             let local =

@@ -24,6 +24,19 @@ pub(crate) fn expr(cursor: &mut Cursor) -> Parsed<Expr> {
     })
 }
 
+/// An expression, or a range of times. The checker refuses a range that is no deadline.
+pub(super) fn deadline(cursor: &mut Cursor) -> Parsed<Expr> {
+    let low = expr(cursor)?;
+    if cursor.at("..") {
+        return Err(cursor.unexpected("`..=`").help("a range of deadlines includes its end"));
+    }
+    if !cursor.eat("..=") {
+        return Ok(low);
+    }
+    let (start, high) = (low.span, expr(cursor)?);
+    Ok(Expr { kind: ExprKind::Between(Box::new(low), Box::new(high)), span: cursor.since(start) })
+}
+
 pub(super) fn assigned(cursor: &mut Cursor) -> Parsed<Expr> {
     cursor.expect("=")?;
     expr(cursor)
@@ -145,7 +158,7 @@ fn primary(cursor: &mut Cursor) -> Parsed<Expr> {
 
 fn in_braces(cursor: &mut Cursor) -> Parsed<Expr> {
     cursor.expect("{")?;
-    let inner = expr(cursor)?;
+    let inner = deadline(cursor)?;
     cursor.expect("}")?;
     Ok(inner)
 }

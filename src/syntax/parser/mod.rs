@@ -15,7 +15,7 @@ use crate::error::Parsed;
 
 const ITEMS: [&str; 9] =
     ["const", "enum", "def", "machine", "system", "interface", "protocol", "program", "prs"];
-const MEMBERS: [&str; 12] = [
+const MEMBERS: [&str; 13] = [
     "param",
     "input",
     "output",
@@ -25,11 +25,13 @@ const MEMBERS: [&str; 12] = [
     "def",
     "init",
     "initial",
+    "final",
     "state",
     "in",
     "invariant",
 ];
-const STATE_MEMBERS: [&str; 6] = ["on", "otherwise", "after", "expiry", "invariant", "for"];
+const STATE_MEMBERS: [&str; 8] =
+    ["on", "otherwise", "after", "expiry", "action", "may", "invariant", "for"];
 
 pub(super) fn file(cursor: &mut Cursor) -> Vec<Item> {
     let mut items = cursor.items(&ITEMS, item);
@@ -107,10 +109,16 @@ fn member(cursor: &mut Cursor) -> Parsed<Member> {
         def(cursor).map(Member::Def)
     } else if cursor.eat("init") {
         Ok(Member::Init(start, statements::block(cursor)?))
-    } else if cursor.at("initial") || cursor.at("state") {
-        let initial = cursor.eat("initial");
+    } else if cursor.at("initial") || cursor.at("final") || cursor.at("state") {
+        let (is_final, initial) = (cursor.eat("final"), cursor.eat("initial"));
+        let is_final = is_final || cursor.eat("final");
         cursor.expect("state")?;
-        Ok(Member::State { name: state(cursor)?, initial, members: state_members(cursor)? })
+        Ok(Member::State {
+            name: state(cursor)?,
+            initial,
+            is_final,
+            members: state_members(cursor)?,
+        })
     } else if cursor.eat("in") {
         let except = cursor.eat("*");
         let listed = !except || cursor.eat("except");
@@ -146,6 +154,7 @@ fn state_members(cursor: &mut Cursor) -> Parsed<Vec<StateMember>> {
 
 fn transition(cursor: &mut Cursor) -> Parsed<Transition> {
     let start = cursor.span();
+    let may = cursor.eat("may");
     let trigger = if cursor.eat("on") {
         let name = cursor.name("an input")?;
         let binders = |cursor: &mut Cursor| cursor.list(")", |c| c.identifier("a name or `_`"));
@@ -153,7 +162,9 @@ fn transition(cursor: &mut Cursor) -> Parsed<Transition> {
     } else if cursor.eat("otherwise") {
         Trigger::Otherwise
     } else if cursor.eat("after") {
-        Trigger::After(expr(cursor)?)
+        Trigger::After(expressions::deadline(cursor)?)
+    } else if cursor.eat("action") {
+        Trigger::Action(cursor.name("the action's name")?, fields(cursor)?)
     } else if cursor.eat("expiry") {
         Trigger::Expiry(cursor.identifier("a timer")?)
     } else if cursor.at("state") && cursor.peek(1).0 != Token::Symbol {
@@ -164,12 +175,14 @@ fn transition(cursor: &mut Cursor) -> Parsed<Transition> {
     let at = cursor.eat("at").then(|| interval(cursor)).transpose()?;
     let every = cursor.eat("every").then(|| interval(cursor)).transpose()?;
     let guard = cursor.eat("if").then(|| expr(cursor)).transpose()?;
-    let fallback = guard.is_none() && !matches!(trigger, Trigger::Otherwise) && cursor.eat("else");
+    let fallback = guard.is_none()
+        && !matches!(trigger, Trigger::Otherwise | Trigger::Action(..))
+        && cursor.eat("else");
     let target = cursor.eat("->").then(|| cursor.name("a state")).transpose()?;
     let span = cursor.since(start);
     if cursor.at("=") {
         return Err(cursor.unexpected("`->` or a block").help("`==` compares"));
     }
     let body = if cursor.at("{") { statements::block(cursor)? } else { Vec::new() };
-    Ok(Transition { trigger, at, every, guard, fallback, target, body, span })
+    Ok(Transition { trigger, at, every, guard, fallback, may, target, body, span })
 }

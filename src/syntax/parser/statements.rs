@@ -1,13 +1,14 @@
 //! Statements. A keyword that `=`, `+=`, `-=` or `[` follows is a variable.
 
-use super::expressions::{assigned, expr, postfix, range, ty};
+use super::expressions::{assigned, deadline, expr, postfix, range, ty};
 use crate::error::Parsed;
 use crate::model::BinaryOp;
 use crate::syntax::ast::{Stmt, StmtKind};
 use crate::syntax::cursor::Cursor;
 use crate::syntax::lexer::Token;
 
-const KEYWORDS: [&str; 8] = ["emit", "if", "assert", "start", "stop", "let", "var", "for"];
+const KEYWORDS: [&str; 11] =
+    ["emit", "if", "assert", "start", "stop", "let", "var", "for", "choose", "either", "unordered"];
 
 pub(super) fn block(cursor: &mut Cursor) -> Parsed<Vec<Stmt>> {
     cursor.braced(&["emit", "assert", "let", ";"], statement)
@@ -64,10 +65,27 @@ fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
         let name = cursor.identifier("a name")?;
         let ty = cursor.eat(":").then(|| ty(cursor)).transpose()?;
         declare(name, ty, assigned(cursor)?)
+    } else if cursor.eat("choose") {
+        let (name, ty) = super::typed(cursor)?;
+        let is_limited = !assigns(cursor) && cursor.eat("where");
+        StmtKind::Choose(name, ty, is_limited.then(|| expr(cursor)).transpose()?)
+    } else if cursor.eat("either") {
+        let mut arms = vec![block(cursor)?];
+        while cursor.peek(1).1 == "{" && cursor.eat("or") {
+            arms.push(block(cursor)?);
+        }
+        if arms.len() == 1 {
+            return Err(cursor.unexpected("`or`").help("write `either { } or { }`"));
+        }
+        StmtKind::Either(arms)
+    } else if cursor.eat("unordered") {
+        StmtKind::Unordered(block(cursor)?)
     } else if cursor.eat("assert") {
         StmtKind::Assert(expr(cursor)?)
     } else if cursor.eat("start") {
-        StmtKind::Start(cursor.identifier("a timer")?, assigned(cursor)?)
+        let timer = cursor.identifier("a timer")?;
+        cursor.expect("=")?;
+        StmtKind::Start(timer, deadline(cursor)?)
     } else if cursor.eat("stop") {
         StmtKind::Stop(cursor.identifier("a timer")?)
     } else {

@@ -58,7 +58,12 @@ fn take(
     from: &[crate::interpreter::Configuration],
     stimuli: &[Stimulus],
 ) -> Ending {
-    let run = Run { params: Params::new(), stimuli: stimuli.to_vec(), shortest: false };
+    let run = Run {
+        scripts: Vec::new(),
+        params: Params::new(),
+        stimuli: stimuli.to_vec(),
+        shortest: false,
+    };
     Trace::new(&Question { from, ..*question }, run).unwrap().ending
 }
 
