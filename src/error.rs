@@ -61,7 +61,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn reading(path: &Path) -> impl Fn(std::io::Error) -> Self {
+    /// Turns what the operating system says about a file into [`Error::Read`].
+    pub fn reading(path: &Path) -> impl Fn(std::io::Error) -> Self {
         move |cause| Self::Read { path: path.to_owned(), cause }
     }
 

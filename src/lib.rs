@@ -36,6 +36,7 @@ mod ids;
 mod interpreter;
 mod locate;
 mod model;
+mod monitor;
 mod mutation;
 mod nets;
 mod programs;
@@ -46,6 +47,7 @@ mod source;
 mod step;
 mod suite;
 mod syntax;
+mod track;
 mod units;
 mod verify;
 
@@ -77,6 +79,7 @@ pub use locate::{
 };
 pub use model::program::Program;
 pub use model::{Model, Settings};
+pub use monitor::{MonitorOptions, Monitoring, monitor};
 pub use mutation::Kind as MutationKind;
 pub use nets::Safety;
 pub use programs::Conformance;
@@ -85,8 +88,8 @@ pub use query::{
 };
 pub use report::{Envelope, Report, SchemaKind, schema};
 pub use run::{
-    AdapterOptions, RunOptions, RunReport, Simulator, Spawner, SuiteFile, run, run_suite,
-    run_suite_with_start,
+    AdapterOptions, AdaptiveOptions, RunOptions, RunReport, Simulator, Spawner, SuiteFile, run,
+    run_model, run_suite, run_suite_with_start,
 };
 pub use step::{Choice, Message, Params, Step, Stimulus, Value};
 pub use suite::Provenance;

@@ -12,14 +12,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::files::AtomicFile;
-use crate::model::Settings;
+use crate::model::{Model, Settings};
 use crate::step::{Message, Params, Step, WireTime};
 use crate::units::TimeUnit;
 
 /// The format version that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
 /// What a header may list under `requires`.
-const KNOWN_FEATURES: [&str; 5] = ["wait", "period", "unspecified", "plan", START_OUTPUTS];
+const KNOWN_FEATURES: [&str; 6] = ["wait", "period", "unspecified", "plan", START_OUTPUTS, CHOICES];
+const CHOICES: &str = "choices";
 const START_OUTPUTS: &str = "start_outputs";
 const LONGEST_LINE: u64 = 1 << 30;
 
@@ -68,9 +69,44 @@ pub(crate) struct Header {
     /// The `--start` values that it was derived with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub starts: Vec<String>,
-
+    /// The model that judges each answer, if `requires` has `choices`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub carried: Option<Carried>,
     #[serde(flatten)]
     pub details: serde_json::Map<String, serde_json::Value>,
+}
+
+/// A model as its text.
+#[derive(Clone, Debug, Hash, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Carried {
+    /// The name of its file, whose extension tells the format.
+    pub file: String,
+    pub text: String,
+    /// Its name in the file, if that may hold several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The settings that it is read with.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
+    /// The initial state of a DOT file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<String>,
+}
+
+impl Model {
+    /// `None` for a model that several files make up.
+    pub(crate) fn carried(&self) -> Option<Carried> {
+        let (machine, (name, settings)) = (self.first(), self.reading.clone().unzip());
+        let settings = settings.unwrap_or_default();
+        let setting = |name: &str| Some((name.to_owned(), settings.get(name)?.to_string()));
+        machine.origin.is_none().then(|| Carried {
+            file: machine.source.name().into(),
+            text: machine.source.text().into(),
+            start: name.is_none().then(|| machine.states[machine.initial].name.clone()),
+            name,
+            settings: settings.names().filter_map(setting).collect(),
+        })
+    }
 }
 
 impl Header {
@@ -93,6 +129,12 @@ impl Header {
         self.requires.retain(|feature| feature != START_OUTPUTS);
         self.requires.extend((!outputs.is_empty()).then(|| START_OUTPUTS.into()));
         self
+    }
+
+    pub fn carrying(mut self, carried: Option<Carried>) -> Self {
+        self.requires.retain(|feature| feature != CHOICES);
+        self.requires.extend(carried.as_ref().map(|_| CHOICES.into()));
+        Self { carried, ..self }
     }
 
     /// Adds the fields of a struct.
@@ -203,6 +245,9 @@ impl SuiteReader {
         if header.version > VERSION {
             let version = header.version;
             return Err(reader.error(&format!("format version {version} needs a newer Distinguo")));
+        }
+        if header.carried.is_none() && header.requires.iter().any(|needed| needed == CHOICES) {
+            return Err(reader.error("the header requires `choices`, but carries no model"));
         }
         match header.requires.iter().find(|needed| !KNOWN_FEATURES.contains(&needed.as_str())) {
             Some(feature) => Err(reader.error(&format!("the feature `{feature}` is unknown"))),

@@ -14,16 +14,20 @@ use num_traits::{One, Signed, ToPrimitive, Zero};
 /// Text with a larger decimal exponent is refused, since `1e999999999` would fill the memory.
 const LARGEST_EXPONENT: u32 = 10_000;
 
-/// An exact rational number. Integers that fit 64 bits need no allocation.
+/// An exact rational number. Integers that fit 64 bits need no allocation, nor do small fractions.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Number(Repr);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Repr {
     Small(i64),
-    /// Never a value that `Small` can hold, so that equality is structural.
+    /// Never a value that another form can hold, so that equality is structural.
     Large(Arc<BigRational>),
+    /// In lowest terms, with a denominator above 1.
+    Fraction(i64, u32),
 }
+
+type Parts = (i128, i128);
 
 /// Text that is not an integer, a decimal or a fraction.
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +45,7 @@ impl Number {
     pub fn to_i64(&self) -> Option<i64> {
         match self.0 {
             Repr::Small(value) => Some(value),
-            Repr::Large(_) => None,
+            _ => None,
         }
     }
 
@@ -49,6 +53,7 @@ impl Number {
     pub fn to_f64(&self) -> f64 {
         match &self.0 {
             Repr::Small(value) => *value as f64,
+            Repr::Fraction(above, below) => *above as f64 / f64::from(*below),
             Repr::Large(value) => value.to_f64().unwrap_or(f64::NAN),
         }
     }
@@ -57,6 +62,7 @@ impl Number {
     pub fn is_integer(&self) -> bool {
         match &self.0 {
             Repr::Small(_) => true,
+            Repr::Fraction(..) => false,
             Repr::Large(value) => value.is_integer(),
         }
     }
@@ -78,7 +84,11 @@ impl Number {
 
     /// The largest integer that is not above the number.
     pub fn floor(&self) -> Self {
-        if self.is_integer() { self.clone() } else { Self::new(self.rational().floor()) }
+        match self.0 {
+            Repr::Fraction(above, below) => above.div_euclid(below.into()).into(),
+            _ if self.is_integer() => self.clone(),
+            _ => Self::new(self.rational().floor()),
+        }
     }
 
     /// The smallest integer that is not below the number.
@@ -90,6 +100,7 @@ impl Number {
     pub fn denominator(&self) -> Self {
         match &self.0 {
             Repr::Small(_) => Self::ONE,
+            Repr::Fraction(_, below) => i64::from(*below).into(),
             Repr::Large(value) => Self::new(value.denom().clone().into()),
         }
     }
@@ -98,6 +109,9 @@ impl Number {
     pub fn bits(&self) -> u64 {
         match &self.0 {
             Repr::Small(value) => u64::from(65 - value.unsigned_abs().leading_zeros()),
+            Repr::Fraction(above, below) => {
+                u64::from(96 - above.unsigned_abs().leading_zeros() - below.leading_zeros())
+            }
             Repr::Large(value) => value.numer().bits() + value.denom().bits(),
         }
     }
@@ -109,7 +123,9 @@ impl Number {
         {
             return Some((a / b).into());
         }
-        (!divisor.is_zero()).then(|| Self::new(self.rational() / divisor.rational()))
+        let small = || self.fractions(divisor, |(a, b), (c, d)| (a * d * c.signum(), b * c.abs()));
+        (!divisor.is_zero())
+            .then(|| small().unwrap_or_else(|| Self::new(self.rational() / divisor.rational())))
     }
 
     /// The Euclidean quotient; `None` for a zero divisor.
@@ -140,7 +156,7 @@ impl Number {
         let value = match &self.0 {
             Repr::Small(value) => return Some(value.to_string()),
             Repr::Large(value) if value.is_integer() => return Some(value.numer().to_string()),
-            Repr::Large(value) => value,
+            _ => self.rational(),
         };
         let twos = value.denom().trailing_zeros().unwrap_or(0) as usize;
         let (mut rest, mut fives) = (value.denom() >> twos, 0);
@@ -164,15 +180,39 @@ impl Number {
     }
 
     fn new(value: BigRational) -> Self {
-        match value.is_integer().then(|| value.numer().to_i64()).flatten() {
-            Some(small) => small.into(),
-            None => Self(Repr::Large(Arc::new(value))),
+        match (value.numer().to_i64(), value.denom().to_u32()) {
+            (Some(whole), Some(1)) => whole.into(),
+            (Some(above), Some(below)) => Self(Repr::Fraction(above, below)),
+            _ => Self(Repr::Large(Arc::new(value))),
         }
+    }
+
+    /// The quotient, if it needs no allocation. The divisor must be above 0.
+    fn fraction(above: i128, below: i128) -> Option<Self> {
+        let (above, below) = (i64::try_from(above).ok()?, i64::try_from(below).ok()?);
+        let common = (above % below).gcd(&below);
+        let (above, below) = (above / common, u32::try_from(below / common).ok()?);
+        Some(Self(if below == 1 { Repr::Small(above) } else { Repr::Fraction(above, below) }))
+    }
+
+    /// The numerator and the denominator. No product of two of them overflows.
+    fn parts(&self) -> Option<Parts> {
+        match self.0 {
+            Repr::Small(value) => Some((value.into(), 1)),
+            Repr::Fraction(above, below) => Some((above.into(), below.into())),
+            Repr::Large(_) => None,
+        }
+    }
+
+    fn fractions(&self, other: &Self, op: impl Fn(Parts, Parts) -> Parts) -> Option<Self> {
+        let (above, below) = op(self.parts()?, other.parts()?);
+        Self::fraction(above, below)
     }
 
     pub(crate) fn rational(&self) -> BigRational {
         match &self.0 {
             Repr::Small(value) => BigInt::from(*value).into(),
+            Repr::Fraction(above, below) => BigRational::new_raw((*above).into(), (*below).into()),
             Repr::Large(value) => (**value).clone(),
         }
     }
@@ -195,17 +235,22 @@ impl From<i64> for Number {
 }
 
 macro_rules! arithmetic {
-    ($($operator:ident $method:ident $checked:ident),*) => {$(
+    ($($operator:ident $method:ident $checked:ident $fractions:expr),*) => {$(
         impl $operator for &Number {
             type Output = Number;
             fn $method(self, other: Self) -> Number {
                 self.small(other, i64::$checked)
+                    .or_else(|| self.fractions(other, $fractions))
                     .unwrap_or_else(|| Number::new(self.rational().$method(other.rational())))
             }
         }
     )*};
 }
-arithmetic!(Add add checked_add, Sub sub checked_sub, Mul mul checked_mul);
+arithmetic!(
+    Add add checked_add |(a, b), (c, d)| (a * d + c * b, b * d),
+    Sub sub checked_sub |(a, b), (c, d)| (a * d - c * b, b * d),
+    Mul mul checked_mul |(a, b), (c, d)| (a * c, b * d)
+);
 
 impl Neg for &Number {
     type Output = Number;
@@ -218,6 +263,9 @@ impl Ord for Number {
     fn cmp(&self, other: &Self) -> Ordering {
         match (&self.0, &other.0) {
             (Repr::Small(a), Repr::Small(b)) => a.cmp(b),
+            _ if let Some(((a, b), (c, d))) = self.parts().zip(other.parts()) => {
+                (a * d).cmp(&(c * b))
+            }
             _ => self.rational().cmp(&other.rational()),
         }
     }
@@ -253,7 +301,12 @@ fn decimal(text: &str) -> Option<Number> {
     if !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let digits: BigInt = format!("{whole}{fraction}").parse().ok()?;
+    let digits = [whole, fraction].concat();
+    let below = 10i128.checked_pow(fraction.len() as u32).filter(|_| exponent == 0);
+    if let Some(small) = below.and_then(|below| Number::fraction(digits.parse().ok()?, below)) {
+        return Some(small);
+    }
+    let digits: BigInt = digits.parse().ok()?;
     let scale = exponent.checked_sub(i32::try_from(fraction.len()).ok()?)?;
     Some(Number::new(BigRational::from(digits) * BigRational::from(BigInt::from(10)).pow(scale)))
 }

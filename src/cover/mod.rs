@@ -4,6 +4,7 @@
 //! The `planner` decides the goals and selects the tests. Its candidates come from `chain` for
 //! transitions, boundaries, pairs and mutants, and from `interface` for the classes of signals.
 
+mod adaptive;
 mod boundaries;
 mod candidates;
 mod chain;
@@ -21,6 +22,7 @@ mod space;
 mod suite;
 mod trim;
 
+pub(crate) use adaptive::{Goals, Prospect};
 pub use criteria::cover_suite;
 pub use interface::{Deviation, InterfaceGoal, InterfaceGoalKind, InterfaceSuite, interface_suite};
 pub use options::{CoverOptions, Criterion, InterfaceOptions, Selection};

@@ -23,6 +23,7 @@ use crate::files::extension;
 use crate::model::program::Program;
 use crate::model::{Model, Settings};
 use crate::source::Source;
+use crate::suite::Carried;
 use crate::syntax;
 
 /// The largest model file that is read.
@@ -43,6 +44,20 @@ pub enum Subject {
 }
 
 impl Subject {
+    /// Whether an argument such as `FILE:Name` has the extension of a model. A `.json` file may be a
+    /// GraphWalker model or a saved result, so it counts only if it holds `models`.
+    pub fn is_named_by(reference: &str) -> bool {
+        let path = split(reference).0;
+        let has_models = |source: Source| {
+            serde_json::from_str::<serde_json::Value>(source.text())
+                .is_ok_and(|it| it.get("models").is_some())
+        };
+        Format::of(path).is_ok_and(|format| {
+            format != Format::GraphWalker
+                || path.is_file() && Source::read(path).is_ok_and(has_models)
+        })
+    }
+
     /// It is an error if this is no machine or system.
     pub fn into_model(self) -> Result<Model> {
         let found = match self {
@@ -197,7 +212,31 @@ fn load(
 ) -> Result<Subject> {
     let (path, name) = split(reference);
     path.metadata().map_err(Error::reading(path))?;
-    let (format, source) = (Format::of(path)?, Source::read(path)?);
+    read(Format::of(path)?, Source::read(path)?, name, settings, starts, settable)
+}
+
+/// Loads the model that a suite carries.
+pub(crate) fn load_carried(
+    Carried { file, text, name, settings, start }: &Carried,
+) -> Result<Model> {
+    let settings = settings.iter().fold(Settings::new(), |all, (name, to)| all.set(name, to));
+    let settings = start.iter().fold(settings, Settings::start);
+    let format = if name.is_some() { Format::Language } else { Format::of(Path::new(file))? };
+    let starts = &mut Starts::new(&settings, true);
+    read(format, Source::new(file, text), name.as_deref(), &settings, starts, &mut BTreeSet::new())?
+        .into_model()
+}
+
+fn read(
+    format: Format,
+    source: Source,
+    name: Option<&str>,
+    settings: &Settings,
+    starts: &mut Starts,
+    settable: &mut BTreeSet<String>,
+) -> Result<Subject> {
+    let file = source.name().to_owned();
+    let path = Path::new(&file);
     let machine = match (format, name) {
         (Format::Language, _) => return from_language(&source, name, settings, settable),
         (_, Some(name)) => {

@@ -3,7 +3,7 @@
 use distinguo_solvers::Number;
 
 use super::Halt;
-use crate::model::Type;
+use crate::model::{Choose, ComponentId, Type};
 use crate::step::Choice;
 
 /// Values for the choices of one step. Each choice takes the first that is left of its type,
@@ -23,6 +23,15 @@ pub(crate) struct Choices {
     pub made: Vec<Choice>,
     /// The values that were taken, in order.
     pub picks: Vec<Number>,
+    pub refusal: Option<Box<Refusal>>,
+}
+
+/// A `choose` whose condition the given value breaks. That is a fault only if every value does.
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    pub component: ComponentId,
+    pub choose: Choose,
+    pub locals: Vec<Number>,
 }
 
 impl Choices {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use distinguo_solvers::Number;
 
 use super::choices::NOT_A_CHOICE;
-use super::{Choices, Emission, Fault, FaultKind, Halt, MachineState};
+use super::{Choices, Emission, Fault, FaultKind, Halt, MachineState, Refusal};
 use crate::ids::{Id, IdVec};
 use crate::model::{
     BinaryOp, ComponentId, Expr, ExprKind, Interval, Machine, ParamId, Patch, StateId, Stmt,
@@ -121,8 +121,11 @@ impl Frame<'_> {
                 (choose.first.index()..)
                     .zip(&cells)
                     .for_each(|(at, cell)| self.set_local(at, cell.clone()));
-                // Whoever gives such a value claims that there is no better one, and has to show it.
+
                 if !self.holds(&choose.condition)? {
+                    let (component, locals) = (self.instance.id, self.locals.clone());
+                    self.choices.refusal =
+                        Some(Refusal { component, choose: (**choose).clone(), locals }.into());
                     let message =
                         format!("no value of `{}` satisfies the condition", choose.value.name);
                     return Err(self.fault(FaultKind::Choice, statement.span, message));

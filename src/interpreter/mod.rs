@@ -7,7 +7,7 @@ mod halt;
 
 use std::sync::Arc;
 
-pub(crate) use choices::{Choices, Script, repeating};
+pub(crate) use choices::{Choices, Refusal, Script, repeating};
 pub(crate) use configuration::{Configuration, Emission, MachineState, Reaction};
 use distinguo_solvers::Number;
 use frame::{Frame, Instance};
@@ -18,7 +18,8 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Result};
 use crate::ids::{Id, IdVec};
 use crate::model::{
-    ComponentId, Expr, ExprKind, InputId, Machine, Model, Param, Patch, TransitionId, Trigger,
+    ComponentId, Expr, ExprKind, InputId, Machine, Model, Param, ParamId, Patch, TransitionId,
+    Trigger,
 };
 use crate::step::{Message, Params, Stimulus};
 
@@ -91,7 +92,16 @@ impl<'m> Interpreter<'m> {
         Ok(())
     }
 
-    fn blank(&self) -> Configuration {
+    pub fn param(&self, of: ComponentId, param: ParamId) -> &Number {
+        &self.instances[of].params[param]
+    }
+
+    pub fn input_named(&self, of: ComponentId, name: &str) -> Option<InputId> {
+        self.inputs[of].get(name).copied()
+    }
+
+    /// The configuration before the variables have their initial values.
+    pub fn blank(&self) -> Configuration {
         let blank = |machine: &Machine| MachineState {
             state: machine.initial,
             cells: vec![Number::ZERO; machine.variables.iter().map(|v| v.field.cells()).sum()],

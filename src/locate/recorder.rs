@@ -107,7 +107,14 @@ impl<I: Implementation> Recorder<I> {
         };
         if self.failure.is_none() && !is_right {
             let (start, steps) = (self.start.clone(), std::mem::take(&mut self.passed));
-            self.failure = Some(Failure { start, steps, actual: answer.clone(), lag: None });
+            self.failure = Some(Failure {
+                allowed: None,
+                times: Vec::new(),
+                start,
+                steps,
+                actual: answer.clone(),
+                lag: None,
+            });
         }
         self.log.push((request, answer.clone()));
         Ok(Some(answer))

@@ -77,3 +77,12 @@ impl super::Type {
         Self::Range(0.into(), (count as i64 - 1).into())
     }
 }
+
+impl super::Choose {
+    /// For `either`, the number of its arms, which are the next statements. Otherwise 0.
+    pub fn arms(&self) -> i64 {
+        let is_either = self.value.name == "either" && self.condition.span == Span::default();
+        let last = self.value.cells().next().and_then(|ty| ty.bounds()?.1.to_i64());
+        last.filter(|_| is_either).unwrap_or(0)
+    }
+}

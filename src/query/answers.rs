@@ -175,6 +175,6 @@ impl<T: Clone + Eq + Hash> Answers<T> {
 
     fn replay(&self, witness: &Witness) -> Result<Trace> {
         let run = Run { shortest: witness.shortest, ..self.query.encoding.decode(witness.moves()) };
-        Trace::new(&self.query.question(), run)
+        Trace::new(&self.query.replayed(), run)
     }
 }

@@ -25,4 +25,4 @@ pub(crate) use sizes::{sizes_from, smallest_sizes};
 pub use trace::{Cause, Counterexample};
 pub(crate) use trace::{Ending, Trace};
 
-pub(crate) use crate::encode::{ActionKind, Event, Question, Relation, Run, Side};
+pub(crate) use crate::encode::{ActionKind, Event, Question, Relation, Run, Side, Subsets};

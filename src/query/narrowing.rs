@@ -106,6 +106,7 @@ fn confirm(wide: &Model, narrow: &Model, params: Params, budget: &Budget) -> Res
         start_outputs,
         start_choices,
         start_picks,
+        side: None,
         params,
         shortest: true,
         cause,

@@ -32,6 +32,8 @@ struct Subjects {
     first: Model,
     second: Option<(Model, Relation)>,
     from: Vec<Configuration>,
+    /// The engine knows the choices of the second model only, so that one runs alone.
+    has_subsets: bool,
 }
 
 /// A variable that only watches the models. It starts at 0.
@@ -55,8 +57,12 @@ impl<T: Clone + Eq + Hash> Query<T> {
         let mut encoding = question.encode(budget, &mut number)?;
         encoding.system.targets = targets.len();
         let second = question.second.map(|(model, relation)| (model.clone(), relation));
-        let subjects =
-            Subjects { first: question.first.clone(), second, from: question.from.into() };
+        let subjects = Subjects {
+            first: question.first.clone(),
+            second,
+            from: question.from.into(),
+            has_subsets: question.subsets.is_some(),
+        };
         Some(Self { subjects: subjects.into(), encoding, targets, ends_clear: Term::bool(true) })
     }
 
@@ -197,8 +203,16 @@ impl<T: Clone + Eq + Hash> Query<T> {
         reach::horn_clauses(&self.encoding.system)
     }
 
+    /// What a witness is replayed on.
+    pub(super) fn replayed(&self) -> Question<'_> {
+        match &self.subjects.second {
+            Some((second, _)) if self.subjects.has_subsets => Question::about(second),
+            _ => self.question(),
+        }
+    }
+
     pub(super) fn question(&self) -> Question<'_> {
-        let Subjects { first, second, from } = &*self.subjects;
+        let Subjects { first, second, from, .. } = &*self.subjects;
         let second = second.as_ref().map(|(model, relation)| (model, *relation));
         Question { second, from, ..Question::about(first) }
     }

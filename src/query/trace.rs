@@ -1,6 +1,6 @@
 //! Replaying a witness in the interpreter.
 
-use distinguo_solvers::Number;
+use distinguo_solvers::{Budget, Number};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -10,12 +10,14 @@ use crate::explore::Replay;
 use crate::interpreter::{Choices, Configuration, Fault, FaultKind, Halt, Interpreter, Reaction};
 use crate::model::Model;
 use crate::step::{Choice, Message, Params, Step, Stimulus, is_silent};
+use crate::track::Rules;
 
 /// Steps that lead to a violation. The interpreter has replayed them.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Counterexample {
-    /// The steps, with the first model's outputs. There are none if the start goes wrong.
+    /// The steps, with the first model's outputs. There are none if the start goes wrong. If a model
+    /// has choices, they are a run of the one that [`Counterexample::cause`] blames.
     #[serde(rename = "trace")]
     pub steps: Vec<Step>,
     /// What the first model emits at the start; `None` if it leaves that unspecified.
@@ -26,6 +28,9 @@ pub struct Counterexample {
     pub start_choices: Vec<Choice>,
     #[serde(skip)]
     pub(crate) start_picks: Vec<Number>,
+    /// Where models with choices are compared, the position of the one whose run this is.
+    #[serde(skip)]
+    pub(crate) side: Option<usize>,
     /// The value of each param.
     pub params: Params,
     /// It is proved that no counterexample has fewer inputs.
@@ -63,6 +68,15 @@ pub enum Cause {
     Difference {
         /// The second model's outputs; `None` if it leaves the step unspecified.
         other: Option<Vec<Message>>,
+    },
+    /// One of two models, which have choices, does what the other does not allow.
+    #[serde(rename = "not_allowed")]
+    #[non_exhaustive]
+    NotAllowed {
+        /// The name of the model that does it.
+        model: String,
+        /// What the other allows in the last step, in words.
+        allowed: Vec<String>,
     },
     /// One model allows these params, and the other does not.
     #[serde(rename = "disallowed")]
@@ -113,6 +127,7 @@ impl Trace {
         let conforms = question.second.is_some_and(|second| second.1 == Relation::Conforms);
         let (start_outputs, mut ending) =
             judge(&interpreters, conforms, |side| starts[side].clone())?;
+        confirm_refusal(question, &run.params, &sides[0].now, &starts[0].choices)?;
         let (mut steps, mut stimuli) = (Vec::<Step>::new(), (1..).zip(&run.stimuli));
         while let (None, Some((number, stimulus))) = (&ending, stimuli.next()) {
             let (outputs, mut choices) = (&mut None, Choices::default());
@@ -121,6 +136,7 @@ impl Trace {
                 choices = std::mem::take(&mut reaction.choices);
                 reaction
             })?;
+            confirm_refusal(question, &run.params, &sides[0].now, &choices)?;
             let is_silent_wait = |step: &mut Step| {
                 step.stimulus.time().is_some() && is_silent(&step.outputs) && step.picks.is_empty()
             };
@@ -165,6 +181,7 @@ impl Trace {
                 start_outputs,
                 start_choices,
                 start_picks,
+                side: None,
                 params,
                 shortest,
                 cause,
@@ -195,6 +212,25 @@ fn judge(
     Ok((outputs, ending.or(reaction.halt.map(Ending::Unspecified))))
 }
 
+/// The interpreter tries only the value that it is given, so it remains to show that none would do.
+fn confirm_refusal(
+    question: &Question,
+    params: &Params,
+    halted: &Configuration,
+    choices: &Choices,
+) -> Result<()> {
+    let Some(refusal) = &choices.refusal else { return Ok(()) };
+    if Rules::new(question.first, params, 0, &Budget::unlimited())?.has_no_value(halted, refusal) {
+        return Ok(());
+    }
+    let (source, span) =
+        (&question.first.components[refusal.component].source, refusal.choose.value.span);
+    let (file, line) = (source.file(span), source.line(span));
+    Err(Error::Undecided(format!(
+        "{file}:{line}: it could not be decided whether this `choose` always has a value"
+    )))
+}
+
 fn fault(interpreter: &Interpreter, halt: Option<&Halt>) -> Result<Option<Ending>> {
     match halt {
         Some(Halt::Fault(fault)) => {
@@ -220,6 +256,11 @@ impl Cause {
 }
 
 impl Counterexample {
+    /// Those of the question's models that take the steps.
+    pub(crate) fn among<'m, M>(&self, models: &'m [M]) -> &'m [M] {
+        self.side.map_or(models, |side| &models[side..=side])
+    }
+
     /// How many of the steps are inputs, as opposed to waits.
     pub fn inputs(&self) -> usize {
         self.steps.iter().filter(|step| step.is_input()).count()

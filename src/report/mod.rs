@@ -6,6 +6,7 @@ mod folding;
 mod horn;
 mod junit;
 mod locate;
+mod monitor;
 mod page;
 mod program;
 mod result;

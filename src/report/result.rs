@@ -4,7 +4,9 @@ use distinguo_solvers::{StopReason, with_deep_stack};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Exhibit, Table, compatible, headline, horn, page, painted, program, suites, verify};
+use super::{
+    Exhibit, Table, compatible, headline, horn, monitor, page, painted, program, suites, verify,
+};
 use crate::commands::{Document, EngineComparison, Usage};
 use crate::compatible::Compatibility;
 use crate::complete::{CompleteSuite, Confirmation};
@@ -16,6 +18,7 @@ use crate::horn::Satisfiability;
 use crate::locate::{Diagnosis, Outlook, Plan};
 use crate::model::Model;
 use crate::model::program::Program;
+use crate::monitor::Monitoring;
 use crate::nets::Safety;
 use crate::programs::Conformance;
 use crate::query::Verdict;
@@ -53,6 +56,8 @@ pub enum Report<'r> {
     Confirm(&'r Confirmation),
     /// From [`run`](crate::run).
     Run(&'r RunReport),
+    /// From [`monitor`](crate::monitor).
+    Monitor(&'r Model, &'r Monitoring),
     /// From [`locate`](crate::locate) or [`Plan::run`].
     Diagnosis(&'r Diagnosis),
     /// From [`Plan::new`] and [`Plan::outlook`].
@@ -79,6 +84,7 @@ enum Answer<'r> {
     Interface(&'r InterfaceSuite),
     Confirm(&'r Confirmation),
     Run(&'r RunReport),
+    Monitor(&'r Monitoring),
     Diagnosis(&'r Diagnosis),
     Plan(&'r Outlook),
     Document(&'r Document),
@@ -138,6 +144,7 @@ impl<'r> Report<'r> {
             }
             Self::Confirm(it) => (suites::confirmation(it).0, Answer::Confirm(it)),
             Self::Run(it) => (it.verdict(), Answer::Run(it)),
+            Self::Monitor(_, it) => (it.verdict, Answer::Monitor(it)),
             Self::Diagnosis(it) => (it.verdict, Answer::Diagnosis(it)),
             Self::Plan(.., it) => (it.verdict, Answer::Plan(it)),
             Self::Document(it) => (Verdict::Holds, Answer::Document(it)),
@@ -173,6 +180,7 @@ impl<'r> Report<'r> {
             }
             Self::Confirm(answer) => suites::confirmation(answer).1,
             Self::Run(report) => report.text(),
+            Self::Monitor(model, answer) => monitor::text(model.name(), answer),
             Self::Diagnosis(diagnosis) => diagnosis.text(),
             Self::Plan(system, _, outlook) => outlook.text(system.name()),
             Self::Document(it) => {
@@ -215,6 +223,7 @@ impl<'r> Report<'r> {
             Self::Cover(model, suite, ..) => suites::cover_exhibits(model, suite)?,
             Self::Interface(model, suite, ..) => suites::interface_exhibits(model, suite),
             Self::Run(report) => report.exhibits(),
+            Self::Monitor(model, _) => vec![Exhibit::Model(model.clone())],
             Self::Diagnosis(diagnosis) => diagnosis.exhibits(),
             Self::Plan(system, plan, _) => {
                 vec![Exhibit::Graph(plan.graph()), Exhibit::Model(system.clone())]

@@ -5,8 +5,8 @@ use std::fmt;
 use super::style::for_params;
 use super::{Exhibit, Table, counted, painted};
 use crate::query::Verdict;
-use crate::run::{Answer, Failure, Finding, RunReport};
-use crate::step::{describe_outputs, listed};
+use crate::run::{Answer, Coverage, Failure, Finding, Missed, RunReport};
+use crate::step::{Message, Step, WireTime, describe_outputs, listed};
 
 /// A longer failure is shown by its first and last steps.
 const SHOWN_STEPS: (usize, usize) = (5, 25);
@@ -15,15 +15,64 @@ const MOST_LISTED: usize = 8;
 impl Failure {
     /// `get: expected value(1), got nil`.
     pub(crate) fn headline(&self) -> String {
-        let Some(step) = self.steps.last() else {
-            return format!("reset: expected {}, got {}", self.start, self.actual);
+        let step = self.steps.last().map_or("reset".into(), |step| step.stimulus.to_string());
+        format!("{step}: expected {}, got {}", self.expected(), self.got())
+    }
+
+    /// The right answer to the last step, or all that are allowed.
+    fn expected(&self) -> String {
+        match (&self.allowed, self.steps.last()) {
+            (Some(allowed), _) if allowed.is_empty() => "an answer".into(),
+            (Some(allowed), _) => allowed.join(" or "),
+            (None, Some(step)) => describe_outputs(step.outputs.as_deref()),
+            (None, None) => self.start.to_string(),
+        }
+    }
+
+    fn got(&self) -> String {
+        let timed = |(output, time): (&Message, &Option<WireTime>)| {
+            time.as_ref().map_or(output.to_string(), |it| format!("{output} at {}", it.0))
         };
-        let expected = describe_outputs(step.outputs.as_deref());
-        format!("{}: expected {expected}, got {}", step.stimulus, self.actual)
+        match &self.actual {
+            Answer::Outputs(Some(outputs)) if self.times.iter().any(Option::is_some) => {
+                listed(outputs.iter().zip(&self.times).map(timed))
+            }
+            actual => actual.to_string(),
+        }
+    }
+
+    /// Each step with its answer, and beside the last one what is allowed.
+    fn judged(&self, wrong: String) -> Table {
+        let mut table = Table::new(["", "step", "actual", "allowed"]);
+        let start = (self.steps.is_empty() || self.start != Answer::Outputs(Some(Vec::new())))
+            .then(|| ["0".into(), "reset".into(), self.start.to_string()]);
+        let step = |(number, step): (usize, &Step)| {
+            [
+                number.to_string(),
+                step.stimulus.to_string(),
+                describe_outputs(step.outputs.as_deref()),
+            ]
+        };
+        table.rows.extend(start.into_iter().chain((1..).zip(&self.steps).map(step)).map(Vec::from));
+        let hidden = SHOWN_STEPS.0..table.rows.len().saturating_sub(SHOWN_STEPS.1);
+        if hidden.len() > 1 {
+            table
+                .rows
+                .splice(hidden.clone(), [vec![format!("... {}", counted(hidden.len(), "step"))]]);
+        }
+        let mut allowed = self.allowed.iter().flatten();
+        if let Some(last) = table.rows.last_mut() {
+            last.splice(2.., [wrong, allowed.next().map_or("an answer".into(), String::clone)]);
+        }
+        allowed.for_each(|other| table.row(["", "", "", &format!("or {other}")]));
+        table
     }
 
     /// The steps beside their answers, for the page.
     pub(super) fn exhibit(&self, title: String) -> Exhibit {
+        if self.allowed.is_some() {
+            return Exhibit::Table { title, table: self.judged(self.got()) };
+        }
         if self.steps.is_empty() {
             let mut table = Table::new(["input", "expected", "actual"]);
             table.row(["reset".into(), self.start.to_string(), self.actual.to_string()]);
@@ -43,6 +92,9 @@ impl Failure {
 /// Expected beside actual, step by step.
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.allowed.is_some() {
+            return write!(f, "{}", self.judged(painted(self.got(), Verdict::Violated)));
+        }
         let (mut table, last) = (Table::new(["", "step", "expected", "actual"]), self.steps.len());
         let wrong = painted(&self.actual, Verdict::Violated);
         let hidden = SHOWN_STEPS.0 + 1..(last + 1).saturating_sub(SHOWN_STEPS.1);
@@ -84,6 +136,45 @@ impl Finding {
     }
 }
 
+impl Missed {
+    fn words(self) -> &'static str {
+        ["not reached", "never chosen by the implementation", "proved infeasible"][self as usize]
+    }
+}
+
+impl Coverage {
+    fn text(&self, lists: bool) -> String {
+        let counts = self
+            .missed
+            .chunk_by(|a, b| a.fate == b.fate)
+            .map(|it| format!("; {} {}", it.len(), it[0].fate.words()));
+        let text = format!(
+            "goals: {} of {} covered{}\n",
+            self.covered,
+            self.goals,
+            counts.collect::<String>()
+        );
+        let open = self.missed.iter().filter(|it| it.fate != Missed::Infeasible).count();
+        let mut table = self.table(open.min(MOST_LISTED));
+        table.head.clear();
+        table.rows.extend(
+            (open > MOST_LISTED)
+                .then(|| vec![format!("... and {} more, which --json lists", open - MOST_LISTED)]),
+        );
+        if lists && open > 0 { format!("{text}{table}") } else { text }
+    }
+
+    fn table(&self, most: usize) -> Table {
+        let mut table = Table::new(["fate", "line", "goal"]);
+        for goal in self.missed.iter().take(most) {
+            let fate =
+                if goal.fate == Missed::NeverChosen { "never chosen" } else { goal.fate.words() };
+            table.row([fate.into(), format!("line {}", goal.line), goal.description.clone()]);
+        }
+        table
+    }
+}
+
 impl RunReport {
     /// With colour.
     pub(crate) fn text(&self) -> String {
@@ -110,6 +201,7 @@ impl RunReport {
             text += &format!(": {}\n", listed(parts.map(|(n, label)| format!("{n} {label}"))));
         }
         text += &for_params("for", &self.header.params);
+        text.extend(self.coverage.iter().map(|coverage| coverage.text(self.findings.is_empty())));
         for finding in self.detailed() {
             text += &format!("\n{}\n{}", finding.title(), finding.failure);
         }
@@ -131,7 +223,12 @@ impl RunReport {
         let mut table = Table::new(["test", "error"]);
         self.errors().for_each(|(test, message)| table.row([&test.to_string(), message]));
         let errors = (!table.rows.is_empty()).then(|| table.titled("Adapter errors"));
-        errors.into_iter().chain(self.findings.iter().map(comparison)).collect()
+        let missed = self
+            .coverage
+            .iter()
+            .filter(|it| !it.missed.is_empty())
+            .map(|it| it.table(usize::MAX).titled("Goals that were not seen"));
+        errors.into_iter().chain(self.findings.iter().map(comparison)).chain(missed).collect()
     }
 }
 

@@ -48,7 +48,7 @@ pub(super) fn exhibits(
             let Counterexample { params, steps, start_picks: picks, .. } = found.clone();
             vec![Exhibit::Trace {
                 title: "Counterexample".into(),
-                models: instances(models.iter(), found)?,
+                models: instances(found.among(models).iter(), found)?,
                 params,
                 picks,
                 steps,
@@ -178,6 +178,19 @@ fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {
             answers.row([format!("{second}:"), describe_outputs(other.as_deref())]);
             (format!("{first} and {second} differ {when}"), answers.to_string())
         }
+        Cause::NotAllowed { model, allowed } => {
+            let other = &models[usize::from(counterexample.side == Some(0))].name;
+            let own = steps.last().map_or(start_outputs, |step| &step.outputs).as_deref();
+            let mut answers = Table::default();
+            answers.row([format!("{model}:"), describe_outputs(own)]);
+            for (at, answer) in allowed.iter().enumerate() {
+                answers.row([
+                    if at == 0 { format!("{other} allows:") } else { "or:".into() },
+                    answer.clone(),
+                ]);
+            }
+            (format!("{other} does not allow what {model} does {when}"), answers.to_string())
+        }
         Cause::Params { model, file, line, message } => {
             let other = models.iter().find(|other| other.name != *model).map_or("", |it| &it.name);
             (
@@ -188,7 +201,10 @@ fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {
     };
     let mut text = headline(Verdict::Violated, title) + &for_params("  with", params);
     if !steps.is_empty() {
-        text += &format!("\n{}\n", trace_table(models, params, start_picks, steps)?);
+        text += &format!(
+            "\n{}\n",
+            trace_table(counterexample.among(models), params, start_picks, steps)?
+        );
     }
     Ok(text + &ending)
 }

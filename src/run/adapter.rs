@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use distinguo_solvers::Budget;
+use distinguo_solvers::{Budget, Number};
 
 use super::link::{Link, Silence};
 use super::process::Parting;
@@ -20,6 +20,7 @@ pub(crate) struct Adapter {
     link: Option<Link>,
     /// The last answer was `failed`, which an adapter may not survive.
     shaken: bool,
+    times: Vec<Option<Number>>,
 }
 
 impl Adapter {
@@ -28,7 +29,7 @@ impl Adapter {
     pub fn new(args: &AdapterOptions, params: &Params, budget: &Budget) -> Self {
         let reset_line = Request::reset(params.clone(), args.time_unit.as_ref()).line();
         let (args, budget) = (args.clone(), budget.clone());
-        Self { args, job: 0, budget, reset_line, link: None, shaken: false }
+        Self { args, job: 0, budget, reset_line, link: None, shaken: false, times: Vec::new() }
     }
 
     /// Numbers one of several adapters that run side by side.
@@ -60,7 +61,10 @@ impl Adapter {
         let answer = match link.exchange(request.clone(), &self.budget.within(patience)) {
             Ok(line) => {
                 tracing::debug!("{request} -> {line}");
-                Answer::parse(&line)
+                Answer::parse(&line).map(|(answer, times)| {
+                    self.times = times;
+                    answer
+                })
             }
             Err(Silence::Broken(what)) => Err(what),
             Err(Silence::OutOfTime) if self.budget.is_spent() => {
@@ -118,6 +122,10 @@ impl Implementation for Adapter {
             _ => Duration::ZERO,
         };
         self.ask(Request::Step(stimulus.clone()).line(), sleep)
+    }
+
+    fn times(&self) -> Vec<Option<Number>> {
+        self.times.clone()
     }
 
     fn finish(&mut self) -> Result<(), Trouble> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Implementation;
 use super::{Answer, Clock, Trouble};
-use crate::step::{Message, Step};
+use crate::step::{Message, Step, WireTime};
 
 /// This many failures of one test are put down to a run that fell behind its schedule.
 const MOST_EXCUSED: usize = 8;
@@ -34,6 +34,13 @@ pub(crate) struct Failure {
     /// How far the steps fell behind their schedule, if that is past the tolerance and can
     /// explain the answer.
     pub lag: Option<Duration>,
+    /// Where the model judged each answer: what it allows, in words. `start` and the steps before
+    /// the last then have the implementation's outputs.
+    #[serde(default)]
+    pub allowed: Option<Vec<String>>,
+    /// When each output of `actual` came, if the adapter said so.
+    #[serde(default)]
+    pub times: Vec<Option<WireTime>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,7 +78,14 @@ pub(super) fn attempt(
     let start = Answer::Outputs(Some(judge.start.clone()));
     let actual = implementation.reset()?;
     if actual != start {
-        return Ok(Some(Failure { start, steps: Vec::new(), actual, lag: None }));
+        return Ok(Some(Failure {
+            start,
+            steps: Vec::new(),
+            actual,
+            lag: None,
+            allowed: None,
+            times: Vec::new(),
+        }));
     }
     let mut schedule = judge.clock.schedule();
     for (at, step) in steps.iter().enumerate() {
@@ -84,7 +98,14 @@ pub(super) fn attempt(
                 // No delay excuses a crash.
                 Answer::Failed(_) => false,
             });
-            return Ok(Some(Failure { start, steps, actual, lag }));
+            return Ok(Some(Failure {
+                start,
+                steps,
+                actual,
+                lag,
+                allowed: None,
+                times: Vec::new(),
+            }));
         }
     }
     Ok(None)

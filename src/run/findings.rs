@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use distinguo_solvers::Budget;
 
-use super::attempt::{Judge, attempt};
-use super::oracle::Oracle;
-use super::shrink::{Shrinker, name};
+use super::shrink::{Referee, Shrinker, name};
 use super::{Answer, Failure, Implementation, Record, Status};
 use crate::step::Message;
 
@@ -73,19 +71,21 @@ impl Finding {
     pub(super) fn shrink(
         &mut self,
         implementation: &mut impl Implementation,
-        oracle: &Oracle,
-        judge: &Judge,
+        referee: &Referee,
         budget: Budget,
     ) -> Result<(), String> {
         let (test, steps) = (self.origin.0, &self.failure.steps);
-        if oracle.replay(steps).is_none() {
+        if let Referee::Suite(oracle, _) = referee
+            && oracle.replay(steps).is_none()
+        {
             return Err(format!("the model disagrees with test {test}. Has either changed?"));
         }
-        if let Ok(None) = attempt(implementation, steps, judge) {
+        if let Referee::Suite(..) = referee
+            && let Ok(None) = referee.attempt(implementation, steps)
+        {
             return Err(format!("test {test} passes by itself. Does a reset clear all state?"));
         }
-        let best =
-            Shrinker::new(implementation, oracle, judge, budget, self.failure.clone()).shrink();
+        let best = Shrinker::new(implementation, referee, budget, self.failure.clone()).shrink();
         self.shrunk = best.steps != *steps;
         self.failure = best;
         Ok(())

@@ -1,5 +1,7 @@
 //! What a run asks of an implementation, and how that can fail.
 
+use distinguo_solvers::Number;
+
 use super::protocol::Answer;
 use crate::error::Error;
 use crate::step::Stimulus;
@@ -10,6 +12,11 @@ pub(crate) trait Implementation {
     fn reset(&mut self) -> Result<Answer, Trouble>;
 
     fn step(&mut self, stimulus: &Stimulus) -> Result<Answer, Trouble>;
+
+    /// For each output of the last answer, when it came within its wait, if that was said.
+    fn times(&self) -> Vec<Option<Number>> {
+        Vec::new()
+    }
 
     /// Ends the conversation. It is trouble if the other side did not survive its last answer.
     fn finish(&mut self) -> Result<(), Trouble> {

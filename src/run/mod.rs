@@ -1,13 +1,16 @@
 //! Driving an implementation through an adapter, and acting as one.
 
 mod adapter;
+mod adaptive;
 mod attempt;
 mod clock;
+mod conversation;
 mod embedded;
 mod findings;
 mod implementation;
 mod journal;
 mod lateness;
+mod ledger;
 mod link;
 mod options;
 mod oracle;
@@ -18,16 +21,19 @@ mod runner;
 mod shrink;
 mod simulator;
 mod source;
+mod tester;
 
 pub(crate) use adapter::Adapter;
+pub use adaptive::{AdaptiveOptions, run_model};
 pub(crate) use attempt::{Failure, Record, Status};
 pub(crate) use clock::{Clock, Schedule};
 pub(crate) use embedded::Embedded;
 pub use embedded::{run_suite, run_suite_with_start};
 pub(crate) use findings::Finding;
 pub(crate) use implementation::{Implementation, Trouble};
+pub(crate) use ledger::{Coverage, Missed};
 pub use options::{AdapterOptions, RunOptions, Spawner};
-pub(crate) use protocol::{Answer, Request};
+pub(crate) use protocol::{Answer, Request, TimedOutput, present};
 pub(crate) use results::FailedTest;
 pub use results::RunReport;
 use runner::Runner;

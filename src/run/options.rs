@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use distinguo_solvers::Budget;
 
+use super::Status;
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::suite::Header;
@@ -122,6 +123,16 @@ impl Default for RunOptions {
 }
 
 impl RunOptions {
+    /// Whether no more tests start after one has ended like this.
+    pub(super) fn ends_after(&self, status: &Status) -> bool {
+        match status {
+            Status::Passed => false,
+            Status::Flaky(_) => self.fail_fast && !self.allow_flaky,
+            Status::Failed(_) => self.fail_fast,
+            Status::Error(_) => !self.keep_going,
+        }
+    }
+
     /// The numbers of the chosen tests, in order.
     pub(super) fn chosen(&self, count: usize) -> Result<Vec<usize>> {
         if let Some(missing) = self.only.iter().map(|range| *range.start()).find(|at| *at > count) {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{BufRead, Read};
 
+use distinguo_solvers::Number;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -74,8 +75,8 @@ impl Answer {
         }
     }
 
-    /// The error is what the adapter did, and completes "the adapter ...".
-    pub(super) fn parse(line: &str) -> Result<Self, String> {
+    /// With the time of each output that has one. The error is what the adapter did, and completes "the adapter ...".
+    pub(super) fn parse(line: &str) -> Result<(Self, Vec<Option<Number>>), String> {
         let bad = |cause: String| {
             let shown: String = line.chars().take(200).collect();
             format!("sent a line that is no answer ({cause}): {shown}")
@@ -84,9 +85,14 @@ impl Answer {
             return Err(bad("logs belong on standard error".into()));
         }
         let wire: WireAnswer = serde_json::from_str(line).map_err(|e| bad(e.to_string()))?;
+        let times =
+            wire.outputs.iter().flatten().flatten().map(|it| Some(it.at.clone()?.0)).collect();
         match &wire.error {
             Some(why) => Err(format!("reported an error: {why}")),
-            None => wire.try_into().map_err(|cause: &str| bad(cause.into())),
+            None => wire
+                .try_into()
+                .map(|answer| (answer, times))
+                .map_err(|cause: &str| bad(cause.into())),
         }
     }
 }
@@ -106,7 +112,7 @@ impl fmt::Display for Answer {
 struct WireAnswer {
     /// What was emitted, in order; null where a simulated model leaves the step unspecified.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    outputs: Option<Option<Vec<Message>>>,
+    outputs: Option<Option<Vec<TimedOutput>>>,
     /// The implementation crashed or hung up, which fails the test.
     #[serde(skip_serializing_if = "Option::is_none")]
     failed: Option<String>,
@@ -115,8 +121,19 @@ struct WireAnswer {
     error: Option<String>,
 }
 
+/// An output in an answer.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(expecting = r#"an object like {"output": "name", "args": [1]}"#)]
+pub(crate) struct TimedOutput {
+    #[serde(flatten)]
+    pub message: Message,
+    /// When it came, counted from the start of the wait.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<WireTime>,
+}
+
 /// Tells `null` from a missing field.
-fn present<'de, T: Deserialize<'de>, D: serde::Deserializer<'de>>(
+pub(crate) fn present<'de, T: Deserialize<'de>, D: serde::Deserializer<'de>>(
     field: D,
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(field).map(Some)
@@ -125,7 +142,12 @@ fn present<'de, T: Deserialize<'de>, D: serde::Deserializer<'de>>(
 impl From<Answer> for WireAnswer {
     fn from(answer: Answer) -> Self {
         match answer {
-            Answer::Outputs(outputs) => Self { outputs: Some(outputs), ..Self::default() },
+            Answer::Outputs(outputs) => {
+                let timeless = |all: Vec<Message>| {
+                    all.into_iter().map(|message| TimedOutput { message, at: None }).collect()
+                };
+                Self { outputs: Some(outputs.map(timeless)), ..Self::default() }
+            }
             Answer::Failed(why) => Self { failed: Some(why), ..Self::default() },
         }
     }
@@ -137,7 +159,9 @@ impl TryFrom<WireAnswer> for Answer {
     fn try_from(wire: WireAnswer) -> Result<Self, Self::Error> {
         match (wire.failed, wire.outputs) {
             (Some(why), _) => Ok(Self::Failed(why)),
-            (None, Some(outputs)) => Ok(Self::Outputs(outputs)),
+            (None, Some(outputs)) => {
+                Ok(Self::Outputs(outputs.map(|all| all.into_iter().map(|it| it.message).collect())))
+            }
             (None, None) => Err("expected `outputs`, `failed` or `error`"),
         }
     }

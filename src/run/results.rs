@@ -5,7 +5,8 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Answer, Failure, Finding, Record, Status};
+use super::tester::Tester;
+use super::{Answer, Coverage, Failure, Finding, Record, Status};
 use crate::error::Result;
 use crate::query::Verdict;
 use crate::step::{Message, Params, Step};
@@ -32,6 +33,10 @@ pub struct RunReport {
     pub(crate) findings: Vec<Finding>,
     pub(crate) notes: Vec<String>,
     pub(crate) allow_flaky: bool,
+    /// Where the model judged each answer.
+    pub(crate) coverage: Option<Coverage>,
+    /// False if the model could not be followed through some step.
+    pub(crate) is_judged: bool,
 }
 
 impl RunReport {
@@ -42,7 +47,7 @@ impl RunReport {
             self.findings.iter().partition(|finding| finding.failure.lag.is_some());
         if in_time.iter().any(|finding| !(finding.flaky && self.allow_flaky)) {
             Verdict::Violated
-        } else if late.is_empty() && self.is_complete() {
+        } else if late.is_empty() && self.is_complete() && self.is_judged {
             Verdict::Holds
         } else {
             Verdict::Unknown
@@ -62,6 +67,20 @@ impl RunReport {
         self.not_run.is_empty() && self.errors().next().is_none()
     }
 
+    /// For a model with choices, or one that was run without a suite: how many goals were seen to
+    /// be reached, and of how many.
+    pub fn covered(&self) -> Option<(usize, usize)> {
+        self.coverage.as_ref().map(|it| (it.covered, it.goals))
+    }
+
+    pub(super) fn conclude(&mut self, tester: &Tester) {
+        self.coverage = Some(tester.coverage()).filter(|it| it.goals > 0);
+        if let Some(doubt) = tester.take_doubt() {
+            self.is_judged = false;
+            self.notes.push(format!("a step could not be judged: {doubt}"));
+        }
+    }
+
     /// The findings that are shown step by step.
     pub(crate) fn detailed(&self) -> &[Finding] {
         &self.findings[..self.findings.len().min(MOST_DETAILED)]
@@ -71,7 +90,8 @@ impl RunReport {
     pub fn save_failures(&self, path: &Path) -> Result<bool> {
         let guarantee = "the implementation does not repeat these earlier failures".into();
         let (requires, details) = Default::default();
-        let header = Header { guarantee, requires, details, ..self.header.clone() };
+        let header = Header { guarantee, requires, details, ..self.header.clone() }
+            .carrying(self.header.carried.clone());
         let tests: Vec<_> = self.findings.iter().map(|it| it.failure.steps.clone()).collect();
         let write =
             || suite::write(path, header.with_start_outputs(&self.header.start_outputs), &tests);
@@ -92,7 +112,8 @@ impl RunReport {
         counts
     }
 
-    pub(crate) fn steps(&self) -> usize {
+    /// The inputs and waits of the tests that ran.
+    pub fn steps(&self) -> usize {
         self.records.iter().map(|record| record.steps).sum()
     }
 }
@@ -122,6 +143,8 @@ struct Summary {
     /// What to keep in mind about the result.
     notes: Vec<String>,
     #[serde(flatten)]
+    coverage: Option<Coverage>,
+    #[serde(flatten)]
     first: Option<FailedTest>,
 }
 
@@ -137,6 +160,9 @@ struct Symptom {
     shrunk: bool,
     trace: Vec<Step>,
     actual: Answer,
+    /// What the model allows in its place, in words, if the model judged each answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    allowed: Option<Vec<String>>,
     /// The steps ran behind schedule, so this proves no fault.
     late: bool,
 }
@@ -154,6 +180,10 @@ pub(crate) struct FailedTest {
     trace: Vec<Step>,
     /// The implementation's answer to the last of them.
     actual: Answer,
+    /// If the model judged each answer: what it allows in its place, in words. The trace then has the
+    /// implementation's outputs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    allowed: Option<Vec<String>>,
     /// Always false: shrinking proves nothing about shorter traces.
     shortest: bool,
     /// The right answer to a reset, if that is not empty.
@@ -162,9 +192,9 @@ pub(crate) struct FailedTest {
 }
 
 impl From<Failure> for FailedTest {
-    fn from(Failure { start, steps, actual, .. }: Failure) -> Self {
+    fn from(Failure { start, steps, actual, allowed, .. }: Failure) -> Self {
         let start_outputs = if let Answer::Outputs(Some(all)) = start { all } else { Vec::new() };
-        Self { trace: steps, actual, shortest: false, start_outputs }
+        Self { trace: steps, actual, allowed, shortest: false, start_outputs }
     }
 }
 
@@ -173,8 +203,18 @@ impl From<RunReport> for Summary {
         let (verdict, counts @ [passed, failed, flaky, errors, not_run]) =
             (run.verdict(), run.counts());
         let symptom = |Finding { tests, flaky, origin: (test, step), failure, shrunk }| {
-            let Failure { steps: trace, actual, lag, .. } = failure;
-            Symptom { tests, flaky, test, step, shrunk, trace, actual, late: lag.is_some() }
+            let Failure { steps: trace, actual, lag, allowed, .. } = failure;
+            Symptom {
+                tests,
+                flaky,
+                test,
+                step,
+                shrunk,
+                trace,
+                actual,
+                allowed,
+                late: lag.is_some(),
+            }
         };
         let first = run.findings.first().filter(|_| verdict == Verdict::Violated);
         Self {
@@ -195,6 +235,7 @@ impl From<RunReport> for Summary {
             params: run.header.params,
             guarantee: run.guarantee,
             notes: run.notes,
+            coverage: run.coverage,
         }
     }
 }

@@ -11,6 +11,8 @@ use super::attempt::{Judge, examine};
 use super::journal::Journal;
 use super::oracle::Oracle;
 use super::results::MOST_DETAILED;
+use super::shrink::Referee;
+use super::tester::{Errand, Tester};
 
 use super::{
     Adapter, AdapterOptions, Clock, Finding, Implementation, Record, RunOptions, RunReport, Status,
@@ -20,6 +22,7 @@ use crate::error::{Error, Result};
 use crate::explore::tolerance;
 use crate::formats;
 use crate::model::{Model, Settings};
+use crate::query::Options;
 use crate::step::{Message, Step};
 use crate::suite::{Header, Test};
 use crate::units::TimeUnit;
@@ -101,12 +104,19 @@ impl Runner<'_> {
         let is_left = |(test, _): &(usize, _)| left.binary_search(test).is_ok();
         let pending = (1..).zip(suite.tests()?).filter(is_left).take(left.len());
         let shared = Mutex::new(Shared { pending, records, journal, stopped: false });
-        let work = |job| self.work(&mut open(job), judge, &shared, chosen.len());
-        std::thread::scope(|scope| {
-            let jobs = 0..left.len().min(options.jobs.max(1));
-            let jobs: Vec<_> = jobs.map(|job| scope.spawn(move || work(job))).collect();
-            let mut ends = jobs.into_iter().map(|job| job.join());
-            ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let search = Options { interrupt: options.budget.clone(), ..Options::default() };
+        let goals = suite.goals(options.model.as_ref())?;
+        let tester = goals
+            .as_ref()
+            .map(|goals| Tester::new(goals, &suite.header.params, clock.clone(), &search, None));
+        let examine = |implementation: &mut I, test, steps: &[Step]| match &tester {
+            Some(tester) => {
+                tester.test(implementation, test, Errand::Script(steps), options.retries)
+            }
+            None => Ok(examine(implementation, test, steps, judge, options.retries)),
+        };
+        in_parallel(left.len().min(options.jobs.max(1)), |job| {
+            self.work(&mut open(job), examine, &shared, chosen.len())
         })?;
         let Shared { mut records, .. } =
             shared.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -125,16 +135,30 @@ impl Runner<'_> {
             records,
             notes,
             allow_flaky: options.allow_flaky,
+            coverage: None,
+            is_judged: true,
         };
-        self.shrink(&mut report, judge, model, || open(0));
+        let referee = || match &tester {
+            Some(tester) => Ok(Referee::Model(tester)),
+            None => {
+                let oracle = Oracle::new(
+                    model().map_err(Error::to_string)?,
+                    &suite.header.params,
+                    &clock.tolerance,
+                );
+                Ok(Referee::Suite(oracle.map_err(|cause| cause.to_string())?, judge))
+            }
+        };
+        shrink_findings(&mut report, options, referee, || open(0));
+        tester.iter().for_each(|tester| report.conclude(tester));
         self.annotate(&mut report, &clock);
         Ok(report)
     }
 
-    fn work(
+    fn work<I: Implementation>(
         &self,
-        implementation: &mut impl Implementation,
-        judge: &Judge,
+        implementation: &mut I,
+        examine: impl Fn(&mut I, usize, &[Step]) -> Result<Option<Record>>,
         shared: &Mutex<Shared<impl Iterator<Item = (usize, Result<Test>)>>>,
         total: usize,
     ) -> Result<()> {
@@ -142,21 +166,16 @@ impl Runner<'_> {
         let next = |mut shared: MutexGuard<Shared<_>>| {
             if shared.stopped { None } else { Iterator::next(&mut shared.pending) }
         };
-        let (mut last, retries) = (None, self.options.retries);
+        let mut last = None;
         while let Some((number, test)) = next(lock()) {
             let test: Result<Test> = test;
-            let Some(record) = examine(implementation, number, &test?.steps, judge, retries) else {
+            let Some(record) = examine(implementation, number, &test?.steps)? else {
                 break;
             };
             let record = Record { build: self.options.build.clone(), ..record };
             last = Some(number);
             let mut shared = lock();
-            shared.stopped |= match record.status {
-                Status::Passed => false,
-                Status::Flaky(_) => self.options.fail_fast && !self.options.allow_flaky,
-                Status::Failed(_) => self.options.fail_fast,
-                Status::Error(_) => !self.options.keep_going,
-            };
+            shared.stopped |= self.options.ends_after(&record.status);
             // After an interruption, a failure may not have had its retries.
             let settled =
                 !matches!(record.status, Status::Error(_)) && !self.options.budget.is_spent();
@@ -175,37 +194,6 @@ impl Runner<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Shrinks the first findings, on an implementation that has run no test yet.
-    fn shrink<'m, I: Implementation>(
-        &self,
-        report: &mut RunReport,
-        judge: &Judge,
-        model: impl Fn() -> Result<&'m Model, &'m Error>,
-        open: impl FnOnce() -> I,
-    ) {
-        let first = report.findings.iter_mut().take(MOST_DETAILED);
-        let mut pending: Vec<_> = first.filter(|f| !f.flaky && f.failure.steps.len() > 1).collect();
-        let is_due = !pending.is_empty() && !self.options.budget.is_spent();
-        let Some(time) = self.options.shrink_time.filter(|_| is_due) else { return };
-        let (budget, clock) = (self.options.budget.within(time), &judge.clock);
-        let shrink_with = |model: &Model| {
-            let oracle = Oracle::new(model, &self.suite.header.params, &clock.tolerance);
-            let oracle = oracle.map_err(|cause| cause.to_string())?;
-            let (mut implementation, count) = (open(), pending.len());
-            let shrink = |(done, finding): (usize, &mut &mut Finding)| {
-                let share = budget.within(budget.remaining() / (count - done) as u32);
-                finding.shrink(&mut implementation, &oracle, judge, share).err()
-            };
-            Ok(pending.iter_mut().enumerate().filter_map(shrink).collect())
-        };
-        let model = model().map_err(Error::to_string);
-        let obstacles: Vec<String> = model.and_then(shrink_with).unwrap_or_else(|cause| {
-            vec![format!("{}; --model names the model", cause.lines().next().unwrap_or_default())]
-        });
-        report.notes.extend(obstacles.into_iter().map(|why| format!("not shrunk: {why}")));
-        findings::arrange(&mut report.findings);
     }
 
     /// The model in the suite's header, looked for from here and then from the suite's folder.
@@ -237,7 +225,10 @@ impl Runner<'_> {
                  A larger `tests --tolerance` avoids that"
             ));
         }
-        let exact = self.suite.has_waits && clock.unit.is_some() && clock.tolerance.is_zero();
+        let exact = self.suite.has_waits
+            && self.suite.header.carried.is_none()
+            && clock.unit.is_some()
+            && clock.tolerance.is_zero();
         if exact && !report.findings.is_empty() {
             let advice = "these steps may lie on a deadline, which a real clock cannot hit: \
                           derive the suite with `tests --tolerance`";
@@ -254,6 +245,46 @@ impl Runner<'_> {
             });
         }
     }
+}
+
+/// Does the work once for each job, each on a thread of its own.
+pub(super) fn in_parallel(jobs: usize, work: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+    std::thread::scope(|scope| {
+        let work = &work;
+        let jobs: Vec<_> =
+            (0..jobs).map(|job| scope.spawn(move || with_deep_stack(|| work(job)))).collect();
+        let mut ends = jobs.into_iter().map(|job| job.join());
+        ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
+/// Shrinks the first findings, on an implementation that has run no test yet.
+pub(super) fn shrink_findings<'r, I: Implementation>(
+    report: &mut RunReport,
+    options: &RunOptions,
+    referee: impl FnOnce() -> Result<Referee<'r>, String>,
+    open: impl FnOnce() -> I,
+) {
+    let first = report.findings.iter_mut().take(MOST_DETAILED);
+    let mut pending: Vec<_> = first
+        .filter(|f| (!f.flaky || f.failure.allowed.is_some()) && f.failure.steps.len() > 1)
+        .collect();
+    let is_due = !pending.is_empty() && !options.budget.is_spent();
+    let Some(time) = options.shrink_time.filter(|_| is_due) else { return };
+    let budget = options.budget.within(time);
+    let shrink_with = |referee: Referee| {
+        let (mut implementation, count) = (open(), pending.len());
+        let shrink = |(done, finding): (usize, &mut &mut Finding)| {
+            let share = budget.within(budget.remaining() / (count - done) as u32);
+            finding.shrink(&mut implementation, &referee, share).err()
+        };
+        pending.iter_mut().enumerate().filter_map(shrink).collect()
+    };
+    let obstacles: Vec<String> = referee().map(shrink_with).unwrap_or_else(|cause| {
+        vec![format!("{}; --model names the model", cause.lines().next().unwrap_or_default())]
+    });
+    report.notes.extend(obstacles.into_iter().map(|why| format!("not shrunk: {why}")));
+    findings::arrange(&mut report.findings);
 }
 
 /// The tests that have no record.

@@ -10,50 +10,84 @@ use rustc_hash::FxHashSet;
 
 use super::attempt::{Judge, attempt};
 use super::oracle::Oracle;
-use super::{Answer, Failure, Implementation};
+use super::tester::Tester;
+use super::{Answer, Clock, Failure, Implementation, Trouble};
 use crate::interpreter::Configuration;
 use crate::step::{Step, Stimulus, Value};
 
 /// Up to this length, every stretch and every pair of steps is tried for deletion.
 const SHORT: usize = 32;
+const LUCKY_ATTEMPTS: usize = 6;
+
+/// What judges the candidates.
+pub(super) enum Referee<'a> {
+    /// A model without choices gives each candidate its expected outputs.
+    Suite(Oracle<'a>, &'a Judge<'a>),
+    /// The model judges each answer as it comes.
+    Model(&'a Tester<'a>),
+}
+
+impl Referee<'_> {
+    pub fn attempt(
+        &self,
+        implementation: &mut impl Implementation,
+        steps: &[Step],
+    ) -> Result<Option<Failure>, Trouble> {
+        match self {
+            Self::Suite(_, judge) => attempt(implementation, steps, judge),
+            Self::Model(tester) => tester.attempt(implementation, steps),
+        }
+    }
+
+    fn clock(&self) -> &Clock {
+        match self {
+            Self::Suite(_, judge) => &judge.clock,
+            Self::Model(tester) => &tester.clock,
+        }
+    }
+}
 
 pub(super) struct Shrinker<'a, I> {
     implementation: &'a mut I,
-    oracle: &'a Oracle<'a>,
-    judge: &'a Judge<'a>,
+    referee: &'a Referee<'a>,
     budget: Budget,
     best: Failure,
     tried: FxHashSet<Vec<Step>>,
+    /// How often a candidate is run before it counts as passed.
+    attempts: usize,
 }
 
 impl<'a, I: Implementation> Shrinker<'a, I> {
     pub fn new(
         implementation: &'a mut I,
-        oracle: &'a Oracle<'a>,
-        judge: &'a Judge<'a>,
+        referee: &'a Referee<'a>,
         budget: Budget,
         best: Failure,
     ) -> Self {
-        Self { implementation, oracle, judge, budget, best, tried: FxHashSet::default() }
+        Self { implementation, referee, budget, best, tried: FxHashSet::default(), attempts: 1 }
     }
 
-    /// The smallest failure that was seen twice in a row before the budget ran out.
+    /// The smallest failure that was seen before the budget ran out.
     pub fn shrink(mut self) -> Failure {
         let passes =
             [Self::take_shortcut, Self::delete_chunks, Self::delete_any, Self::simplify_values];
         while !self.budget.is_spent() && passes.iter().any(|pass| pass(&mut self)) {}
+        // An implementation that chooses at random may need luck to fail again.
+        if matches!(self.referee, Referee::Model(tester) if tester.clock.unit.is_none()) {
+            (self.attempts, self.tried) = (LUCKY_ATTEMPTS, FxHashSet::default());
+            while !self.budget.is_spent() && passes.iter().any(|pass| pass(&mut self)) {}
+        }
         self.best
-    }
-
-    fn stimuli(&self) -> Vec<Stimulus> {
-        self.best.steps.iter().map(|step| step.stimulus.clone()).collect()
     }
 
     /// Keeps the test's end, and replaces the rest by a shortest way to where that end starts.
     fn take_shortcut(&mut self) -> bool {
-        let (stimuli, before) = (self.stimuli(), self.oracle.replay(&self.best.steps));
+        let Referee::Suite(oracle, _) = self.referee else { return false };
+        let stimuli: Vec<Stimulus> =
+            self.best.steps.iter().map(|step| step.stimulus.clone()).collect();
+        let before = oracle.replay(&self.best.steps);
         let alphabet = Vec::from_iter(BTreeSet::from_iter(&stimuli));
-        let routes = self.oracle.routes(&alphabet, stimuli.len(), &self.budget);
+        let routes = oracle.routes(&alphabet, stimuli.len(), &self.budget);
         let kept = std::iter::successors(Some(1), |kept| Some(kept + 1 + kept / 4));
         let Some(before) = before else { return false };
         kept.map_while(|kept| stimuli.len().checked_sub(kept)).any(|at| {
@@ -64,7 +98,13 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
                 routes.nodes().position(same_states),
                 routes.nodes().position(|it| *it == before[at]),
             ];
-            let route = |end| routes.path(end, &stimuli[at..]).into_iter().cloned().collect();
+            let route = |end| {
+                routes
+                    .path(end, &stimuli[at..])
+                    .into_iter()
+                    .map(|it| Step::new(it.clone(), None))
+                    .collect()
+            };
             found.into_iter().flatten().any(|end| self.adopts(route(end)))
         })
     }
@@ -75,9 +115,9 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
             size = size.div_ceil(2);
             let mut at = 0;
             while at + 1 < self.best.steps.len() && !self.budget.is_spent() {
-                let mut stimuli = self.stimuli();
-                stimuli.drain(at..(at + size).min(stimuli.len() - 1));
-                match self.adopts(stimuli) {
+                let mut steps = self.best.steps.clone();
+                steps.drain(at..(at + size).min(steps.len() - 1));
+                match self.adopts(steps) {
                     true => progress = true,
                     false => at += size,
                 }
@@ -88,60 +128,69 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
 
     /// Deletes what only goes together, such as a cycle, or an opening with its closing.
     fn delete_any(&mut self) -> bool {
-        let stimuli = self.stimuli();
-        let ends = if stimuli.len() <= SHORT { stimuli.len().saturating_sub(1) } else { 0 };
+        let steps = self.best.steps.clone();
+        let ends = if steps.len() <= SHORT { steps.len().saturating_sub(1) } else { 0 };
         let mut pairs =
             (0..ends).flat_map(|first| (first + 1..ends).map(move |last| (first, last)));
         pairs.any(|(first, last)| {
-            let (head, tail) = (&stimuli[..first], &stimuli[last + 1..]);
+            let (head, tail) = (&steps[..first], &steps[last + 1..]);
             self.adopts([head, tail].concat())
-                || self.adopts([head, &stimuli[first + 1..last], tail].concat())
+                || self.adopts([head, &steps[first + 1..last], tail].concat())
         })
     }
 
     /// Joins waits, and moves each number towards 0 wherever it occurs.
     fn simplify_values(&mut self) -> bool {
-        let stimuli = self.stimuli();
-        let joined = (1..stimuli.len()).any(|at| match &stimuli[at - 1..=at] {
-            [Stimulus::Wait(first), Stimulus::Wait(second)] => {
-                let both = [Stimulus::Wait(first + second)];
-                self.adopts([&stimuli[..at - 1], &both, &stimuli[at + 1..]].concat())
+        let steps = self.best.steps.clone();
+        let joined = (1..steps.len()).any(|at| {
+            match steps[at - 1].stimulus.time().zip(steps[at].stimulus.time()) {
+                Some((first, second)) => {
+                    let both = [Step::new(Stimulus::Wait(first + second), None)];
+                    self.adopts([&steps[..at - 1], &both, &steps[at + 1..]].concat())
+                }
+                None => false,
             }
-            _ => false,
         });
         // The shortest wait that fails ends on the implementation's own deadline, which a real
         // clock would hit only now and then.
-        let exact = self.judge.clock.unit.is_none();
-        let is_free = |stimulus: &&mut Stimulus| exact || matches!(stimulus, Stimulus::Input(_));
-        let mut copy = stimuli.clone();
+        let exact = self.referee.clock().unit.is_none();
+        let is_free = |step: &&mut Step| exact || step.is_input();
+        let mut copy = steps.clone();
         let all =
             BTreeSet::from_iter(copy.iter_mut().filter(is_free).flat_map(numbers).map(|n| &*n));
         let mut replacements =
             all.iter().rev().flat_map(|old| simpler(old).map(move |n| (*old, n)));
         joined
             || replacements.any(|(old, new)| {
-                let mut stimuli = stimuli.clone();
-                let places = stimuli.iter_mut().filter(is_free).flat_map(numbers);
+                let mut steps = steps.clone();
+                let places = steps.iter_mut().filter(is_free).flat_map(numbers);
                 places.filter(|number| *number == old).for_each(|number| *number = new.clone());
-                self.adopts(stimuli)
+                self.adopts(steps)
             })
     }
 
     /// Runs the candidate if it is smaller, and keeps it if it fails as the best does.
-    fn adopts(&mut self, stimuli: Vec<Stimulus>) -> bool {
+    fn adopts(&mut self, mut steps: Vec<Step>) -> bool {
         if self.budget.is_spent() {
             return false;
         }
-        let steps = self.oracle.test(stimuli);
+        if let Referee::Suite(oracle, _) = self.referee {
+            steps = oracle.test(steps.into_iter().map(|step| step.stimulus));
+        }
         if steps.last().map(name) != self.best.steps.last().map(name)
             || size(&steps) >= size(&self.best.steps)
             || !self.tried.insert(steps.clone())
         {
             return false;
         }
-        let Some(failure) = self.fails(&steps) else { return false };
-        let confirmed =
-            self.fails(&failure.steps).is_some_and(|again| again.steps == failure.steps);
+        let Some(failure) = (0..self.attempts).find_map(|_| self.fails(&steps)) else {
+            return false;
+        };
+        // An answer that the model rules out on an exact clock is a failure even if it is rare.
+        let is_certain = failure.allowed.is_some() && self.referee.clock().unit.is_none();
+        let is_repeated = |again: Failure| again.steps == failure.steps || again.allowed.is_some();
+        let confirmed = size(&failure.steps) < size(&self.best.steps)
+            && (is_certain || self.fails(&failure.steps).is_some_and(is_repeated));
         if confirmed {
             self.best = failure;
         }
@@ -153,7 +202,7 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
         let kind = |failure: &Failure| {
             (failure.steps.last().map(name), matches!(failure.actual, Answer::Failed(_)))
         };
-        let failure = attempt(self.implementation, steps, self.judge).ok()??;
+        let failure = self.referee.attempt(self.implementation, steps).ok()??;
         let in_time = failure.lag.is_none() || self.best.lag.is_some();
         (in_time && kind(&failure) == kind(&self.best)).then_some(failure)
     }
@@ -169,12 +218,12 @@ pub(super) fn name(step: &Step) -> Option<String> {
 
 /// What shrinking lessens: the steps, then the sum of all numbers.
 fn size(steps: &[Step]) -> (usize, Number) {
-    let mut stimuli: Vec<Stimulus> = steps.iter().map(|step| step.stimulus.clone()).collect();
-    let all = stimuli.iter_mut().flat_map(numbers);
+    let mut copy = steps.to_vec();
+    let all = copy.iter_mut().flat_map(numbers);
     (steps.len(), all.fold(Number::ZERO, |sum, number| &sum + &number.abs()))
 }
 
-fn numbers(stimulus: &mut Stimulus) -> Vec<&mut Number> {
+fn numbers(step: &mut Step) -> Vec<&mut Number> {
     fn within(values: &mut [Value]) -> Vec<&mut Number> {
         let each = values.iter_mut().flat_map(|value| match value {
             Value::Number(number) => vec![number],
@@ -183,7 +232,7 @@ fn numbers(stimulus: &mut Stimulus) -> Vec<&mut Number> {
         });
         each.collect()
     }
-    match stimulus {
+    match &mut step.stimulus {
         Stimulus::Input(input) | Stimulus::Action(input) => within(&mut input.args),
         Stimulus::Wait(time) => vec![time],
     }

@@ -11,11 +11,12 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use tempfile::NamedTempFile;
 
+use crate::cover::{Criterion, Goals};
 use crate::error::{Error, Result};
 use crate::formats;
 use crate::model::{Model, Settings};
 use crate::source::Source;
-use crate::step::{Message, Params, Step, counted};
+use crate::step::{Message, Params, Step, Stimulus, counted};
 use crate::suite::{Header, SuiteReader, Test};
 use crate::units::TimeUnit;
 
@@ -54,7 +55,7 @@ impl SuiteFile {
         let (mut hasher, mut count, mut has_waits) = (FxHasher::default(), 0, false);
         let (mut outputs, start) = (FxHashSet::default(), suite.header.start_outputs.clone());
         let mut tests_something = is_about_start;
-        (&suite.header.params, &start).hash(&mut hasher);
+        (&suite.header.params, &start, &suite.header.carried).hash(&mut hasher);
         for test in suite.tests()? {
             let steps = test?.steps;
             steps.hash(&mut hasher);
@@ -85,6 +86,27 @@ impl SuiteFile {
                 .sized(&recorded)?
                 .with_params(&recorded))
         })
+    }
+
+    /// For a suite that its model judges: the goals in that model, or in one that is given for it.
+    pub(super) fn goals(&self, given: Option<&Model>) -> Result<Option<Goals>> {
+        let header = &self.header;
+        if header.carried.is_none() && !given.is_some_and(Model::has_choices) {
+            return Ok(None);
+        }
+        let load = |carried| formats::load_carried(carried)?.sized(&header.params);
+        let model =
+            given.cloned().map(Ok).or_else(|| header.carried.as_ref().map(load)).transpose()?;
+        let cover = header.details.get("cover").and_then(|it| Criterion::deserialize(it).ok());
+        let tolerance = header.tolerance.clone().map(|time| time.0).unwrap_or_default();
+        let goals = |model: Model| {
+            Goals::new(
+                &model.with_params(&header.params),
+                cover.unwrap_or(Criterion::Transitions),
+                &tolerance,
+            )
+        };
+        model.map(goals).transpose()
     }
 
     /// The real length of the model's time unit, if the file records one.
@@ -126,14 +148,26 @@ fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test, bool)>
         start_outputs: Option<Vec<Message>>,
         #[serde(alias = "actual")]
         other_outputs: Option<IgnoredAny>,
+        #[serde(alias = "not_allowed", alias = "start_choices")]
+        allowed: Option<IgnoredAny>,
     }
     let source = Source::read(file).ok()?;
-    let Saved { verdict, trace, params, start_outputs, other_outputs } =
+    let Saved { verdict, trace, params, start_outputs, other_outputs, allowed } =
         serde_json::from_str(source.text()).ok()?;
     let steps = match trace {
         Some(trace) => serde_json::from_str(trace.get()).map_err(|e| format!("in its trace: {e}")),
         None => Err(format!("this result is `{verdict}` and has no `trace` to run")),
     };
+    let has_choices = |steps: &Vec<Step>| {
+        allowed.is_some()
+            || steps
+                .iter()
+                .any(|it| !it.choices.is_empty() || matches!(it.stimulus, Stimulus::Action(_)))
+    };
+    let steps = steps.and_then(|steps| match has_choices(&steps) {
+    true => Err("this trace is one of several that its model allows, so it is no test; `run MODEL --save SUITE` keeps failures as tests".into()),
+    false => Ok(steps),
+});
     let model = name.file_stem().unwrap_or_default().to_string_lossy();
     let guarantee = "the implementation answers this one trace as its first model does";
     let start = start_outputs.unwrap_or_default();

@@ -174,7 +174,11 @@ impl Check {
         }
         self.undecided_warnings =
             answers.all().filter(|(it, answer)| !it.is_fault() && answer.is_open()).count();
-        self.warn(model, concerns_that_apply(&mut answers)?)?;
+        let choices = Concern::all_choices(model)
+            .into_iter()
+            .filter(|_| options.warnings)
+            .map(|it| (it, None));
+        self.warn(model, concerns_that_apply(&mut answers)?.into_iter().chain(choices).collect())?;
         let rest = budget.remaining().saturating_sub(if self.counterexample.is_none() {
             explaining
         } else {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plain::{self, Plain};
-use super::{settings, sizes};
+use super::{observations, settings, sizes};
 use crate::error::Result;
 use crate::model::{Model, Signature};
 use crate::query::{
@@ -172,6 +172,12 @@ fn compare_one_size(
         Narrowing::None => true,
         Narrowing::Undecided => false,
     };
+    if question.models().any(Model::has_choices) {
+        let is_allowed = are_allowed(&question, &budget)? && is_whole;
+        let found = observations::compare(&question, options, &budget)?;
+        let verdict = if is_allowed { found.verdict } else { found.verdict.max(Verdict::Unknown) };
+        return Ok(answer(verdict, found.counterexample, found.evidence));
+    }
     let (verdict, trace, evidence) = match (Plain::of(first, options), Plain::of(second, options)) {
         (Some(first), Some(second)) if lemmas.is_empty() => {
             match plain::distinguish(&first, &second, relation, &budget) {

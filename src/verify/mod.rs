@@ -2,6 +2,7 @@
 
 mod check;
 mod compare;
+mod observations;
 mod plain;
 mod settings;
 mod sizes;

@@ -10,7 +10,7 @@ use super::plain::{self, Plain};
 use crate::error::{Error, Result};
 use crate::formats::graphwalker::Origin;
 use crate::interpreter::{Halt, Interpreter};
-use crate::model::{ComponentId, Model, StateId, Trigger};
+use crate::model::{ComponentId, Model, StateId, Stmt, StmtKind, TransitionId, Trigger};
 use crate::query::{Ending, Question, Run, Trace};
 use crate::source::Span;
 use crate::step::{Params, Step, Stimulus};
@@ -29,6 +29,8 @@ pub enum WarningKind {
     Dead,
     /// Two transitions can both be enabled, in a format where the first one wins.
     Overlap,
+    /// A file in another format has several answers to one input, which are read as a choice.
+    Choice,
 }
 
 /// Something that is no fault, but is seldom meant.
@@ -57,6 +59,8 @@ pub(super) enum Concern {
     Dead(ComponentId, Span),
     /// By its position in the machine's `settled_overlaps`.
     Overlap(ComponentId, usize),
+    /// The transition that has the choice, or the first of those that do.
+    Choice(ComponentId, TransitionId),
 }
 
 impl Concern {
@@ -65,6 +69,7 @@ impl Concern {
             Self::Unspecified(..) => WarningKind::Unspecified,
             Self::Dead(..) => WarningKind::Dead,
             Self::Overlap(..) => WarningKind::Overlap,
+            Self::Choice(..) => WarningKind::Choice,
         }
     }
 
@@ -80,11 +85,24 @@ impl Concern {
         all
     }
 
+    /// In the language a choice is written out, but in another format it may be a slip.
+    pub fn all_choices(model: &Model) -> Vec<Self> {
+        let (machine, mut seen) = (model.first(), BTreeSet::new());
+        let chooses = |statement: &Stmt| matches!(statement.kind, StmtKind::Choose(_));
+        let own = machine.transitions.entries().filter(|(_, it)| {
+            model.reading.is_none() && (it.may || it.body.statements.iter().any(chooses))
+        });
+        own.filter(|(_, it)| seen.insert((it.source, it.trigger)))
+            .map(|(id, _)| Self::Choice(ComponentId::default(), id))
+            .collect()
+    }
+
     /// The warning, once the interpreter has confirmed its example.
     pub fn warning(self, model: &Model, example: Option<&Trace>) -> Result<Warning> {
         let (Self::Unspecified(component, ..)
         | Self::Dead(component, _)
-        | Self::Overlap(component, _)) = self;
+        | Self::Overlap(component, _)
+        | Self::Choice(component, _)) = self;
         let machine = &model.components[component];
 
         let place = |state: StateId| match model.components.len() {
@@ -108,6 +126,17 @@ impl Concern {
                     machine.states[state].span,
                     message,
                 )
+            }
+            Self::Choice(_, id) => {
+                let transition = &machine.transitions[id];
+                let (name, place) =
+                    (machine.trigger_name(transition.trigger), place(transition.source));
+                let what = if transition.may {
+                    "has several answers, which are"
+                } else {
+                    "gives a fresh value, which is"
+                };
+                (true, transition.span, format!("in {place}, `{name}` {what} read as a choice"))
             }
             Self::Dead(_, span) => (true, span, "this transition never fires".into()),
             Self::Overlap(_, index) => {

@@ -6,6 +6,7 @@ mod documents;
 mod engines;
 mod locate;
 mod memory;
+mod monitor;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod presenter;
@@ -53,6 +54,7 @@ enum Command {
     Tests(suites::Args),
     Confirm(suites::ConfirmArgs),
     Run(run::Args),
+    Monitor(monitor::Args),
     Simulate(run::SimulateArgs),
     Locate(locate::Args),
     Draw(documents::DrawArgs),
@@ -146,6 +148,7 @@ fn dispatch(command: &Command, presenter: &Presenter) -> Result<()> {
         Command::Tests(args) => suites::derive(args, presenter),
         Command::Confirm(args) => suites::confirm(args, presenter),
         Command::Run(args) => run::run(args, presenter),
+        Command::Monitor(args) => monitor::run(args, presenter),
         Command::Simulate(args) => run::simulate(args, &presenter.context),
         Command::Locate(args) => locate::run(args, presenter),
         Command::Draw(args) => documents::draw(args, presenter),

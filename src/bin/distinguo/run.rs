@@ -8,24 +8,26 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use distinguo::{
-    AdapterOptions, Diagnosis, Error, Plan, Report, Result, RunOptions, Simulator, SuiteFile,
-    TimeUnit, write_atomically,
+    AdapterOptions, AdaptiveOptions, Criterion, Diagnosis, Error, Plan, Report, Result, RunOptions,
+    RunReport, Simulator, Subject, SuiteFile, TimeUnit, write_atomically,
 };
 use distinguo_solvers::with_deep_stack;
 
 use crate::context::Context;
 use crate::presenter::{Extras, Presenter, remark};
-use crate::values::{patience, shard, tests};
+use crate::values::{choice, patience, shard, tests, tolerance};
 
-/// Run a suite against an implementation
+/// Run a suite against an implementation, or test one straight from a model
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   distinguo run suite.jsonl -- python3 adapter.py
+  distinguo run model.dgo --cover boundaries --steps 1000 -- python3 adapter.py
   distinguo run suite.jsonl --jobs 4 --junit results.xml --connect 127.0.0.1:7000
   distinguo run suite.jsonl -- distinguo simulate examples/turnstile.dgo")]
 pub struct Args {
-    /// A suite, a plan of `locate`, or the --json result of check, equiv, conforms or run that holds a trace
+    /// A model, a suite, a plan of `locate`, or the --json result of check, equiv, conforms or run that holds a trace
+    #[arg(value_name = "SUITE|MODEL")]
     suite: PathBuf,
     /// Run this many adapters side by side; each is told its number in DISTINGUO_JOB [default: 1]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
@@ -71,6 +73,22 @@ pub struct Args {
     pub save: Option<PathBuf>,
     #[command(flatten)]
     adapter: AdapterArgs,
+    #[command(flatten)]
+    adaptive: Adaptive,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "With a model")]
+struct Adaptive {
+    /// The goals to head for [default: transitions]
+    #[arg(long, value_name = "GOALS", value_parser = choice::<Criterion>())]
+    cover: Option<Criterion>,
+    /// Send this many inputs and waits in all, and walk on at random after the goals
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    steps: Option<u32>,
+    /// Let each event be off by this much: model units, or a duration like 20ms [default: 0, or as for locate on a real clock]
+    #[arg(long, value_name = "D")]
+    tolerance: Option<String>,
 }
 
 /// How to reach the implementation.
@@ -120,7 +138,7 @@ impl AdapterArgs {
 }
 
 impl Args {
-    fn options(&self, suite: &SuiteFile, context: &Context) -> Result<RunOptions> {
+    fn options(&self, context: &Context) -> RunOptions {
         let mut options = RunOptions::default();
         (options.jobs, options.retries) =
             (self.jobs.map_or(1, usize::from), self.retries.unwrap_or(options.retries));
@@ -130,6 +148,40 @@ impl Args {
         (options.resume, options.build) = (self.resume.clone(), self.build.clone());
         options.shrink_time = self.shrink_time.or(options.shrink_time).filter(|_| !self.no_shrink);
         options.budget = context.budget().clone();
+        options
+    }
+
+    fn run_model(&self, reference: &str, context: &Context) -> Result<RunReport> {
+        if !self.model.is_empty() {
+            return Err(Error::Usage(
+                "--model applies to a suite, and this is a model already".into(),
+            ));
+        }
+        let (model, mut adaptive) =
+            (context.model(&[reference.into()])?, AdaptiveOptions::default());
+        let (Adaptive { cover, steps, tolerance: given }, unit) =
+            (&self.adaptive, self.adapter.time_unit.as_ref());
+        (adaptive.cover, adaptive.seed) = (cover.unwrap_or(adaptive.cover), context.options.seed);
+        adaptive.steps = steps.map(|steps| steps as usize);
+        adaptive.tolerance = match given {
+            Some(text) => tolerance(text, unit)?,
+            None => distinguo::default_tolerance(&model, None, unit, &context.options)?,
+        };
+        let bar = context.progress("testing");
+        distinguo::run_model(
+            &model,
+            &adaptive,
+            &self.adapter.options(),
+            &self.options(context),
+            &|sent, total| {
+                total.into_iter().for_each(|total| bar.set_length(total as u64));
+                bar.set_position(sent as u64);
+            },
+        )
+    }
+
+    fn run_suite(&self, context: &Context) -> Result<RunReport> {
+        let (suite, mut options) = (SuiteFile::open(&self.suite)?, self.options(context));
         if !self.model.is_empty() {
             options.model = Some(suite.load_model(&self.model, &context.settings)?);
         } else if let Some((name, _)) = context.common.set.first() {
@@ -137,7 +189,11 @@ impl Args {
                 "--set {name}: a suite keeps the values that `tests` was given"
             )));
         }
-        Ok(options)
+        let bar = context.progress("running");
+        distinguo::run(&suite, &self.adapter.options(), &options, &|done, total| {
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+        })
     }
 
     /// A flag that was given and that only suites have, if any was.
@@ -161,7 +217,16 @@ impl Args {
 
 pub fn run(args: &Args, presenter: &Presenter) -> Result<()> {
     let (context, adapter) = (&presenter.context, args.adapter.options());
-    if let Some(plan) = Plan::open(&args.suite)? {
+    let model = args.suite.to_str().filter(|reference| Subject::is_named_by(reference));
+    let Adaptive { cover, steps, tolerance } = &args.adaptive;
+    if model.is_none() && (cover.is_some() || steps.is_some() || tolerance.is_some()) {
+        return Err(Error::Usage(
+            "--cover, --steps and --tolerance need a model; a suite has its own".into(),
+        ));
+    }
+    if model.is_none()
+        && let Some(plan) = Plan::open(&args.suite)?
+    {
         if let Some(flag) = args.flag_of_suites() {
             return Err(Error::Usage(format!(
                 "{flag} does not apply to a plan, which is one experiment"
@@ -169,13 +234,8 @@ pub fn run(args: &Args, presenter: &Presenter) -> Result<()> {
         }
         conclude(&context.during("running", || plan.run(&adapter, context.budget()))?, presenter);
     }
-    let (suite, bar) = (SuiteFile::open(&args.suite)?, context.progress("running"));
     let report =
-        distinguo::run(&suite, &adapter, &args.options(&suite, context)?, &|done, total| {
-            bar.set_length(total as u64);
-            bar.set_position(done as u64);
-        })?;
-    drop((suite, bar));
+        model.map_or_else(|| args.run_suite(context), |model| args.run_model(model, context))?;
     let mut extras = Extras {
         journal: args.resume.clone().filter(|_| report.is_complete()),
         ..Extras::default()

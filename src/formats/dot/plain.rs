@@ -88,10 +88,29 @@ pub(super) fn add_transitions(machine: &mut Machine, states: &States) -> Parsed<
             machine.add_transition(transition);
         }
     }
+    mark_choices(machine);
     let initial = ids.find(|id| *id == Some(machine.initial));
     machine.init.statements = initial.into_iter().flat_map(on_entry).collect();
     (machine.inputs, machine.outputs) = (inputs.signatures, outputs.signatures);
     Ok(())
+}
+
+/// Edges that leave one state on one input are choices.
+fn mark_choices(machine: &mut Machine) {
+    let arguments = |transition: &Transition| {
+        let parts = transition.guard.iter().flat_map(|guard| guard.subexpressions());
+        (transition.trigger, Vec::from_iter(parts.filter_map(Expr::as_const).cloned()))
+    };
+    for state in machine.states.iter() {
+        let mut keyed = Vec::from_iter(
+            state.transitions.iter().map(|id| (arguments(&machine.transitions[*id]), *id)),
+        );
+        keyed.sort();
+        for (_, id) in keyed.chunk_by(|a, b| a.0 == b.0).filter(|rivals| rivals.len() > 1).flatten()
+        {
+            machine.transitions[*id].may = true;
+        }
+    }
 }
 
 fn symbol(name: String) -> Option<Message> {

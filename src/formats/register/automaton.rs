@@ -10,6 +10,7 @@ pub(super) struct Automaton {
     pub inputs: Vec<Symbol>,
     pub outputs: Vec<Symbol>,
     pub registers: Vec<Register>,
+    pub constants: Vec<Number>,
     pub locations: Vec<Location>,
     pub initial: usize,
 }

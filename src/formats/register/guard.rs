@@ -13,6 +13,8 @@ pub(super) enum Operand {
     Constant(Number),
     Register(usize),
     Parameter(usize),
+    /// A new value, with the register that it is for.
+    Fresh(usize),
 }
 
 impl Operand {

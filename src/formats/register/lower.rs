@@ -8,8 +8,8 @@ use super::reals::{Place, Reals};
 use crate::error::{Error, Result};
 use crate::ids::Id;
 use crate::model::{
-    BinaryOp, Block, Expr, ExprKind, Field, InputId, LocalId, Machine, OutputId, Probe, Signature,
-    State, StateId, Stmt, StmtKind, Transition, Trigger, Type, VarId, Variable,
+    BinaryOp, Block, Choose, Expr, ExprKind, Field, InputId, LocalId, Machine, OutputId, Probe,
+    Signature, State, StateId, Stmt, StmtKind, Transition, Trigger, Type, VarId, Variable,
 };
 use crate::source::{Source, Span};
 
@@ -43,7 +43,7 @@ pub(super) fn machine(automaton: &Automaton, source: &Source, name: &str) -> Res
                 let message = format!("more than {MOST_RIVALS} transitions compete for this step");
                 return Err(Error::from(source.error(input.span, message)));
             }
-            let step = Step { reals: &reals, state: states[&at], input };
+            let step = Step { automaton, reals: &reals, state: states[&at], input };
             step.add(earlier, outputs, &states, &mut machine);
             earlier.push(&input.guard);
         }
@@ -64,6 +64,7 @@ fn signatures(
 
 /// An input transition in its state. Its expressions read the registers before the step.
 struct Step<'a> {
+    automaton: &'a Automaton,
     reals: &'a Reals,
     state: StateId,
     input: &'a Edge,
@@ -132,6 +133,9 @@ impl Step<'_> {
         let (kind, place) = match *operand {
             Operand::Constant(ref value) => return Expr::number(value.clone(), span),
             Operand::Register(at) => (ExprKind::Var(VarId::new(at), vec![]), Place::Register(at)),
+            Operand::Fresh(at) => {
+                (ExprKind::Local(LocalId::new(self.input.binders.len() + at)), Place::Register(at))
+            }
             Operand::Parameter(at) => {
                 (ExprKind::Local(LocalId::new(at)), Place::Input(self.input.symbol, at))
             }
@@ -139,11 +143,42 @@ impl Step<'_> {
         Expr::new(kind, self.reals.ty(place), span)
     }
 
+    /// As RALib accepts it, a fresh value differs from the registers, the constants and the other
+    /// fresh values. Each register has a local for it, after those of the input.
+    fn choose_fresh(&self, output: &Edge, machine: &Machine, block: &mut Block) {
+        let fresh = output.assignments.iter().filter(|(to, value)| *value == Operand::Fresh(*to));
+        let registers = (0..machine.variables.len())
+            .map(|at| Operand::Register(at).after(&self.input.assignments));
+        let mut known: Vec<Operand> = registers
+            .chain(self.automaton.constants.iter().cloned().map(Operand::Constant))
+            .collect();
+        for Variable { field, .. } in
+            machine.variables.iter().filter(|_| fresh.clone().next().is_some())
+        {
+            block.locals.push(Field::scalar(format!("fresh_{}", field.name), field.ty.clone()));
+        }
+        for (to, new) in fresh {
+            let (first, span) = (LocalId::new(self.input.binders.len() + to), output.span);
+            let differs =
+                |old| Expr::binary(BinaryOp::Ne, self.value(new, span), self.value(old, span));
+            let condition = Expr::joined(BinaryOp::And, known.iter().map(differs).collect())
+                .unwrap_or(Expr::bool(true, span));
+            let field = block.locals[first].clone();
+            let value =
+                Signature { fields: vec![field.clone()], ..Signature::plain(field.name, span) };
+            block
+                .statements
+                .push(Stmt::new(StmtKind::Choose(Choose { value, first, condition }.into()), span));
+            known.push(new.clone());
+        }
+    }
+
     fn body(&self, output: &Edge, machine: &Machine) -> Block {
         let (input, mut block) = (self.input, Block::default());
         for (at, name) in input.binders.iter().enumerate() {
             block.locals.push(Field::scalar(name, self.reals.ty(Place::Input(input.symbol, at))));
         }
+        self.choose_fresh(output, machine, &mut block);
         let sent =
             output.sent.iter().map(|v| self.value(&v.after(&input.assignments), output.span));
         let emit = StmtKind::Emit(OutputId::new(output.symbol), sent.collect());

@@ -22,7 +22,9 @@ impl Place {
     fn of(operand: &Operand, input: usize) -> Option<Self> {
         match operand {
             Operand::Constant(_) => None,
-            Operand::Register(register) => Some(Self::Register(*register)),
+            Operand::Register(register) | Operand::Fresh(register) => {
+                Some(Self::Register(*register))
+            }
             Operand::Parameter(at) => Some(Self::Input(input, *at)),
         }
     }

@@ -1,5 +1,7 @@
 //! From the XML to an automaton, with every name resolved as RALib resolves it.
 
+use std::collections::BTreeSet;
+
 use distinguo_solvers::Number;
 use roxmltree::{Document, Node, ParsingOptions};
 use rustc_hash::FxHashMap;
@@ -134,6 +136,7 @@ impl<'a> Reader<'a> {
         let automaton = Automaton {
             inputs: input_list.into_iter().map(symbol).collect::<Parsed<_>>()?,
             outputs: output_list.into_iter().map(symbol).collect::<Parsed<_>>()?,
+            constants: BTreeSet::from_iter(constants.values().cloned()).into_iter().collect(),
             registers: register_list.into_iter().map(register).collect::<Parsed<_>>()?,
             locations: location_list.into_iter().map(location).collect(),
             initial,
@@ -220,6 +223,9 @@ impl<'a> Reader<'a> {
         let (binders, listed) = if takes_input { (params, vec![]) } else { (vec![], params) };
         let guard = self.guard(element, &binders)?;
         let written = self.assignments(element, &binders)?;
+        if takes_input && written.iter().any(|(_, value)| matches!(value, Operand::Fresh(_))) {
+            return Err(self.source.error(span, "`__fresh__` belongs on an output transition"));
+        }
         let sent = |name: &String| {
             let operand = self.register(name).or_else(|| self.constant(name));
             Ok(operand.ok_or_else(|| self.unknown(name, &[], span))?.after(&written))
@@ -270,13 +276,11 @@ impl<'a> Reader<'a> {
         let mut assignments: Vec<(usize, Operand)> = Vec::new();
         for element in elements(parent, &["assignments", "assign"]) {
             let (name, span) = (text(element), element.range().into());
-            if name == "__fresh__" {
-                let error = self.source.error(span, "`__fresh__` is not supported");
-                return Err(error.help("a model must determine every value that it sends"));
-            }
-            let value = parameter(binders, &name).or_else(|| self.constant(&name));
-            let value = value.or_else(|| self.register(&name));
             let to = self.look_up(element, "to", &self.registers)?;
+            let value = (name == "__fresh__")
+                .then_some(Operand::Fresh(to))
+                .or_else(|| parameter(binders, &name));
+            let value = value.or_else(|| self.constant(&name)).or_else(|| self.register(&name));
             assignments.retain(|(earlier, _)| *earlier != to);
             assignments.push((to, value.ok_or_else(|| self.unknown(&name, binders, span))?));
         }

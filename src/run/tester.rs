@@ -1,0 +1,265 @@
+//! Tests that pick each step after the last answer: towards the goals, and then at random.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use distinguo_solvers::Number;
+
+use super::conversation::{Conversation, End};
+use super::ledger::{Coverage, Ledger};
+use super::{Clock, Failure, Implementation, Record, Status, Trouble};
+use crate::cover::Goals;
+use crate::error::{Error, Result};
+use crate::explore::GoalId;
+use crate::query::Options;
+use crate::step::{Params, Step};
+use crate::track::{Exchange, Plan, Rules, Stop, Tracker, Window};
+
+/// The branches that a search for a goal may try: within a test, and at its start.
+const EFFORT: [usize; 2] = [4_000, 100_000];
+/// A walk at random ends after this many steps, which keeps its failures quick to shrink.
+const LONGEST_WALK: usize = 100;
+/// One step in so many of a walk prefers to wait: on a virtual clock, and on a real one.
+const WAITING: [usize; 2] = [6, 50];
+
+/// What all jobs of a run share.
+pub(super) struct Tester<'t> {
+    pub goals: &'t Goals,
+    pub params: &'t Params,
+    pub clock: Clock,
+    pub options: &'t Options,
+    /// The steps to send in all, if the tests go on after the goals.
+    pub steps: Option<usize>,
+    pub sent: AtomicUsize,
+    ledger: Mutex<Ledger>,
+    /// The first reason for which the model could not judge a step that it specifies.
+    doubt: Mutex<Option<Error>>,
+}
+
+/// What one test is for.
+#[derive(Clone, Copy)]
+pub(super) enum Errand<'e> {
+    /// Whatever is left to do.
+    Any,
+    /// The steps of a test in a suite, and then those of its goals that they did not reach.
+    Script(&'e [Step]),
+}
+
+impl<'t> Tester<'t> {
+    pub fn new(
+        goals: &'t Goals,
+        params: &'t Params,
+        clock: Clock,
+        options: &'t Options,
+        steps: Option<usize>,
+    ) -> Self {
+        let (ledger, (sent, doubt)) = (Ledger::new(goals).into(), Default::default());
+        Self { goals, params, clock, options, steps, sent, ledger, doubt }
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        self.ledger().coverage(self.goals)
+    }
+
+    pub fn take_doubt(&self) -> Option<Error> {
+        self.doubt.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    /// Each test has a seed of its own, so that it does not depend on the job that runs it.
+    pub fn rules(&self, test: usize) -> Result<Rules<'t>> {
+        let seed = self.options.seed ^ (test as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Rules::new(&self.goals.marked, self.params, seed, &self.options.interrupt)
+    }
+
+    /// Whether another test has anything to do.
+    pub fn has_work(&self) -> bool {
+        let ledger = self.ledger();
+        match self.steps {
+            Some(steps) => self.sent.load(Ordering::Relaxed) < steps,
+            None => !ledger.witnesses.is_empty() || self.goals.all().any(|goal| ledger.wants(goal)),
+        }
+    }
+
+    fn may_send(&self) -> bool {
+        let more = |sent: usize| self.steps.is_none_or(|steps| sent < steps).then_some(sent + 1);
+        self.sent.fetch_update(Ordering::Relaxed, Ordering::Relaxed, more).is_ok()
+    }
+
+    /// Runs the steps once, from a reset up to the first answer that is not allowed.
+    pub fn attempt(
+        &self,
+        implementation: &mut impl Implementation,
+        steps: &[Step],
+    ) -> Result<Option<Failure>, Trouble> {
+        let Ok(rules) = self.rules(0) else { return Ok(None) };
+        match Conversation::open(implementation, &rules, &self.clock)
+            .and_then(|mut it| it.repeat(steps, || true))
+        {
+            Err(End::Failed(failure)) => Ok(Some(*failure)),
+            Err(End::Trouble(trouble)) => Err(trouble),
+            Ok(()) | Err(End::Stopped(_)) => Ok(None),
+        }
+    }
+
+    /// `None` if the run was interrupted before the test failed or ended.
+    pub fn test(
+        &self,
+        implementation: &mut impl Implementation,
+        test: usize,
+        errand: Errand,
+        retries: usize,
+    ) -> Result<Option<Record>> {
+        let (began, rules, mut steps) = (Instant::now(), self.rules(test)?, 0);
+        let own = if let Errand::Script(script) = errand {
+            Some(self.goals_of(&rules, script))
+        } else {
+            None
+        };
+        let mut script = if let Errand::Script(script) = errand { script } else { &[] };
+        let outcome = loop {
+            let outcome = Conversation::open(implementation, &rules, &self.clock).and_then(
+                |mut conversation| {
+                    let outcome = self.converse(
+                        &mut conversation,
+                        std::mem::take(&mut script),
+                        own.as_deref(),
+                    );
+                    self.ledger().cover(conversation.covered.drain(..));
+                    steps += conversation.steps.len();
+                    outcome
+                },
+            );
+            let is_open = |own: &Vec<GoalId>| own.iter().any(|goal| self.ledger().wants(*goal));
+            if !matches!(outcome, Ok(()) | Err(End::Stopped(Stop::Unspecified)))
+                || !own.as_ref().is_some_and(is_open)
+            {
+                break outcome;
+            }
+        };
+        let status = match outcome {
+            Ok(()) | Err(End::Stopped(Stop::Unspecified)) => Status::Passed,
+            Err(End::Trouble(Trouble::Interrupted)) => return Ok(None),
+            Err(End::Trouble(Trouble::Adapter(message))) => Status::Error(message),
+            Err(End::Stopped(Stop::Limit(_))) if self.options.interrupt.is_spent() => {
+                return Ok(None);
+            }
+            Err(End::Stopped(limit @ Stop::Limit(_))) => {
+                self.doubt
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .get_or_insert(rules.error(limit));
+                Status::Passed
+            }
+            Err(End::Stopped(stop)) => return Err(rules.error(stop)),
+            // On an exact clock the answer is wrong for certain, whatever another attempt would choose.
+            Err(End::Failed(failure)) => {
+                let retries = if self.clock.unit.is_some() { retries } else { 0 };
+                let passes = (0..retries)
+                    .any(|_| matches!(self.attempt(implementation, &failure.steps), Ok(None)));
+                if passes { Status::Flaky(failure) } else { Status::Failed(failure) }
+            }
+        };
+        Ok(Some(Record { test, steps, status, time: began.elapsed(), excused: 0, build: None }))
+    }
+
+    /// The goals that a test of a suite reaches if the implementation answers as that foresees.
+    fn goals_of(&self, rules: &Rules, script: &[Step]) -> Vec<GoalId> {
+        rules.watch(self.goals.all());
+        let Ok(mut tracker) = Tracker::start(rules, &Window::default()) else { return Vec::new() };
+        let (mut goals, mut now) = (Vec::new(), Number::ZERO);
+        tracker.settle();
+        for Step { stimulus, outputs, .. } in script {
+            let exchange =
+                outputs.as_ref().map(|outputs| Exchange::exact(Some(stimulus), outputs, &[], &now));
+            let Some((Ok(next), end)) =
+                exchange.map(|it| (tracker.exchange(&it), it.answered.latest))
+            else {
+                break;
+            };
+            (tracker, now) = (next, end);
+            goals.extend(tracker.take_covered());
+        }
+        goals
+    }
+
+    fn converse(
+        &self,
+        conversation: &mut Conversation<impl Implementation>,
+        script: &[Step],
+        own: Option<&[GoalId]>,
+    ) -> Result<(), End> {
+        conversation.watched = self.ledger().open();
+        conversation.repeat(script, || self.may_send())?;
+        let witness = own.map_or_else(|| self.ledger().witnesses.pop(), |_| None);
+        if let Some((goal, stimuli)) = witness {
+            let script: Vec<Step> =
+                stimuli.into_iter().map(|stimulus| Step::new(stimulus, None)).collect();
+            conversation.repeat(&script, || self.may_send())?;
+            self.ledger().miss(goal, self.has_room());
+        }
+        loop {
+            let mut ledger = self.ledger();
+            ledger.cover(conversation.covered.drain(..));
+            conversation.watched = ledger.open();
+            let mut wanted = own.map_or(conversation.watched.clone(), <[GoalId]>::to_vec);
+            wanted.retain(|goal| ledger.wants(*goal));
+            drop(ledger);
+            let is_fresh = conversation.steps.is_empty();
+            if wanted.is_empty() || !self.has_room() {
+                break;
+            }
+            match conversation.planner().plan(&wanted, EFFORT[usize::from(is_fresh)]) {
+                Some(plan) => self.pursue(conversation, plan)?,
+                None if is_fresh => self.ask_engine(&wanted, own.is_none()),
+                None => return Ok(()),
+            }
+        }
+        let is_walk = self.steps.is_some() && own.is_none() && self.ledger().witnesses.is_empty();
+        for _ in (0..LONGEST_WALK).filter(|_| is_walk) {
+            let rarity = WAITING[usize::from(conversation.is_real())];
+            match conversation.propose(|planner| planner.wander(planner.chance(rarity))) {
+                Some(stimulus) if self.may_send() => conversation.send(stimulus)?,
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn has_room(&self) -> bool {
+        !self.options.interrupt.is_spent()
+            && self.steps.is_none_or(|steps| self.sent.load(Ordering::Relaxed) < steps)
+    }
+
+    fn pursue(
+        &self,
+        conversation: &mut Conversation<impl Implementation>,
+        mut plan: Plan,
+    ) -> Result<(), End> {
+        let before = conversation.steps.len();
+        while !conversation.covered.contains(&plan.goal) {
+            let Some(stimulus) = conversation.propose(|planner| planner.follow(&mut plan)) else {
+                self.ledger().miss(plan.goal, conversation.steps.len() > before);
+                break;
+            };
+            if !self.may_send() {
+                break;
+            }
+            conversation.send(stimulus).inspect_err(|_| self.ledger().miss(plan.goal, false))?;
+        }
+        Ok(())
+    }
+
+    /// The planner finds no way to these goals from the start.
+    fn ask_engine(&self, goals: &[GoalId], may_ask: bool) {
+        goals.iter().for_each(|goal| self.ledger().give_up(*goal));
+        let prospects = may_ask.then(|| self.goals.prospects(goals, self.options).ok()).flatten();
+        for (goal, prospect) in goals.iter().zip(prospects.into_iter().flatten()) {
+            self.ledger().note(*goal, prospect);
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The next step to send, given all that the model may be in.
+
+use distinguo_solvers::Number;
+
+use super::possibility::Possibility;
+use super::rules::{Rules, Window};
+use super::search::{Cause, Plan};
+use super::steps::Own;
+use super::tracker::Tracker;
+use crate::explore::{GoalId, tolerance};
+use crate::model::InputId;
+use crate::step::{Message, Stimulus};
+
+/// How many of the tracker's possibilities are planned from.
+const MOST_ROOTS: usize = 8;
+/// How often arguments are drawn until every possibility specifies them.
+const DRAWS: usize = 4;
+/// How many waits a plan may spend on one move.
+const MOST_WAITS: usize = 12;
+/// One wait may bring this many of a plan's moves.
+const MOST_PASSED: usize = 3;
+/// On a real clock, a range of deadlines is waited through in this many parts.
+const PARTS: i64 = 6;
+
+/// It proposes only inputs that are specified in all that the model may be in.
+pub(crate) struct Planner<'p> {
+    pub tracker: &'p Tracker<'p>,
+    /// When the next step begins, as well as is known.
+    pub now: Number,
+    /// When an input that is sent now may arrive.
+    pub arrival: Window,
+}
+
+impl Planner<'_> {
+    fn rules(&self) -> &Rules<'_> {
+        self.tracker.rules
+    }
+
+    /// How far a wait ends from a deadline that it is not meant to meet.
+    fn margin(&self) -> Number {
+        &self.arrival.latest - &self.arrival.earliest
+    }
+
+    fn roots(&self) -> Vec<Possibility> {
+        let (rules, mut all) = (self.rules(), Vec::from_iter(&self.tracker.found.all));
+        rules.random.borrow_mut().shuffle(&mut all);
+        let now = |from| rules.ends(from, |branch| branch.idle(Some(&self.now), Some(&self.now)));
+        let roots: Vec<_> =
+            all.iter().copied().flat_map(now).map(|end| end.0).take(MOST_ROOTS).collect();
+        // On a real clock, now may be a little before or after all that is known.
+        if roots.is_empty() { all.into_iter().take(MOST_ROOTS).cloned().collect() } else { roots }
+    }
+
+    pub fn plan(&self, goals: &[GoalId], effort: usize) -> Option<Plan> {
+        self.rules().search(self.roots(), goals, effort).map(|found| found.1)
+    }
+
+    /// The plan's next step. `None` if the model has gone another way.
+    pub fn follow(&self, plan: &mut Plan) -> Option<Stimulus> {
+        let (rules, roots) = (self.rules(), self.roots());
+        let own = plan.moves.iter().take_while(|it| matches!(it.cause, Cause::Own(_))).count();
+        let passed = (0..=if plan.waits > 0 { own.min(MOST_PASSED) } else { 0 }).rev();
+        let outlook = |passed: usize| {
+            roots.iter().find_map(|root| rules.outlook(root, &plan.moves[passed..], plan.goal))
+        };
+        let (passed, found) =
+            passed.into_iter().find_map(|passed| Some((passed, outlook(passed)?)))?;
+        let earliest = found.instants().0;
+        let stimulus = match plan.moves[passed].cause {
+            Cause::Own(step) => self.wait_for(step, found.first.constraints.ends(&found.first.now)),
+            Cause::Input(input) => {
+                let soon = earliest
+                    .iter()
+                    .flat_map(|it| [it.clone(), it + &tolerance::gap(&self.margin())]);
+                let wishes: Vec<Number> = [self.now.clone()].into_iter().chain(soon).collect();
+                let outlooks =
+                    [found].into_iter().chain((1..DRAWS).filter_map(|_| outlook(passed)));
+                outlooks
+                    .filter_map(|it| it.concrete(rules, &wishes))
+                    .find_map(|first| self.send(input, &first))?
+            }
+        };
+        let made = passed + usize::from(stimulus.time().is_none());
+        plan.waits = if made > 0 { 0 } else { plan.waits } + usize::from(stimulus.time().is_some());
+        plan.moves.drain(..made);
+        (plan.waits <= MOST_WAITS).then_some(stimulus)
+    }
+
+    /// The input with the pinned arguments if it is due now, and otherwise the wait for it.
+    fn send(&self, input: InputId, concrete: &Possibility) -> Option<Stimulus> {
+        let delay = &concrete.now.constant - &self.now;
+        if self.rules().is_timed && delay > Number::ZERO {
+            return Some(Stimulus::Wait(delay));
+        }
+        let cells: Vec<Number> = concrete.pinned.iter().map(|cell| cell.constant.clone()).collect();
+        let message = self.rules().model().first().inputs[input].message(&cells);
+        self.is_specified(&message).then_some(Stimulus::Input(message))
+    }
+
+    pub fn is_specified(&self, message: &Message) -> bool {
+        self.rules().watch([]);
+        self.tracker.input(message, &self.arrival).is_ok_and(|next| !next.is_empty())
+    }
+
+    /// A wait does not say when its outputs came. So one ends just before the step may come, and
+    /// another once it must have.
+    fn wait_for(
+        &self,
+        step: Own,
+        (earliest, latest): (Option<Number>, Option<Number>),
+    ) -> Stimulus {
+        let (margin, earliest) = (self.margin(), earliest.unwrap_or_default());
+        let (gap, now) = (tolerance::gap(&margin), &self.now);
+        let end = match (step, latest.filter(|_| self.rules().is_timed)) {
+            _ if &earliest - &gap > now + &margin => &earliest - &gap,
+            (Own::Timeout(..), Some(latest)) if margin.is_zero() => latest,
+            (Own::Timeout(..), Some(latest)) => {
+                let part =
+                    (&latest - &earliest).checked_div(&PARTS.into()).unwrap_or_default().ceil();
+                (&latest + &margin).min(now + &part.max(&gap * &4.into()))
+            }
+            (_, latest) => latest
+                .into_iter()
+                .filter(|it| it > now)
+                .fold(&earliest.max(now.clone()) + &Number::ONE, Ord::min),
+        };
+        Stimulus::Wait(if end > *now { &end - now } else { gap })
+    }
+
+    /// A step at random: each transition is as likely as any other of its input. `None` if no step
+    /// can show anything more. With `prefers_waiting` it waits if that may.
+    pub fn wander(&self, prefers_waiting: bool) -> Option<Stimulus> {
+        let rules = self.rules();
+        let root = self.roots().into_iter().next()?;
+        let mut causes = rules.causes(&root);
+        causes.sort_by_key(|cause| {
+            matches!(cause, Cause::Own(_)) != prefers_waiting
+                && !(prefers_waiting && rules.is_timed)
+        });
+        let attempts = causes
+            .iter()
+            .map(|it| (*it, prefers_waiting))
+            .chain(causes.iter().map(|it| (*it, !prefers_waiting)));
+        attempts.into_iter().find_map(|(cause, waits)| {
+            rules.watch([]);
+            let ends = rules.ends(&root, |branch| {
+                branch.make(cause, waits).map(|cells| branch.at.pinned = cells)
+            });
+            let mut kinds = Vec::from_iter(ends.iter().map(|end| &end.1));
+            kinds.sort();
+            kinds.dedup();
+            (0..DRAWS).find_map(|_| {
+                let kind = rules.pick(kinds.clone())?;
+                let mut end =
+                    rules.pick(ends.iter().filter(|end| end.1 == *kind).collect())?.0.clone();
+                match cause {
+                    Cause::Own(step) => Some(self.wait_for(step, end.constraints.ends(&end.now))),
+                    Cause::Input(input) => {
+                        end.fix(&rules.sample(&end)?);
+                        self.send(input, &end)
+                    }
+                }
+            })
+        })
+    }
+
+    /// True once in so many times.
+    pub fn chance(&self, times: usize) -> bool {
+        self.rules().below(times) == 0
+    }
+}

@@ -1,0 +1,230 @@
+//! The way to the nearest goal, if the model's choices all go as wished.
+//!
+//! Arguments and delays stay hidden, so one branch stands for all that take it. The search is
+//! breadth-first, and past its first nodes it goes on only from those with a value that is new.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+
+use distinguo_solvers::Number;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::branch::{Branch, Outcome};
+use super::constraints::Sign;
+use super::linear::Linear;
+use super::possibility::Possibility;
+use super::rules::{Purpose, Rules};
+use super::steps::Own;
+use crate::explore::GoalId;
+use crate::model::{ComponentId, InputId, TransitionId};
+
+/// For so much effort, a search gets one node that need not be novel.
+const EXHAUSTIVE_SHARE: usize = 32;
+/// How many nodes may differ in nothing but their times.
+const MOST_TIMINGS: usize = 3;
+/// How many branches a plan is followed on at once.
+const WIDTH: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cause {
+    Input(InputId),
+    Own(Own),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Move {
+    pub cause: Cause,
+    pub fired: Vec<(ComponentId, TransitionId)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub goal: GoalId,
+    pub(super) moves: Vec<Move>,
+    /// The waits since the last move was made.
+    pub(super) waits: usize,
+}
+
+/// A first move, and where the moves after it end.
+pub(super) struct Outlook {
+    /// It has the move's arguments pinned.
+    pub first: Possibility,
+    /// It has each hidden value of `first` pinned, and last the instant of the move.
+    pub last: Possibility,
+}
+
+impl Branch<'_> {
+    /// Gives the arguments, if it is an input. With `waits`, time may pass before that.
+    pub fn make(&mut self, cause: Cause, waits: bool) -> Outcome<Vec<Linear>> {
+        self.at.owed.clear();
+        self.at.passed.clear();
+        match cause {
+            Cause::Own(step) => self.own(step, None).map(|()| Vec::new()),
+            Cause::Input(input) => {
+                if waits {
+                    self.idle(None, None)?;
+                }
+                let cells = self.any_arguments(&self.rules.model().first().inputs[input])?;
+                self.input(input, cells.clone()).map(|()| cells)
+            }
+        }
+    }
+}
+
+impl Rules<'_> {
+    pub(super) fn causes(&self, from: &Possibility) -> Vec<Cause> {
+        let inputs = self.model().first().inputs.ids().map(Cause::Input);
+        let mut causes: Vec<Cause> =
+            inputs.chain(self.own_steps(from, None).into_iter().map(Cause::Own)).collect();
+        self.random.borrow_mut().shuffle(&mut causes);
+        causes
+    }
+
+    /// The branches of the work that complete, each with the transitions that it takes.
+    pub(super) fn ends(
+        &self,
+        from: &Possibility,
+        work: impl Fn(&mut Branch) -> Outcome<()>,
+    ) -> Vec<(Possibility, Vec<(ComponentId, TransitionId)>)> {
+        let mut ends = Vec::new();
+        let _ = self.for_purpose(Purpose::Planning, || {
+            self.branches(from, work, |end| {
+                ends.extend(end.map(|it| (it.at, it.fired)));
+                Ok(())
+            })
+        });
+        ends
+    }
+
+    /// A plan for one of the goals, and the root that it starts from. `effort` counts branches.
+    pub(super) fn search(
+        &self,
+        roots: Vec<Possibility>,
+        goals: &[GoalId],
+        effort: usize,
+    ) -> Option<(usize, Plan)> {
+        self.watch(goals.iter().copied());
+        let mut parents: Vec<Option<(usize, Move)>> = vec![None; roots.len()];
+        let (mut queue, mut spent) = (VecDeque::from_iter(roots.into_iter().enumerate()), 0);
+        let (mut visits, mut features) = (FxHashMap::<u64, usize>::default(), FxHashSet::default());
+        while let Some((at, from)) =
+            queue.pop_front().filter(|_| spent < effort && !self.budget.is_spent())
+        {
+            for cause in self.causes(&from) {
+                spent += 1;
+                for (end, fired) in self
+                    .ends(&from, |branch| branch.make(cause, true).map(|_| branch.at.owed.clear()))
+                {
+                    let last = Move { cause, fired };
+                    if let Some(goal) = end.passed.first().copied() {
+                        let (mut moves, mut at) = (vec![last], at);
+                        while let Some((parent, step)) = parents[at].take() {
+                            moves.push(step);
+                            at = parent;
+                        }
+                        moves.reverse();
+                        return Some((at, Plan { goal, moves, waits: 0 }));
+                    }
+                    spent += 1;
+                    let (own, known) = (self.features(&end), features.len());
+                    let visits = visits.entry(FxBuildHasher.hash_one(&own)).or_default();
+                    features.extend(own);
+                    *visits += 1;
+                    let most = if end.constraints.kinds.len() == 1 && !self.is_timed {
+                        1
+                    } else {
+                        MOST_TIMINGS
+                    };
+                    if features.len() > known
+                        || *visits <= most && parents.len() < effort / EXHAUSTIVE_SHARE
+                    {
+                        queue.push_back((parents.len(), end));
+                        parents.push(Some((at, last)));
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// For each cell and timer, its value in the machine's state. Instants are left out.
+    fn features(&self, of: &Possibility) -> Vec<u64> {
+        let mut features = Vec::new();
+        for (id, part) in of.parts.entries() {
+            let hash = |at: usize, value: (Option<Number>, Option<Number>)| {
+                FxBuildHasher.hash_one((id, part.state, at, value))
+            };
+            let running = part.timeouts.iter().map(|end| (end.as_ref().map(|_| Number::ONE), None));
+            features.extend(
+                part.cells
+                    .iter()
+                    .map(|cell| of.constraints.ends(cell))
+                    .chain(running)
+                    .enumerate()
+                    .map(|(at, it)| hash(at, it)),
+            );
+        }
+        features
+    }
+
+    /// A way to make the moves from here that passes the goal in the last one.
+    pub(super) fn outlook(
+        &self,
+        from: &Possibility,
+        moves: &[Move],
+        goal: GoalId,
+    ) -> Option<Outlook> {
+        let make = |from: &Possibility, at: usize| {
+            self.watch((at + 1 == moves.len()).then_some(goal));
+            let work = |branch: &mut Branch| {
+                let cells = branch.make(moves[at].cause, true)?;
+                if at == 0 {
+                    branch.at.pinned = cells
+                } else {
+                    branch.at.owed.clear()
+                }
+                Ok(())
+            };
+            let ends =
+                self.ends(from, work).into_iter().filter(move |end| end.1 == moves[at].fired);
+            ends.map(|end| end.0).filter(move |end| at + 1 < moves.len() || !end.passed.is_empty())
+        };
+        moves.first()?;
+        make(from, 0).find_map(|first| {
+            let hidden = (1..first.constraints.kinds.len()).map(Linear::hidden);
+            let mut ends = vec![Possibility {
+                pinned: hidden.chain([first.now.clone()]).collect(),
+                ..first.clone()
+            }];
+            for at in 1..moves.len() {
+                ends = ends.iter().flat_map(|end| make(end, at)).take(WIDTH).collect();
+            }
+            Some(Outlook { last: self.pick(ends)?, first })
+        })
+    }
+}
+
+impl Outlook {
+    /// The first move with numbers for all that is hidden in it. It comes at the first of the wished
+    /// instants that the later moves allow.
+    pub fn concrete(self, rules: &Rules, wishes: &[Number]) -> Option<Possibility> {
+        let Self { mut first, last } = self;
+        let instant = last.pinned.last()?;
+        let at = |wish: &Number| {
+            rules.ends(&last, |branch| branch.assume(instant.plus(&-wish), Sign::Zero)).pop()
+        };
+        let last = wishes.iter().find_map(at).map_or(last.clone(), |end| end.0);
+        let values = rules.sample(&last)?;
+        first.fix(&[None].into_iter().chain(last.pinned.iter().map(|it| it.at(&values))).collect());
+        Some(first)
+    }
+
+    /// The earliest and the latest instant of the first move that the later ones allow.
+    pub fn instants(&self) -> (Option<Number>, Option<Number>) {
+        self.last
+            .pinned
+            .last()
+            .map(|instant| self.last.constraints.ends(instant))
+            .unwrap_or_default()
+    }
+}

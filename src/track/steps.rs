@@ -1,0 +1,314 @@
+//! The steps of a model on one branch: its start, an input, a timeout and an action.
+
+use distinguo_solvers::Number;
+
+use super::branch::{Branch, Outcome, Stop};
+use super::constraints::Sign;
+use super::frame::Frame;
+use super::linear::Linear;
+use super::possibility::{Owed, Possibility};
+use super::rules::{Purpose, Rules};
+use crate::ids::Id;
+use crate::interpreter::FaultKind;
+use crate::model::{
+    ActionId, ComponentId, InputId, Signature, TimerId, Transition, TransitionId, Trigger, Type,
+};
+
+/// A step that needs no input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Own {
+    /// By its position in the part's timeouts.
+    Timeout(ComponentId, usize),
+    Action(ComponentId, ActionId),
+}
+
+impl Possibility {
+    /// The timeouts that are running, in the order in which those of one instant fire.
+    pub fn timeouts(&self) -> impl Iterator<Item = (Own, &Linear)> {
+        self.parts.entries().rev().flat_map(|(of, part)| {
+            part.timeouts
+                .iter()
+                .enumerate()
+                .filter_map(move |(at, end)| Some((Own::Timeout(of, at), end.as_ref()?)))
+        })
+    }
+}
+
+impl Rules<'_> {
+    /// The steps of its own that the model may be able to take by an instant.
+    pub(super) fn own_steps(&self, from: &Possibility, latest: Option<&Number>) -> Vec<Own> {
+        let is_later = |end: &Linear| {
+            latest.is_some_and(|it| {
+                from.constraints.settles(&end.plus(&-it), Sign::NotPositive) == Some(false)
+            })
+        };
+        let mut steps: Vec<Own> =
+            from.timeouts().filter(|it| !is_later(it.1)).map(|it| it.0).collect();
+        for (of, machine) in self.model().components.entries().filter(|_| self.has_actions) {
+            let is_listed = |id: &ActionId| {
+                !machine.transitions_on(from.parts[of].state, Trigger::Action(*id)).is_empty()
+            };
+            steps.extend(machine.actions.ids().filter(is_listed).map(|id| Own::Action(of, id)));
+        }
+        steps
+    }
+}
+
+impl Branch<'_> {
+    pub fn start(&mut self) -> Outcome<()> {
+        let (model, mut emitted) = (self.rules.model(), Vec::new());
+        for of in model.components.ids() {
+            let mut frame = Frame::new(self, of, Vec::new());
+            frame.initialise()?;
+            emitted.push(frame.emitted);
+        }
+        self.at.owed = emitted.pop().unwrap_or_default();
+        let mut sent = Vec::new();
+        for (receiver, mut own) in model.downstream(ComponentId::default()).zip(emitted) {
+            own.append(&mut sent);
+            sent = self.deliver(receiver, own)?;
+        }
+        self.at.owed.append(&mut sent);
+        Ok(())
+    }
+
+    /// Lets time pass to any instant within the ends, before which no timeout is due.
+    pub fn idle(&mut self, earliest: Option<&Number>, latest: Option<&Number>) -> Outcome<()> {
+        if !self.rules.is_timed {
+            return Ok(());
+        }
+        let (now, latest) = (self.at.now.clone(), latest.cloned().map(Linear::from));
+        let instant = match earliest.cloned().map(Linear::from) {
+            Some(earliest) if Some(&earliest) == latest.as_ref() => earliest,
+            earliest => self.between(earliest.as_ref().unwrap_or(&now), latest.as_ref())?,
+        };
+        self.assume(&now - &instant, Sign::NotPositive)?;
+        self.move_to(instant, None)
+    }
+
+    /// No timeout is due before the instant, nor at it unless it fires after `firing`.
+    fn move_to(&mut self, instant: Linear, firing: Option<Own>) -> Outcome<()> {
+        let mut sign = Sign::Negative;
+        for of in self.at.parts.ids().rev() {
+            for at in 0..self.at.parts[of].timeouts.len() {
+                if firing == Some(Own::Timeout(of, at)) {
+                    sign = Sign::NotPositive;
+                } else if let Some(end) = &self.at.parts[of].timeouts[at] {
+                    self.assume(&instant - end, sign)?;
+                }
+            }
+        }
+        self.at.now = instant;
+        Ok(())
+    }
+
+    pub fn input(&mut self, input: InputId, cells: Vec<Linear>) -> Outcome<()> {
+        self.propagate(ComponentId::default(), Trigger::Input(input), cells)
+    }
+
+    pub fn any_arguments(&mut self, signature: &Signature) -> Outcome<Vec<Linear>> {
+        signature.cells().map(|ty| self.any(ty)).collect()
+    }
+
+    pub fn own(&mut self, step: Own, latest: Option<&Number>) -> Outcome<()> {
+        match step {
+            Own::Timeout(of, at) => {
+                let instant = self.at.parts[of].timeouts[at].clone().ok_or(Stop::Impossible)?;
+                latest.map_or(Ok(()), |latest| {
+                    self.assume(instant.plus(&-latest), Sign::NotPositive)
+                })?;
+                self.move_to(instant, Some(step))?;
+                if at + 1 == self.at.parts[of].timeouts.len() {
+                    return self.propagate(of, Trigger::After, Vec::new());
+                }
+                self.at.parts[of].timeouts[at] = None;
+                self.propagate(of, Trigger::Expiry(TimerId::new(at)), Vec::new())
+            }
+            Own::Action(of, action) => {
+                self.idle(None, latest)?;
+                let cells =
+                    self.any_arguments(&self.rules.model().components[of].actions[action])?;
+                // An action that is not enabled does not happen, nor one that the next machine refuses.
+                match self.propagate(of, Trigger::Action(action), cells) {
+                    Err(Stop::Unspecified) => Err(Stop::Impossible),
+                    outcome => outcome,
+                }
+            }
+        }
+    }
+
+    fn propagate(
+        &mut self,
+        origin: ComponentId,
+        trigger: Trigger,
+        cells: Vec<Linear>,
+    ) -> Outcome<()> {
+        let mut sent = self.fire(origin, trigger, cells)?;
+        for receiver in self.rules.model().downstream(origin) {
+            sent = self.deliver(receiver, sent)?;
+        }
+        self.at.owed.append(&mut sent);
+        Ok(())
+    }
+
+    fn deliver(&mut self, receiver: ComponentId, mut emitted: Vec<Owed>) -> Outcome<Vec<Owed>> {
+        let mut first = 0;
+        for last in 0..emitted.len() {
+            first = if emitted[last].may_overtake { first } else { last };
+            emitted.swap(last, last - self.fork(last - first + 1));
+        }
+        let (components, mut sent) = (&self.rules.model().components, Vec::new());
+        for Owed { output, cells, .. } in emitted {
+            let from = &components[ComponentId::new(receiver.index() - 1)].outputs[output];
+            let input = self
+                .rules
+                .interpreter
+                .input_named(receiver, &from.name)
+                .ok_or(Stop::Unspecified)?;
+            let cells = self.accept(cells, from, &components[receiver].inputs[input])?;
+            sent.extend(self.fire(receiver, Trigger::Input(input), cells)?);
+        }
+        Ok(sent)
+    }
+
+    /// The cells of a message as its receiver declares them.
+    fn accept(
+        &mut self,
+        cells: Vec<Linear>,
+        from: &Signature,
+        to: &Signature,
+    ) -> Outcome<Vec<Linear>> {
+        let is_shaped_alike = from.periodic == to.periodic
+            && from.fields.iter().map(|it| &it.shape).eq(to.fields.iter().map(|it| &it.shape));
+        let passes = |(a, b): (&Type, &Type)| a == b || a.is_integer() && b.is_numeric();
+        if !is_shaped_alike || !from.cells().zip(to.cells()).all(passes) {
+            let known: Vec<Number> =
+                cells.iter().map(|cell| self.known(cell)).collect::<Outcome<_>>()?;
+            let accepted = to.accept(&from.message(&known)).ok_or(Stop::Unspecified)?;
+            return Ok(accepted.into_iter().map(Linear::from).collect());
+        }
+        for (cell, (low, high)) in
+            cells.iter().zip(to.cells()).filter_map(|(cell, ty)| Some((cell, ty.bounds()?)))
+        {
+            self.is_within(cell, (&low, &high))?.then_some(()).ok_or(Stop::Unspecified)?;
+        }
+        Ok(cells)
+    }
+
+    fn fire(
+        &mut self,
+        of: ComponentId,
+        trigger: Trigger,
+        cells: Vec<Linear>,
+    ) -> Outcome<Vec<Owed>> {
+        let mut frame = Frame::new(self, of, cells);
+        let id = frame.transition(trigger)?;
+        frame.take(trigger, id)?;
+        let emitted = frame.emitted;
+        self.fired.extend((self.rules.purpose.get() != Purpose::Tracking).then_some((of, id)));
+        Ok(emitted)
+    }
+}
+
+impl Frame<'_, '_> {
+    fn initialise(&mut self) -> Outcome<()> {
+        for (id, variable) in self.machine.variables.entries() {
+            let values = variable.initial.iter().cycle().take(variable.field.cells());
+            for (cell, value) in (self.branch.rules.offsets[self.of][id]..).zip(values) {
+                self.store(id, cell, value, variable.span)?;
+            }
+        }
+        self.run(&self.machine.init.statements)?;
+        self.restart_clock()?;
+        self.check_invariants()
+    }
+
+    fn transition(&mut self, trigger: Trigger) -> Outcome<TransitionId> {
+        let machine = self.machine;
+        for level in machine.levels(self.part().state, trigger) {
+            let mut enabled = Vec::new();
+            for id in level {
+                if self.is_enabled(&machine.transitions[id])? {
+                    enabled.push(id);
+                }
+            }
+            match enabled[..] {
+                [] => {}
+                [_, .., last]
+                    if !enabled.iter().all(|id| machine.transitions[*id].is_optional()) =>
+                {
+                    return Err(self.fault(
+                        FaultKind::Overlap,
+                        machine.transitions[last].span,
+                        "an earlier transition is enabled too",
+                    ));
+                }
+                _ => return Ok(enabled[self.branch.fork(enabled.len())]),
+            }
+        }
+        Err(Stop::Unspecified)
+    }
+
+    fn is_enabled(&mut self, transition: &Transition) -> Outcome<bool> {
+        let ends = transition.at.iter().flat_map(|at| [(Some(&at.low), 1), (at.high.as_ref(), -1)]);
+        for (bound, side) in ends.filter_map(|(bound, side)| Some((bound?, Number::from(side)))) {
+            let excess = (&self.eval(&bound.value)? - &self.clock()).times(&side);
+            if !self
+                .branch
+                .decide(excess, if bound.included { Sign::NotPositive } else { Sign::Negative })?
+            {
+                return Ok(false);
+            }
+        }
+        transition.guard.as_ref().map_or(Ok(true), |guard| self.holds(guard))
+    }
+
+    fn take(&mut self, trigger: Trigger, id: TransitionId) -> Outcome<()> {
+        let transition = &self.machine.transitions[id];
+        let probes = &self.machine.states[transition.source].probes;
+        for trigger in [trigger]
+            .into_iter()
+            .chain((transition.trigger != trigger).then_some(transition.trigger))
+        {
+            probes.get(&trigger).map_or(Ok(()), |probes| self.run(probes))?;
+        }
+        self.run(&transition.body.statements)?;
+        self.part().state = transition.destination();
+        if transition.restarts_clock() {
+            self.restart_clock()?;
+        }
+        self.check_invariants()
+    }
+
+    fn restart_clock(&mut self) -> Outcome<()> {
+        let (state, now) = (self.part().state, self.branch.at.now.clone());
+        let reads_clock = self.branch.rules.reads_clock[self.of][state];
+        self.part().entered = if reads_clock { now } else { Linear::default() };
+        let end =
+            self.machine.states[state].deadline.as_ref().map(|it| self.deadline(it)).transpose()?;
+        let after = self.machine.timers.len();
+        self.part().timeouts[after] = end.flatten();
+        Ok(())
+    }
+
+    /// An invariant allows and forbids nothing, so only a simulation spends time on it.
+    fn check_invariants(&mut self) -> Outcome<()> {
+        let (machine, is_asked) =
+            (self.machine, self.branch.rules.purpose.get() == Purpose::Simulating);
+        for invariant in machine.states[self.part().state]
+            .invariants
+            .iter()
+            .chain(&machine.invariants)
+            .filter(|_| is_asked)
+        {
+            if !self.holds(&invariant.condition)? {
+                return Err(self.fault(
+                    FaultKind::Invariant,
+                    invariant.span,
+                    format!("the invariant `{}` is broken", invariant.name),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
