@@ -19,7 +19,7 @@ use crate::units::TimeUnit;
 /// The format version that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
 /// What a header may list under `requires`.
-const KNOWN_FEATURES: [&str; 6] = ["wait", "period", "unspecified", "plan", START_OUTPUTS, CHOICES];
+const KNOWN_FEATURES: [&str; 7] = ["wait", "period", "unspecified", "plan", START_OUTPUTS, "maps", CHOICES];
 const CHOICES: &str = "choices";
 const START_OUTPUTS: &str = "start_outputs";
 const LONGEST_LINE: u64 = 1 << 30;
@@ -54,6 +54,10 @@ pub(crate) struct Header {
     /// The right answer to a reset.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub start_outputs: Vec<Message>,
+    /// For each output that carries maps, whose pairs may come in any order, where they are, the inner
+    /// ones first. `1/peers/*` is each item of the field `peers` of the second argument.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub maps: BTreeMap<String, Vec<String>>,
     /// The real length of the model's time unit, such as `10ms`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_unit: Option<String>,
@@ -98,7 +102,7 @@ impl Model {
     pub(crate) fn carried(&self) -> Option<Carried> {
         let (machine, (name, settings)) = (self.first(), self.reading.clone().unzip());
         let settings = settings.unwrap_or_default();
-        let setting = |name: &str| Some((name.to_owned(), settings.get(name)?.to_string()));
+        let setting = |name: &str| Some((name.to_owned(), settings.text(name)?.to_owned()));
         machine.origin.is_none().then(|| Carried {
             file: machine.source.name().into(),
             text: machine.source.text().into(),
@@ -135,6 +139,12 @@ impl Header {
         self.requires.retain(|feature| feature != CHOICES);
         self.requires.extend(carried.as_ref().map(|_| CHOICES.into()));
         Self { carried, ..self }
+}
+
+    pub fn with_maps_of(mut self, model: &Model) -> Self {
+        self.maps = model.maps();
+        self.requires.extend((!self.maps.is_empty()).then(|| "maps".into()));
+        self
     }
 
     /// Adds the fields of a struct.
@@ -154,7 +164,7 @@ impl Header {
     }
 
     pub fn with_provenance(self, Provenance { sources, settings, time_unit }: &Provenance) -> Self {
-        let setting = |name: &str| Some((name.to_owned(), settings.get(name)?.to_string()));
+        let setting = |name: &str| Some((name.to_owned(), settings.text(name)?.to_owned()));
         Self {
             sources: sources.clone(),
             settings: settings.names().filter_map(setting).collect(),
@@ -180,6 +190,21 @@ impl Header {
                 if used && !self.requires.iter().any(|listed| listed == feature) {
                     self.requires.push(feature.into());
                 }
+            }
+        }
+    }
+}
+
+/// Turns the lists of pairs that [`Header::maps`] names into maps.
+pub(crate) fn mark_maps<'m>(
+    maps: &BTreeMap<String, Vec<String>>,
+    outputs: impl IntoIterator<Item = &'m mut Message>,
+) {
+    for output in outputs {
+        for path in maps.get(&output.name).into_iter().flatten() {
+            let path: Vec<&str> = path.split('/').collect();
+            if let Some(arg) = path[0].parse().ok().and_then(|at: usize| output.args.get_mut(at)) {
+                arg.mark_maps(&path[1..]);
             }
         }
     }
@@ -226,6 +251,7 @@ impl SuiteWriter {
 pub(crate) struct SuiteReader {
     path: PathBuf,
     lines: BufReader<File>,
+    maps: BTreeMap<String, Vec<String>>,
     /// The number of the line read last.
     pub line: usize,
 }
@@ -238,10 +264,17 @@ impl SuiteReader {
     /// Reads a copy of the file that errors name.
     pub fn open_as(copy: &Path, path: &Path) -> Result<(Header, Self)> {
         let file = File::open(copy).map_err(Error::reading(path))?;
-        let mut reader = Self { path: path.to_owned(), lines: BufReader::new(file), line: 0 };
-        let header: Header = reader
+        let mut reader = Self {
+            path: path.to_owned(),
+            lines: BufReader::new(file),
+            line: 0,
+            maps: BTreeMap::new(),
+        };
+        let mut header: Header = reader
             .read("the header of a suite, as `tests -o` writes it")?
             .ok_or_else(|| reader.error("the file is empty"))?;
+        mark_maps(&header.maps, &mut header.start_outputs);
+        reader.maps = header.maps.clone();
         if header.version > VERSION {
             let version = header.version;
             return Err(reader.error(&format!("format version {version} needs a newer Distinguo")));
@@ -285,6 +318,9 @@ impl Iterator for SuiteReader {
     type Item = Result<Test>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.read("a test").transpose()
+        let mut test = self.read::<Test>("a test").transpose()?;
+        let steps = test.iter_mut().flat_map(|test| &mut test.steps);
+        mark_maps(&self.maps, steps.flat_map(|step| step.outputs.iter_mut().flatten()));
+        Some(test)
     }
 }

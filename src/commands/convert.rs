@@ -112,11 +112,13 @@ fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(Str
     }
     other.iter().try_for_each(|other| refuse_narrowing(model, other, budget))?;
     let text = match format {
+        Format::Language if let Some(text) = model.settled_text()? => Some(reread(text)?),
         Format::Language => {
             let note = model.interface.iter().map(|_| "the `interface` item is left out".into());
             return Ok((reread(language::print(model)?)?, note.collect()));
         }
         Format::Promela => {
+            [model].into_iter().chain(other).try_for_each(refuse_data)?;
             let range = (options.range.0.into(), options.range.1.into());
             return promela::print(
                 model,
@@ -142,6 +144,17 @@ fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(Str
     let spent =
         || Error::Undecided("stopped before there was a result, so nothing is written".into());
     Ok((text.ok_or_else(spent)?, Vec::new()))
+}
+
+fn refuse_data(model: &Model) -> Result<()> {
+    match model.components.iter().find(|machine| machine.wording.is_some()) {
+        None => Ok(()),
+        Some(machine) => Err(Error::Usage(format!(
+            "{} uses strings, structured data, bit operators, procs or arrays of timers, which are not \
+     converted to Promela; Horn clauses (.smt2) can hold them",
+            machine.name
+        ))),
+    }
 }
 
 /// The file would ask only about the params that both allow, and its answer could be a false proof.

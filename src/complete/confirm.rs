@@ -17,7 +17,7 @@ use crate::interpreter::Interpreter;
 use crate::model::Model;
 use crate::query::{Options, pick_params};
 use crate::step::counted;
-use crate::step::{Params, Step, describe_outputs, listed};
+use crate::step::{Params, Step, admits, describe_outputs, listed};
 use crate::suite::{Header, SuiteReader};
 
 /// The inputs and ticks of a suite that is confirmed. They are all kept in memory.
@@ -89,7 +89,7 @@ fn examine(
     let of = Abstraction::minimal(&model, &timing, budget)?;
 
     let interpreter = Interpreter::new(&model, &Params::new())?;
-    if header.start_outputs != of.start_outputs {
+    if !admits(Some(&of.start_outputs), Some(&header.start_outputs)) {
         let [expected, given] =
             [&header.start_outputs, &of.start_outputs].map(|it| describe_outputs(Some(it)));
         let reason = format!(
@@ -151,7 +151,7 @@ fn mistake(interpreter: &Interpreter, steps: &[Step]) -> Result<Option<String>, 
     for (number, step) in (1..).zip(steps) {
         let Some(expected) = &step.outputs else { break };
         let actual = replay.step(step.stimulus.clone())?.outputs;
-        if actual.as_ref() != Some(expected) {
+        if !admits(actual.as_deref(), Some(expected)) {
             return Ok(Some(format!(
                 "step {number}, {}, expects {}, but the model gives {}",
                 step.stimulus,

@@ -152,8 +152,9 @@ fn build(model: &Model, options: &CompleteOptions) -> Progress<CompleteSuite> {
         suite.tests.push(Vec::new());
     }
     let guarantee = domain.describe(model, &abstraction);
-    let header =
-        Header::new(model.name(), &guarantee, params.clone()).with_tolerance(&timing.tolerance);
+    let header = Header::new(model.name(), &guarantee, params.clone())
+        .with_maps_of(model)
+        .with_tolerance(&timing.tolerance);
     let method =
         if suite.hints.separable_sets.is_empty() { method.name() } else { "state counting" };
     let size = size(&abstraction, &suite);

@@ -201,6 +201,12 @@ impl Point<'_> {
             args[cell] = value;
             args
         };
+        // Only equality means anything on the numbers of strings. Fresh ones differ from all others.
+        if *ty == Type::Text {
+            let sides =
+                comparison.whole.operands().into_iter().filter(|side| side.ty == Type::Text);
+            return sides.filter_map(|side| self.value(side, args)).map(with).collect();
+        }
         let root = || {
             let here = self.value(&comparison.difference, args)?;
             let next = self.value(&comparison.difference, &with(&args[cell] + &Number::ONE))?;

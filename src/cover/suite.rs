@@ -178,6 +178,7 @@ impl Request {
         let cost = size.steps as u64 + u64::from(options.reset_cost) * size.tests as u64;
         let start = Interpreter::new(model, params)?.start_outputs()?;
         let header = Header::new(model.name(), &guarantee, params.clone())
+            .with_maps_of(model)
             .with_tolerance(&options.tolerance);
         // A goal stays open only if the budget, or the part of it for its search, runs out.
         let stopped = options.search.interrupt.stop_reason().unwrap_or(StopReason::Time);

@@ -50,15 +50,35 @@ impl Diagram {
 
     fn of_machine(machine: &Machine, scope: &Scope) -> Self {
         let mut graph = Graph { title: machine.name.clone(), ..Graph::default() };
+        let written = |span| machine.wording.as_ref().and_then(|it| it.code.get(&span).cloned());
         let (mut remarks, mut timeouts, mut internal) = (vec![], BTreeSet::new(), BTreeSet::new());
         for (id, state) in machine.states.entries() {
             graph.add_node(&state.name, id == machine.initial, false);
-            remarks.push(state.invariants.iter().map(|each| scope.invariant(each)).collect());
+            remarks.push(
+                state
+                    .invariants
+                    .iter()
+                    .map(|it| written(it.span).unwrap_or_else(|| scope.invariant(it)))
+                    .collect(),
+            );
         }
+
         let timed: Vec<bool> = machine.states.ids().map(|id| machine.reads_clock(id)).collect();
         for (index, transition) in machine.transitions.iter().enumerate() {
             let (from, to) = (transition.source.index(), transition.destination().index());
-            graph.edges.push(GraphEdge { from, to, label: scope.label(transition) });
+            let label = written(transition.span).unwrap_or_else(|| scope.label(transition));
+
+            // The copies that an array of timers makes are told apart by their timers.
+            let label = match transition.trigger {
+                Trigger::Expiry(timer)
+                    if machine.timers[timer].contains('[')
+                        && !label.contains(&machine.timers[timer]) =>
+                {
+                    format!("{}: {label}", machine.timers[timer])
+                }
+                _ => label,
+            };
+            graph.edges.push(GraphEdge { from, to, label });
             if matches!(transition.trigger, Trigger::After | Trigger::Expiry(_)) {
                 timeouts.insert(index);
             }
@@ -66,7 +86,10 @@ impl Diagram {
                 internal.insert(index);
             }
         }
-        let declarations = scope.declarations();
+        let declarations = machine
+            .wording
+            .as_ref()
+            .map_or_else(|| scope.declarations(), |it| it.declarations.clone());
         let legend = declarations.iter().flat_map(|text| text.lines()).map(String::from).collect();
         Self { graph, legend, remarks, timeouts, internal }
     }

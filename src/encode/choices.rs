@@ -3,7 +3,7 @@
 use distinguo_solvers::reach::{Role, Variable};
 use distinguo_solvers::{Number, Term};
 
-use super::executor::{Executor, cell_places};
+use super::executor::{Executor, cell_place, cell_places};
 use super::frame::Frame;
 use super::layout::{sort, variable};
 use super::store::Place;
@@ -146,13 +146,18 @@ impl Frame<'_, '_> {
     }
 
     fn swap(&mut self, a: usize, b: usize, condition: &Term) {
-        let (sender, Executor { store, emitted, .. }) = (self.instance.id, &mut *self.executor);
+        let (sender, Executor { store, emitted, vocabulary, .. }) =
+            (self.instance.id, &mut *self.executor);
         let either = &emitted[sender][a] | &emitted[sender][b];
         let places = |slot| {
             let cells = either
                 .iter()
                 .flat_map(|it| cell_places(sender, slot, &self.instance.machine.outputs[*it]));
-            cells.chain([Place::Symbol(sender, slot)]).collect::<std::collections::BTreeSet<_>>()
+            let spelt = vocabulary.spelt_cells.iter().map(|cell| cell_place(sender, slot, *cell));
+            cells
+                .chain(spelt)
+                .chain([Place::Symbol(sender, slot)])
+                .collect::<std::collections::BTreeSet<_>>()
         };
         for (first, second) in places(a).into_iter().zip(places(b)) {
             let (x, y) = (store.get(first), store.get(second));

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::layout::{Label, Layout};
 use super::params::FreeParam;
 use super::question::Question;
+use super::texts::Texts;
 use crate::ids::IdVec;
 use crate::interpreter::Script;
 use crate::model::{ComponentId, InputId, Signature, Type};
@@ -49,6 +50,7 @@ pub(crate) struct Encoding {
     /// The inputs of the start, and the first variables.
     pub(super) params: Vec<FreeParam>,
     pub(super) fixed: Params,
+    pub(super) texts: Texts,
 }
 
 /// A witness in the model's own terms.
@@ -75,7 +77,7 @@ impl Encoding {
                     .iter()
                     .cloned()
                     .map(Some)
-                    .zip(inputs[inputs.len() - types.len()..].iter().cloned())
+                    .zip(self.cells(&inputs[inputs.len() - types.len()..], types.iter()))
                     .collect(),
             )
         };
@@ -86,13 +88,22 @@ impl Encoding {
     pub fn stimulus(&self, Move { action, inputs }: &Move) -> Option<Stimulus> {
         let message = || {
             let signature = self.signatures.get(*action)?.as_ref()?;
-            Some(signature.message(&inputs[..inputs.len() - self.choices[*action].len()]))
+            Some(signature.message(&self.cells(inputs, signature.cells())))
         };
         match self.kinds[*action] {
             ActionKind::Wait => Some(Stimulus::Wait(inputs[0].clone())),
             ActionKind::Own => message().map(Stimulus::Action),
             _ => message().map(Stimulus::Input),
         }
+    }
+
+    /// The interpreter's cell for each value of a term of these types.
+    pub fn cells<'t>(
+        &self,
+        values: &[Number],
+        types: impl Iterator<Item = &'t Type>,
+    ) -> Vec<Number> {
+        values.iter().zip(types).map(|(value, ty)| self.texts.decode(value, ty)).collect()
     }
 
     /// All params, given the inputs of the start.

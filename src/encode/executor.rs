@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use distinguo_solvers::reach::{TargetId, Variable};
-use distinguo_solvers::{Budget, Sort, Term};
+use distinguo_solvers::{Budget, Term};
 use rustc_hash::FxHashMap;
 
 use super::choices::Pool;
-use super::layout::{Layout, sort};
+use super::layout::Layout;
 use super::live_variables::Variables;
 use super::store::{Place, Store};
-use super::values::Vocabulary;
+use super::vocabulary::{Cell, Vocabulary, own_cells};
 use super::{Event, Side};
 use crate::ids::{Id, IdVec};
 use crate::interpreter::FaultKind;
@@ -107,7 +107,7 @@ impl<'e> Executor<'e> {
         let signature = &sender.machine.outputs[output];
         let (symbol, cells) = match sender.id.index() + 1 == self.instances.len() {
             true => self.vocabulary.spell(signature, &cells),
-            false => (output.index() as i64 + 1, cells),
+            false => (output.index() as i64 + 1, own_cells(signature).zip(cells).collect()),
         };
         let is_free =
             |store: &Store, slot| store.get(Place::Symbol(sender.id, slot)).equals(&Term::int(0));
@@ -123,7 +123,9 @@ impl<'e> Executor<'e> {
                 .checked_sub(1)
                 .map_or(Term::bool(false), |before| is_free(&self.store, before));
             let here = free.and(&free_before.not());
-            let places = cell_places(sender.id, slot, signature).zip(cells.iter().cloned());
+            let places = cells
+                .iter()
+                .map(|(cell, value)| (cell_place(sender.id, slot, *cell), value.clone()));
             for (place, value) in
                 places.chain([(Place::Symbol(sender.id, slot), Term::int(symbol))])
             {
@@ -145,10 +147,9 @@ pub(super) fn cell_places(
     slot: usize,
     signature: &Signature,
 ) -> impl Iterator<Item = Place> {
-    signature.cells().enumerate().map(move |(cell, ty)| Place::Cell {
-        sender,
-        slot,
-        cell,
-        real: sort(ty) == Sort::Real,
-    })
+    own_cells(signature).map(move |cell| cell_place(sender, slot, cell))
+}
+
+pub(super) fn cell_place(sender: ComponentId, slot: usize, (cell, real): Cell) -> Place {
+    Place::Cell { sender, slot, cell, real }
 }

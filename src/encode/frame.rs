@@ -194,6 +194,9 @@ impl<'f, 'e> Frame<'f, 'e> {
             ExprKind::Var(variable, _) => machine.variables[*variable].field.ty.clone(),
             ExprKind::Param(param) => machine.params[*param].ty.clone(),
             ExprKind::Local(_) => expr.ty.clone(),
+            // The position of an enum value.
+            ExprKind::Expanded(value, _) if matches!(value.ty, Type::Enum(_)) => expr.ty.clone(),
+            ExprKind::Expanded(value, _) => self.known_type(value),
             ExprKind::Binary(BinaryOp::Rem, _, by) if let Some(by) = by.as_const() => {
                 Type::Range(Number::ZERO, &by.abs() - &Number::ONE)
             }
@@ -328,7 +331,18 @@ impl<'f, 'e> Frame<'f, 'e> {
     /// A truth value may come as a formula or as a number.
     fn evaluate(&mut self, expr: &Expr) -> Term {
         match &expr.kind {
-            ExprKind::Const(value) => constant(value),
+            ExprKind::Const(value) => self.executor.vocabulary.texts.encode(value, &expr.ty),
+            ExprKind::Expanded(value, check) => {
+                if let Some(check) = check {
+                    let holds = self.formula(&check.condition);
+                    self.fault(check.hazard.into(), check.span, &holds.not());
+                }
+                self.evaluate(value)
+            }
+            ExprKind::Bits(op, width, left, right) => {
+                let (left, right) = (self.number(left), self.number(right));
+                super::bits::apply(*op, *width, &left, &right)
+            }
             ExprKind::Var(variable, indices)
                 if let Some(cell) = self.any_cell(*variable, indices) =>
             {

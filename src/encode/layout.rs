@@ -4,6 +4,8 @@ use distinguo_solvers::reach::{Family, Role, Variable};
 use distinguo_solvers::{Number, Sort, Term};
 
 use super::live_variables::live_variables;
+use super::texts::Texts;
+use super::values::constant;
 use crate::ids::{Id, IdVec};
 use crate::interpreter::MachineState;
 use crate::model::{Enum, Machine, StateId, TimerId, Type, VarId};
@@ -124,13 +126,27 @@ impl Layout {
     }
 
     /// The value of each variable in a concrete state, by position.
-    pub fn values(&self, now: &MachineState) -> Vec<(usize, Number)> {
+    pub fn values(
+        &self,
+        machine: &Machine,
+        now: &MachineState,
+        texts: &mut Texts,
+    ) -> Vec<(usize, Term)> {
         let mut values =
             vec![(self.state, (now.state.index() as i64).into()), (self.clock, now.clock.clone())];
-        values.extend((self.state + 1..).zip(now.cells.iter().cloned()));
+
         values.extend(self.deadline.map(|at| (at, now.deadline.clone().unwrap_or_default())));
         let timers = self.timers.iter().zip(now.timers.iter());
         values.extend(timers.map(|(at, left)| (*at, left.clone().unwrap_or_default())));
+        let types = machine
+            .variables
+            .iter()
+            .flat_map(|it| std::iter::repeat_n(&it.field.ty, it.field.cells()));
+        let cells = now.cells.iter().zip(types).map(|(cell, ty)| texts.encode(cell, ty));
         values
+            .iter()
+            .map(|(at, value)| (*at, constant(value)))
+            .chain((self.state + 1..).zip(cells))
+            .collect()
     }
 }

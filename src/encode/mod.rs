@@ -4,7 +4,9 @@
 //! symbolic values just as the interpreter runs it on numbers. Only `query` uses the result.
 
 mod answer;
+mod bits;
 mod choices;
+mod data;
 mod encoding;
 mod executor;
 mod frame;
@@ -16,8 +18,10 @@ mod question;
 mod steps;
 mod store;
 mod subsets;
+mod texts;
 mod transitions;
 mod values;
+mod vocabulary;
 
 pub(crate) use encoding::{ActionKind, Encoding, Run};
 pub(crate) use layout::Label;

@@ -7,13 +7,14 @@ use distinguo_solvers::{Budget, Substitution, Term};
 use rustc_hash::FxHashMap;
 
 use super::answer::Answer;
+use super::data::has_distinct_keys;
 use super::executor::{Executor, Instance, Watch};
 use super::frame::Frame;
 use super::layout::{Layout, variable};
 use super::live_variables::live_variables;
 use super::store::Place;
 use super::subsets::Slots;
-use super::values::{Vocabulary, are_alike, constant};
+use super::vocabulary::Vocabulary;
 use super::{ActionKind, Encoding, Event, Question, Relation, Side, params};
 use crate::ids::{Id, IdVec};
 use crate::model::{ActionId, ComponentId, InputId, Machine, Model, ParamId, Signature, Type};
@@ -112,7 +113,7 @@ fn encode(
         sides: &sides,
         slots,
         choices: Vec::new(),
-        vocabulary: Vocabulary::default(),
+        vocabulary: Vocabulary::new(question.models()),
         watch,
         budget,
     };
@@ -148,6 +149,7 @@ fn encode(
     };
     let (timeouts, states, clocks) =
         (timeouts.collect(), of_first(|it| it.state), of_first(|it| it.clock));
+    let texts = std::mem::take(&mut product.vocabulary.texts);
     let hints = allowed.into_iter().chain(invariants).filter(|hint| !hint.is_true()).collect();
     let kind = |(at, letter): (usize, &Letter)| match letter {
         Letter::Input(_) if at < question.first.first().inputs.len() => {
@@ -177,6 +179,7 @@ fn encode(
         clocks,
         lengths,
         lemmas,
+        texts,
         params: free,
         fixed,
     }
@@ -190,7 +193,7 @@ fn alphabet<'q>(question: &Question<'q>) -> Vec<Letter<'q>> {
         let by_name: FxHashMap<&str, &Signature> =
             inputs.iter().map(|input| (input.name.as_str(), *input)).collect();
         let is_new = |input: &&Signature| {
-            by_name.get(input.name.as_str()).is_none_or(|known| !are_alike(known, input))
+            by_name.get(input.name.as_str()).is_none_or(|known| !known.is_like(input))
         };
         inputs.extend(second.first().inputs.iter().filter(is_new));
     }
@@ -287,11 +290,14 @@ impl Product<'_> {
             let Some(configuration) = from.get(executor.side as usize) else {
                 return executor.initialise();
             };
-            for (at, value) in instances
-                .iter()
-                .flat_map(|instance| instance.layout.values(&configuration[instance.id]))
-            {
-                executor.store.set(Place::State(at), constant(&value));
+            for instance in instances {
+                for (at, value) in instance.layout.values(
+                    instance.machine,
+                    &configuration[instance.id],
+                    &mut executor.vocabulary.texts,
+                ) {
+                    executor.store.set(Place::State(at), value);
+                }
             }
         });
         // The step above ran on the variables: the params are those chosen, and the rest starts at 0.
@@ -327,6 +333,8 @@ impl Product<'_> {
         let cells: Vec<Term> = inputs.iter().map(|input| input.term.clone()).collect();
         let periods = cells.iter().zip(signature.cells()).filter(|(_, ty)| **ty == Type::Period);
         let allowed = Term::all(periods.map(|(period, _)| period.gt(&Term::int(0))));
+        let allowed =
+            allowed.and(&has_distinct_keys(&mut self.vocabulary.texts, &cells, signature));
         let step = self.step(&|executor| take(executor, &cells));
         Action {
             inputs: [inputs, step.inputs].concat(),

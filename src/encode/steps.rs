@@ -2,10 +2,10 @@
 
 use distinguo_solvers::Term;
 
+use super::data::{accept, has_distinct_keys};
 use super::executor::{Executor, Instance, cell_places};
 use super::frame::Frame;
 use super::store::{Changes, Place};
-use super::values::accept;
 use crate::ids::Id;
 use crate::model::{ActionId, ComponentId, OutputId, Signature, StateId, Trigger, Type};
 
@@ -23,7 +23,14 @@ impl<'e> Executor<'e> {
     }
 
     pub fn action(&mut self, of: ComponentId, action: ActionId, cells: &[Term]) {
-        self.in_each_state(&self.instances[of.index()], cells, &|frame| {
+        let (signature, texts) =
+            (&self.instances[of.index()].machine.actions[action], &mut self.vocabulary.texts);
+        let (cells, is_value) = (
+            accept(texts, cells, signature, signature).0,
+            has_distinct_keys(texts, cells, signature),
+        );
+        self.block(&is_value.not());
+        self.in_each_state(&self.instances[of.index()], &cells, &|frame| {
             frame.fire(Trigger::Action(action))
         });
         self.propagate(of);
@@ -190,7 +197,9 @@ impl<'e> Executor<'e> {
     /// Gives a component a message, which it may not declare or declare otherwise.
     fn deliver(&mut self, receiver: &'e Instance<'e>, signature: &Signature, cells: &[Term]) {
         let input = receiver.inputs.get(signature.name.as_str()).copied();
-        let accepted = input.map(|input| accept(cells, signature, &receiver.machine.inputs[input]));
+        let accepted = input.map(|input| {
+            accept(&mut self.vocabulary.texts, cells, signature, &receiver.machine.inputs[input])
+        });
         let (cells, fits) = accepted.unwrap_or((Vec::new(), Term::bool(false)));
         self.in_each_state(receiver, &cells, &|frame| {
             let ranges = input

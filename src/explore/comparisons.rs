@@ -119,7 +119,10 @@ impl Walk<'_> {
         if let Some((op, left, right)) = expr.as_numeric_comparison() {
             let start = matches!((op, &left.kind), (BinaryOp::Ge, ExprKind::Clock))
                 && right.as_const().is_some_and(|bound| bound.is_zero());
-            if !start && left.as_const().and(right.as_const()).is_none() {
+            if !start
+                && expr.span != Span::default()
+                && left.as_const().and(right.as_const()).is_none()
+            {
                 let all = |conditions: &mut dyn Iterator<Item = &Expr>| {
                     conditions.cloned().fold(Expr::bool(true, expr.span), Expr::and)
                 };

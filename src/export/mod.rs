@@ -6,7 +6,7 @@ pub(crate) mod promela;
 use std::sync::Arc;
 
 use crate::ids::Id;
-use crate::model::{Enum, Expr, ExprKind, Machine, Model, Transition, Type};
+use crate::model::{Enum, Expr, ExprKind, Machine, Model, StmtKind, Transition, Type};
 
 /// Every enum that the models mention, each once.
 fn enums<'m>(models: impl IntoIterator<Item = &'m Model>) -> Vec<Arc<Enum>> {
@@ -16,7 +16,12 @@ fn enums<'m>(models: impl IntoIterator<Item = &'m Model>) -> Vec<Arc<Enum>> {
         _ => {}
     };
     for machine in models.into_iter().flat_map(|model| model.components.iter()) {
-        let messages = machine.inputs.iter().chain(machine.outputs.iter());
+        let messages =
+            machine.inputs.iter().chain(machine.outputs.iter()).chain(machine.actions.iter());
+        let chosen = machine.statements().filter_map(|it| {
+            if let StmtKind::Choose(it) = &it.kind { Some(&it.value) } else { None }
+        });
+        let messages = messages.chain(chosen);
         let fields = messages.flat_map(|message| &message.fields);
         fields.chain(machine.variables.iter().map(|var| &var.field)).for_each(|f| note(&f.ty));
         machine.params.iter().for_each(|param| note(&param.ty));

@@ -98,8 +98,8 @@ fn field(message: &str, position: usize, mut values: Vec<&Value>) -> Field {
     for value in &values {
         match value {
             Value::Number(number) => drop(numbers.insert(number.clone())),
-            Value::Enum(name) => drop(names.insert(name.clone())),
-            Value::Bool(_) | Value::Array(_) => {}
+            Value::Enum(name) | Value::Text(name) => drop(names.insert(name.clone())),
+            _ => {}
         }
     }
     let ty = match numbers.first().zip(numbers.last()) {
@@ -111,5 +111,5 @@ fn field(message: &str, position: usize, mut values: Vec<&Value>) -> Field {
             Type::Enum(Arc::new(Enum { name, values: names.into_iter().collect() }))
         }
     };
-    Field { name: format!("arg{position}"), ty, shape }
+    Field::array(format!("arg{position}"), ty, shape)
 }

@@ -9,14 +9,15 @@ use super::choices::NOT_A_CHOICE;
 use super::{Choices, Emission, Fault, FaultKind, Halt, MachineState, Refusal};
 use crate::ids::{Id, IdVec};
 use crate::model::{
-    BinaryOp, ComponentId, Expr, ExprKind, Interval, Machine, ParamId, Patch, StateId, Stmt,
-    StmtKind, Transition, TransitionId, Trigger, Type, VarId,
+    BinaryOp, Check, ComponentId, Expr, ExprKind, Hazard, Interval, Machine, ParamId, Patch,
+    StateId, Stmt, StmtKind, Transition, TransitionId, Trigger, Type, VarId,
 };
 use crate::source::Span;
 use crate::step::{Choice, Value};
 
 /// Repeated squaring would otherwise fill the memory within a few dozen steps.
 const MOST_BITS: u64 = 1 << 20;
+const TOO_LARGE: Halt = Halt::Limit("a number has more than a million bits");
 const NO_SIZE: Halt = Halt::Limit("a model runs only at a fixed size");
 
 /// A machine with its params set.
@@ -151,6 +152,10 @@ impl Frame<'_> {
                     let place = || format!("emitted in `{}`", signature.name);
                     self.check_range(&value, ty, statement.span, place)?;
                     cells.push(value);
+                }
+                // Equal messages have equal cells. Only a mutant can send a map with a key twice.
+                if signature.has_structure() {
+                    cells = signature.canonical(&cells).unwrap_or(cells);
                 }
                 self.emitted.push(Emission { output: *output, cells });
             }
@@ -356,6 +361,17 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
             ExprKind::Deadline => self.now.deadline.clone().unwrap_or_default(),
             ExprKind::Infinity | ExprKind::Between(..) => Number::ZERO,
             ExprKind::Fold(..) | ExprKind::Index(_) => return Err(NO_SIZE),
+            ExprKind::Expanded(value, Some(check)) if !self.holds(&check.condition)? => {
+                return Err(self.failure(check, value)?);
+            }
+            ExprKind::Expanded(value, _) => self.eval(value)?,
+            ExprKind::Bits(op, width, left, right) => {
+                let value = op.apply(*width, &self.eval(left)?, &self.eval(right)?);
+                if value.bits() > MOST_BITS {
+                    return Err(TOO_LARGE);
+                }
+                value
+            }
             ExprKind::Not(operand) => i64::from(!self.holds(operand)?).into(),
             ExprKind::Neg(operand) => -&self.eval(operand)?,
             ExprKind::If(condition, then, otherwise) => {
@@ -368,7 +384,7 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
             ExprKind::Binary(op, left, right) => {
                 match op.apply(&self.eval(left)?, &self.eval(right)?, &expr.ty) {
                     Some(value) if value.bits() <= MOST_BITS => value,
-                    Some(_) => return Err(Halt::Limit("a number has more than a million bits")),
+                    Some(_) => return Err(TOO_LARGE),
                     None => {
                         let message = "the divisor is zero".into();
                         return Err(self.fault(FaultKind::Division, expr.span, message));
@@ -376,6 +392,25 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
                 }
             }
         })
+    }
+
+    /// The fault of a check that has failed. Where the value is shown, the condition has read it.
+    fn failure(&self, check: &Check, value: &Expr) -> Outcome<Halt> {
+        let code = self.instance.machine.source.phrase(check.span);
+        let message = match check.hazard {
+            Hazard::Item => {
+                format!("in `{code}`, the list has no item at index {}", self.eval(value)?)
+            }
+            Hazard::Key => format!("in `{code}`, the map has no such key"),
+            Hazard::Absent => format!("in `{code}`, the list has no such item"),
+            Hazard::None => format!("`none` is used as a value in `{code}`"),
+            Hazard::Capacity => format!("in `{code}`, there is no room for that many"),
+            Hazard::Negative => {
+                format!("in `{code}`, the operand {} is negative", self.eval(value)?)
+            }
+            Hazard::Range => format!("in `{code}`, {} is outside its range", self.eval(value)?),
+        };
+        Ok(self.fault(check.hazard.into(), check.span, message))
     }
 
     fn fault(&self, kind: FaultKind, span: Span, message: String) -> Halt {

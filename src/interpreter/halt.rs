@@ -1,6 +1,6 @@
 //! The ways in which a step can fail to complete.
 
-use crate::model::{ComponentId, StateId, Trigger};
+use crate::model::{ComponentId, Hazard, StateId, Trigger};
 use crate::source::Span;
 
 /// The kinds of fault that a model can have.
@@ -14,7 +14,7 @@ pub enum FaultKind {
     Invariant,
     /// An assertion is false.
     Assertion,
-    /// A value is stored or emitted outside its range.
+    /// A value is outside its range, or a bit operator has a negative operand.
     Range,
     /// An index is out of bounds.
     Index,
@@ -26,6 +26,10 @@ pub enum FaultKind {
     Deadline,
     /// No value satisfies the condition of a `choose`.
     Choice,
+    /// `none` is used as a value, or a key or an item that is not there is read or removed.
+    Missing,
+    /// A list or a map is overfilled.
+    Capacity,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,4 +54,15 @@ pub(crate) enum Halt {
     Fault(Box<Fault>),
     /// The step is past a limit of the interpreter, which says nothing about the model.
     Limit(&'static str),
+}
+
+impl From<Hazard> for FaultKind {
+    fn from(hazard: Hazard) -> Self {
+        match hazard {
+            Hazard::Item => Self::Index,
+            Hazard::Key | Hazard::Absent | Hazard::None => Self::Missing,
+            Hazard::Capacity => Self::Capacity,
+            Hazard::Negative | Hazard::Range => Self::Range,
+        }
+    }
 }

@@ -26,7 +26,7 @@ pub(crate) fn diagnose(
     (implementation, unit): (impl Implementation, Option<TimeUnit>),
 ) -> Result<Diagnosis> {
     let hypotheses = Hypotheses::for_request(system, params, options)?;
-    let mut inquiry = Inquiry::new(&hypotheses, options)?;
+    let mut inquiry = Inquiry::new(&hypotheses, system, options)?;
     let (interrupt, thinking) = (options.search.interrupt.clone(), options.search.timeout);
     let unit = unit.filter(|_| system.is_timed());
     let clock = Clock { unit, tolerance: options.tolerance.clone() };
@@ -42,7 +42,7 @@ pub(crate) fn diagnose(
     if let Some(first) = explained.filter(|first| *first != HypothesisId::SPECIFICATION) {
         let before = session.recorder.log.len();
         session.thinking = session.thinking.max(thinking / 4);
-        session.look_for_more(&hypotheses, first, options)?;
+        session.look_for_more(&hypotheses, system, first, options)?;
         confirmation = Cost::of(&session.recorder.log[before..]);
         let left = inquiry.position.block.0.len();
         for (request, answer) in &session.recorder.log[before..] {
@@ -77,25 +77,29 @@ pub(crate) fn diagnose(
 /// One set of hypotheses, and what the answers have left of it.
 struct Inquiry<'h> {
     strategy: Strategy<'h>,
+    /// It gives the answers their types.
+    system: &'h Model,
     position: Position,
     /// The position is that of an implementation that has just been reset, and this one has not.
     needs_reset: bool,
 }
 
 impl<'h> Inquiry<'h> {
-    fn new(hypotheses: &'h Hypotheses, options: &LocateOptions) -> Result<Self> {
+    fn new(hypotheses: &'h Hypotheses, system: &'h Model, options: &LocateOptions) -> Result<Self> {
         let mut strategy = Strategy::new(hypotheses, options)?;
-        Ok(Self { position: strategy.start()?, strategy, needs_reset: true })
+        Ok(Self { position: strategy.start()?, strategy, system, needs_reset: true })
     }
 
     /// Drops the hypotheses that disagree with the answer to a step, or to a reset.
     fn learn(&mut self, request: Option<&Stimulus>, answer: &Answer) -> Result<()> {
         let (unfolding, position) = (&mut self.strategy.unfolding, &mut self.position);
+        let given = outputs_of(answer)
+            .map(|all| all.iter().map(|it| self.system.typed_output(it)).collect());
         let Some(stimulus) = request else {
             if !std::mem::take(&mut self.needs_reset) {
                 position.reset(unfolding)?;
             }
-            let given = outputs_of(answer);
+
             position.block.0.retain(|member| {
                 member.at.is_none() || unfolding.initialise(member.hypothesis).1 == given
             });
@@ -103,7 +107,7 @@ impl<'h> Inquiry<'h> {
         };
         let letter = unfolding.letter(stimulus.clone());
         let forecast = position.block.forecast(letter, unfolding)?;
-        position.observe(letter, &forecast, Some(unfolding.response(outputs_of(answer))));
+        position.observe(letter, &forecast, Some(unfolding.response(given)));
         Ok(())
     }
 }
@@ -180,6 +184,7 @@ impl<I: Implementation> Session<I> {
     fn look_for_more(
         &mut self,
         hypotheses: &Hypotheses,
+        system: &Model,
         diagnosis: HypothesisId,
         options: &LocateOptions,
     ) -> Result<()> {
@@ -190,6 +195,6 @@ impl<I: Implementation> Session<I> {
             Err(Error::Limit(_)) => Hypotheses::new(hypotheses.model(diagnosis), &options)?,
             further => further?,
         };
-        self.experiment(&mut Inquiry::new(&further, &options)?, Aim::Failure).map(drop)
+        self.experiment(&mut Inquiry::new(&further, system, &options)?, Aim::Failure).map(drop)
     }
 }

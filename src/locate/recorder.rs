@@ -38,7 +38,9 @@ impl<I: Implementation> Recorder<I> {
         }
         let answer = self.restart();
         self.passed.clear();
-        let is_right = answer.as_ref().is_ok_and(|answer| *answer == self.start);
+        let is_right = answer
+            .as_ref()
+            .is_ok_and(|answer| answer.satisfies(outputs_of(&self.start).as_deref()));
         self.record(None, answer, is_right)
     }
 

@@ -1,9 +1,10 @@
 //! Checked expressions and statements. Every expression has a single value: operations on whole
-//! arrays, `def`, `for` and constants are expanded before they get here.
+//! arrays and data, `def`, `proc`, `for` and constants are expanded before they get here. What nobody
+//! wrote has the default span.
 
 use distinguo_solvers::Number;
 
-use super::{LocalId, OutputId, ParamId, Signature, TimerId, Type, VarId};
+use super::{BitOp, LocalId, OutputId, ParamId, Signature, TimerId, Type, VarId};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,11 +103,43 @@ pub(crate) enum ExprKind {
     Neg(Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     If(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// With the width that [`BitOp::apply`] takes. Both sides are evaluated, and it is never a fault.
+    Bits(BitOp, u32, Box<Expr>, Box<Expr>),
+    /// The value that a built-in operation expands to. If there is a check, that comes first.
+    Expanded(Box<Expr>, Option<Box<Check>>),
     /// `all`, `any` or `sum`, by the operator that joins the values. Like `Index`, it occurs only in
     /// a [general](super::Model::general) model.
     Fold(BinaryOp, Box<Rounds>, Box<Expr>),
     /// The index of the [`Rounds`] with this number.
     Index(usize),
+}
+
+/// A condition that is a fault unless it holds.
+#[derive(Clone, Debug)]
+pub(crate) struct Check {
+    pub hazard: Hazard,
+    pub condition: Expr,
+    /// Of the operation that needs it.
+    pub span: Span,
+}
+
+/// What it means that a [`Check`] fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hazard {
+    /// The value is an index at which a list has no item.
+    Item,
+    /// A map lacks a key.
+    Key,
+    /// A list lacks an item that is searched for.
+    Absent,
+    /// An optional value is `none`.
+    None,
+    /// A list or a map has no room.
+    Capacity,
+    /// The value is a negative operand of a bit operator.
+    Negative,
+    /// The value is outside a declared range.
+    Range,
 }
 
 /// The values of an index, from `low` up to `high`, which is left out.
@@ -207,9 +240,14 @@ impl Expr {
             ExprKind::Var(_, indices) => indices.iter().collect(),
             ExprKind::Select(index, items) => [&**index].into_iter().chain(items).collect(),
             ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
-            ExprKind::Binary(_, left, right) | ExprKind::Between(left, right) => vec![left, right],
+            ExprKind::Binary(_, left, right)
+            | ExprKind::Between(left, right)
+            | ExprKind::Bits(_, _, left, right) => vec![left, right],
             ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
             ExprKind::Fold(_, rounds, body) => vec![&rounds.low, &rounds.high, body],
+            ExprKind::Expanded(value, check) => {
+                check.iter().map(|it| &it.condition).chain([&**value]).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -229,9 +267,14 @@ impl Expr {
             ExprKind::Var(_, indices) => indices.iter_mut().collect(),
             ExprKind::Select(index, items) => [&mut **index].into_iter().chain(items).collect(),
             ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
-            ExprKind::Binary(_, left, right) | ExprKind::Between(left, right) => vec![left, right],
+            ExprKind::Binary(_, left, right)
+            | ExprKind::Between(left, right)
+            | ExprKind::Bits(_, _, left, right) => vec![left, right],
             ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
             ExprKind::Fold(_, rounds, body) => vec![&mut rounds.low, &mut rounds.high, body],
+            ExprKind::Expanded(value, check) => {
+                check.iter_mut().map(|it| &mut it.condition).chain([&mut **value]).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -246,6 +289,7 @@ impl Expr {
             (ExprKind::Index(a), ExprKind::Index(b)) => a == b,
             (ExprKind::Fold(a, ..), ExprKind::Fold(b, ..)) => a == b,
             (ExprKind::Remaining(a), ExprKind::Remaining(b)) => a == b,
+            (ExprKind::Bits(a, own, ..), ExprKind::Bits(b, other, ..)) => (a, own) == (b, other),
             (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => {
                 a == b && (*a != BinaryOp::Div || self.ty.is_real() == other.ty.is_real())
             }
@@ -324,6 +368,11 @@ impl StmtKind {
 impl Stmt {
     pub fn new(kind: StmtKind, span: Span) -> Self {
         Self { kind, span }
+    }
+
+    /// What one statement of the file expands to, as an `if` that nobody wrote and that always holds.
+    pub fn group(statements: Vec<Stmt>, span: Span) -> Self {
+        Self::new(StmtKind::If(Expr::bool(true, Span::default()), statements, Vec::new()), span)
     }
 
     /// The statements and those within them, in the order of the text.

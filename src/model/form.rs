@@ -22,6 +22,9 @@ pub(crate) fn defined(expr: &Expr, machine: &Machine) -> Option<Expr> {
             let bounds = Some(within((index, &items.len())));
             (&operands[..1], items.iter().enumerate().map(item).chain([bounds]).collect())
         }
+        ExprKind::Expanded(value, Some(check)) => {
+            (&operands[..1], vec![Some(check.condition.clone()), of(value)])
+        }
         ExprKind::Var(variable, indices) => {
             let shape = &machine.variables[*variable].field.shape;
             (&operands, indices.iter().zip(shape).map(within).map(Some).collect())
@@ -40,6 +43,7 @@ pub(crate) fn defined(expr: &Expr, machine: &Machine) -> Option<Expr> {
 pub(crate) fn progression(expr: &Expr) -> (Number, Number) {
     match &expr.kind {
         ExprKind::Const(value) => (Number::ZERO, value.clone()),
+        ExprKind::Expanded(value, _) => progression(value),
         ExprKind::Neg(operand) => {
             let (stride, offset) = progression(operand);
             (stride, -&offset)

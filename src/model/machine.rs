@@ -7,7 +7,7 @@ use distinguo_solvers::Number;
 use super::origin::Origin;
 use super::{
     ActionId, BinaryOp, Expr, ExprKind, Field, InputId, LocalId, OutputId, ParamId, Signature,
-    StateId, Stmt, TimerId, TransitionId, Type, VarId,
+    StateId, Stmt, TimerId, TransitionId, Type, VarId, Whole,
 };
 use crate::ids::IdVec;
 use crate::source::{Source, Span};
@@ -40,6 +40,20 @@ pub(crate) struct Machine {
     /// What it means that an assertion fails. In an imported model nobody wrote one.
     pub failed_assertion: &'static str,
     pub sizes: Sizes,
+    /// Set if its code does not show what was written: data, bit operators, procs, arrays of timers
+    /// or `either`.
+    pub wording: Option<Wording>,
+}
+
+/// A machine in the words of its file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Wording {
+    /// Its members, other than messages, constants and states.
+    pub declarations: Vec<String>,
+    /// The label of each transition and each invariant of a state, by its span.
+    pub code: BTreeMap<Span, String>,
+    /// The value of each constant in the file that has a setting, by the span of the value written.
+    pub settings: BTreeMap<Span, String>,
 }
 
 /// What depends on params that have no value yet. A range that does is an `int` in the machine,
@@ -303,6 +317,11 @@ impl Machine {
 
     pub fn is_timed(&self) -> bool {
         !self.timers.is_empty() || self.states.ids().any(|state| self.reads_clock(state))
+    }
+
+    /// The variables as they were declared.
+    pub fn wholes(&self) -> impl Iterator<Item = Whole<'_>> {
+        Whole::all(self.variables.iter().map(|variable| &variable.field))
     }
 
     /// Where each variable starts in the list of all cells.

@@ -1,29 +1,40 @@
 //! Checked machines and systems.
 
+pub(crate) mod bits;
 mod choices;
 mod code;
+mod data;
+mod field;
 pub(crate) mod form;
 mod ids;
 pub(crate) mod interface;
 mod machine;
+mod messages;
 pub(crate) mod names;
 pub(crate) mod origin;
 mod patch;
 pub(crate) mod program;
 mod settings;
+mod signature;
+pub(crate) mod text;
 mod types;
 
-pub(crate) use code::{BinaryOp, Choose, Expr, ExprKind, Rounds, Stmt, StmtKind};
+pub(crate) use bits::BitOp;
+pub(crate) use code::{BinaryOp, Check, Choose, Expr, ExprKind, Hazard, Rounds, Stmt, StmtKind};
+pub(crate) use data::{DataType, Struct, Tree};
+pub(crate) use field::{Field, Whole};
 pub(crate) use ids::{
     ActionId, ComponentId, InputId, LocalId, OutputId, ParamId, StateId, TimerId, TransitionId,
     VarId,
 };
 pub(crate) use machine::{
     Block, Bound, Interval, Invariant, Machine, Param, Probe, State, Transition, Trigger, Variable,
+    Wording,
 };
 pub(crate) use patch::Patch;
 pub use settings::Settings;
-pub(crate) use types::{Enum, Field, Signature, Type};
+pub(crate) use signature::Signature;
+pub(crate) use types::{Enum, Type};
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -20,7 +20,8 @@ impl Settings {
         Self::default()
     }
 
-    /// Adds a setting. The value is a number, `true`, `false` or the name of an enum value.
+    /// Adds a setting. The value is a number, `true`, `false`, the name of an enum value,
+    /// or the text of a string.
     #[must_use]
     pub fn set(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         self.values.insert(name.into(), value.to_string());
@@ -41,6 +42,11 @@ impl Settings {
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.values.keys().map(String::as_str)
+    }
+
+    /// The value as it was given, which is how a string takes it.
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(String::as_str)
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Value> {

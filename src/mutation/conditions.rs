@@ -128,12 +128,23 @@ pub(super) fn wrong_values(ty: &Type) -> Vec<(Edit, &'static str)> {
         Type::Bool => vec![(Edit::Negate, "the opposite")],
         Type::Enum(_) => vec![(step(1), "the next value")],
         Type::Period => vec![(step(1), "1 more")],
+        Type::Text => vec![(step(1), "another string")],
         _ => vec![(step(1), "1 more"), (step(-1), "1 less")],
     }
 }
 
 fn stepped(value: Expr, by: i64, ty: &Type) -> Expr {
     let (span, moved) = (value.span, value.clone().plus(&by.into()));
+    if *ty == Type::Text {
+        let [first, second] =
+            [0, 1].map(|it| Expr::new(ExprKind::Const(it.into()), Type::Text, span));
+        return Expr::binary(BinaryOp::Eq, value, first.clone()).choice(
+            second,
+            first,
+            Type::Text,
+            span,
+        );
+    }
     let Some((low, high)) = ty.bounds() else { return moved };
     let constant = |number: Number| Expr::new(ExprKind::Const(number), ty.clone(), span);
     let (end, start) = if by > 0 { (high, low) } else { (low, high) };

@@ -8,8 +8,8 @@ use super::{Table, counted};
 use crate::error::Result;
 use crate::explore::Replay;
 use crate::interpreter::{Configuration, Interpreter, Reaction, repeating};
-use crate::model::{Machine, Model};
-use crate::step::{Params, Step, describe_outputs, listed};
+use crate::model::{DataType, Machine, Model};
+use crate::step::{Params, Step, Value, listed};
 
 const MOST_ITEMS_IN_A_CELL: usize = 6;
 
@@ -69,7 +69,10 @@ pub(crate) fn trace_table(
             Some(Line::Step(index)) => {
                 steps[taken..index].iter().for_each(|step| drop(take(&mut now, step)));
                 let before = now.clone();
-                let mut row = vec![(index + 1).to_string(), steps[index].stimulus.to_string()];
+                let mut row = vec![
+                    (index + 1).to_string(),
+                    models[0].describe_stimulus(&steps[index].stimulus),
+                ];
                 for (side, reaction) in take(&mut now, &steps[index]).iter().enumerate() {
                     row.extend(cells(&before[side].now, &now[side], reaction));
                 }
@@ -89,18 +92,14 @@ fn cells(
     let components = &interpreter.model.components;
     let states =
         components.iter().zip(now.iter()).map(|(machine, now)| &machine.states[now.state].name);
-    let changes = components.entries().flat_map(|(id, machine)| {
-        let names = machine
-            .variables
-            .iter()
-            .flat_map(|v| (0..v.field.cells()).map(move |cell| (&v.field, cell)));
-        let values = names
-            .zip(before[id].cells.iter().zip(&now[id].cells))
-            .filter(|(_, (old, new))| old != new);
-        values.map(|((field, cell), (_, new))| {
-            format!("{} = {}", field.cell_name(cell), field.ty.value(new))
-        })
-    });
+    let mut changes = Vec::new();
+    for (id, machine) in components.entries() {
+        let (mut old, mut new) = (&before[id].cells[..], &now[id].cells[..]);
+        for variable in machine.wholes() {
+            let values = [&mut old, &mut new].map(|cells| variable.value(cells));
+            add_changes(variable.name, &variable.ty, values.each_ref(), &mut changes);
+        }
+    }
     let line = |machine: &Machine, id| machine.source.line(machine.transitions[id].span);
     let mut lines = Vec::new();
     for line in reaction.fired.iter().map(|(component, id)| line(&components[*component], *id)) {
@@ -118,10 +117,29 @@ fn cells(
                 .filter(|it| it.name != "may")
                 .map(|it| format!("{} = {}", it.name, it.value)),
         ),
-        describe_outputs(interpreter.outputs(reaction).as_deref()),
+        interpreter.model.describe_outputs(interpreter.outputs(reaction).as_deref()),
         first_few(changes),
         first_few(lines),
     ]
+}
+
+/// What changed in a value, cell by cell and field by field. A list or a map is shown whole.
+fn add_changes(name: &str, ty: &DataType, [old, new]: [&Value; 2], changes: &mut Vec<String>) {
+    match (ty, old, new) {
+        _ if old == new || changes.len() > MOST_ITEMS_IN_A_CELL => {}
+        (DataType::Array(item, _, names), Value::Array(old), Value::Array(new)) => {
+            for (at, (old, new)) in old.iter().zip(new).enumerate().filter(|(_, it)| it.0 != it.1) {
+                let index = names.as_ref().map_or(at.to_string(), |names| names.values[at].clone());
+                add_changes(&format!("{name}[{index}]"), item, [old, new], changes);
+            }
+        }
+        (DataType::Struct(ty), Value::Struct(old), Value::Struct(new)) => {
+            for ((field, ty), (old, new)) in ty.fields.iter().zip(old.iter().zip(new)) {
+                add_changes(&format!("{name}.{field}"), ty, [&old.1, &new.1], changes);
+            }
+        }
+        _ => changes.push(format!("{name} = {new}")),
+    }
 }
 
 /// The items with commas between them, and `...` for any beyond the first few.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::oracle::Oracle;
 use crate::interpreter::Configuration;
-use crate::step::{Message, Step, Stimulus};
+use crate::step::{Message, Step, Stimulus, admits};
 
 /// With more timings than this to follow, the answer gets the benefit of the doubt.
 const MOST_TIMINGS: usize = 20_000;
@@ -35,11 +35,9 @@ impl Oracle<'_> {
             for timing in std::mem::take(&mut timings) {
                 // The model allows anything once it has halted.
                 let Some(next) = self.onward(&timing, &step.stimulus, lag) else { return true };
-                timings.extend(
-                    next.into_iter().filter_map(|(timing, outputs)| {
-                        (answer == Some(&outputs)).then_some(timing)
-                    }),
-                );
+                timings.extend(next.into_iter().filter_map(|(timing, outputs)| {
+                    admits(Some(&outputs), answer).then_some(timing)
+                }));
                 if timings.len() > MOST_TIMINGS {
                     return true;
                 }

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::explore::{Replay, Tree, tolerance};
 use crate::interpreter::{Configuration, Interpreter, Reaction};
 use crate::model::Model;
-use crate::step::{Params, Step, Stimulus};
+use crate::step::{Params, Step, Stimulus, admits};
 
 /// The search for shortcuts stores no more values than this.
 const MOST_CELLS: usize = 1 << 18;
@@ -29,8 +29,8 @@ impl<'m> Oracle<'m> {
         let mut replay = Replay::at(&self.interpreter, self.start.clone());
         let before = |step: &Step| {
             let before = replay.now.clone();
-            (self.interpreter.outputs(&replay.take(&step.stimulus)) == step.outputs)
-                .then_some(before)
+            let outputs = self.interpreter.outputs(&replay.take(&step.stimulus));
+            admits(outputs.as_deref(), step.outputs.as_deref()).then_some(before)
         };
         steps.iter().map(before).collect()
     }

@@ -7,7 +7,7 @@ use distinguo_solvers::Number;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::step::{Message, Params, Stimulus, WireTime, describe_outputs};
+use crate::step::{Message, Params, Stimulus, WireTime, admits, describe_outputs};
 use crate::units::TimeUnit;
 
 const LONGEST_LINE: usize = 64 << 20;
@@ -70,7 +70,7 @@ impl Answer {
     /// Whether a step with these expected outputs passes.
     pub fn satisfies(&self, expected: Option<&[Message]>) -> bool {
         match self {
-            Self::Outputs(actual) => expected.is_none() || actual.as_deref() == expected,
+            Self::Outputs(actual) => expected.is_none() || admits(expected, actual.as_deref()),
             Self::Failed(_) => false,
         }
     }

@@ -228,7 +228,13 @@ fn numbers(step: &mut Step) -> Vec<&mut Number> {
         let each = values.iter_mut().flat_map(|value| match value {
             Value::Number(number) => vec![number],
             Value::Array(cells) => within(cells),
-            Value::Bool(_) | Value::Enum(_) => Vec::new(),
+            Value::Struct(fields) => {
+                fields.iter_mut().flat_map(|it| within(std::slice::from_mut(&mut it.1))).collect()
+            }
+            Value::Map(entries) => {
+                entries.iter_mut().flat_map(|it| within(std::slice::from_mut(&mut it.1))).collect()
+            }
+            Value::Bool(_) | Value::Enum(_) | Value::Text(_) | Value::None => Vec::new(),
         });
         each.collect()
     }

@@ -3,7 +3,7 @@
 use distinguo_solvers::Number;
 
 use super::cursor::Name;
-use crate::model::BinaryOp;
+use crate::model::{BinaryOp, BitOp};
 use crate::source::Span;
 
 #[derive(Debug)]
@@ -14,12 +14,40 @@ pub(crate) struct Def {
 }
 
 #[derive(Debug)]
+pub(crate) struct Proc {
+    pub name: Name,
+    pub params: Vec<(Name, Type)>,
+    pub body: Vec<Stmt>,
+}
+
+#[derive(Debug)]
+pub(crate) struct TypeDef {
+    pub name: Name,
+    pub body: TypeBody,
+}
+
+#[derive(Debug)]
+pub(crate) enum TypeBody {
+    Alias(Type),
+    Struct(Vec<(Name, Type)>),
+}
+
+/// In a declaration, the index is the length of an array of timers.
+#[derive(Debug)]
+pub(crate) struct Timer {
+    pub name: Name,
+    pub index: Option<Expr>,
+}
+
+#[derive(Debug)]
 pub(crate) enum Member {
     Param(Name, Type, Option<Expr>),
     Inputs(Vec<Signature>),
     Outputs(Vec<Signature>),
     Var(Name, Type, Expr),
-    Timers(Vec<Name>),
+    Timers(Vec<Timer>),
+    Type(TypeDef),
+    Proc(Proc),
     Const(Name, Expr),
     Def(Def),
     Init(Span, Vec<Stmt>),
@@ -78,7 +106,7 @@ pub(crate) enum Trigger {
     On(Name, Option<Vec<Name>>),
     Otherwise,
     After(Expr),
-    Expiry(Name),
+    Expiry(Timer),
     Action(Name, Vec<(Name, Type)>),
 }
 
@@ -97,7 +125,8 @@ pub(crate) struct Interval {
 pub(crate) struct Range {
     pub name: Name,
     pub low: Expr,
-    pub high: Expr,
+    /// Without it, `low` is a type, a list or a map to range over.
+    pub high: Option<Expr>,
     pub high_included: bool,
 }
 
@@ -106,6 +135,10 @@ pub(crate) enum Type {
     Named(Name),
     Range(Box<Expr>, Box<Expr>),
     Array(Box<Type>, Box<Expr>),
+    /// The span is that of `?`.
+    Optional(Box<Type>, Span),
+    List(Box<Type>, Box<Expr>),
+    Map(Box<Type>, Box<Type>, Box<Expr>),
 }
 
 #[derive(Debug)]
@@ -126,8 +159,11 @@ pub(crate) enum StmtKind {
     If(Expr, Vec<Stmt>, Vec<Stmt>),
     For(Box<Range>, Vec<Stmt>),
     Assert(Expr),
-    Start(Name, Expr),
-    Stop(Name),
+    Start(Timer, Expr),
+    Stop(Timer),
+    Call(Name, Vec<Expr>),
+    /// `place.name(arguments)`.
+    Method(Expr, Name, Vec<Expr>),
     Choose(Name, Type, Option<Expr>),
     Either(Vec<Vec<Stmt>>),
     Unordered(Vec<Stmt>),
@@ -143,6 +179,11 @@ pub(crate) struct Expr {
 pub(crate) enum ExprKind {
     Integer(Number),
     Decimal(Number),
+    Text(String),
+    Field(Box<Expr>, Name),
+    Struct(Name, Vec<(Name, Expr)>),
+    /// Bit operators of one precedence, applied from the left.
+    Bits(Box<Expr>, Vec<(BitOp, Expr)>),
     Name(Name),
     Call(Name, Vec<Expr>),
     Index(Box<Expr>, Box<Expr>),
@@ -156,4 +197,28 @@ pub(crate) enum ExprKind {
     Between(Box<Expr>, Box<Expr>),
     /// `all`, `any` or `sum` over a range, by the operator that joins the values.
     Fold(BinaryOp, Box<Range>, Box<Expr>),
+}
+
+impl Expr {
+    /// Names with dots between them as one name, as a lemma has them for the parts of a machine.
+    pub fn path(&self) -> Option<Name> {
+        match &self.kind {
+            ExprKind::Name(name) => Some(name.clone()),
+            ExprKind::Field(whole, name) => Some(Name {
+                text: format!("{}.{}", whole.path()?.text, name.text),
+                span: self.span,
+            }),
+            _ => None,
+        }
+    }
+}
+
+impl Type {
+    /// Whether it is written as a range, or as an array of such.
+    pub fn is_range(&self) -> bool {
+        match self {
+            Self::Array(cell, _) => cell.is_range(),
+            ty => matches!(ty, Self::Range(..)),
+        }
+    }
 }

@@ -107,8 +107,7 @@ impl<'s> Cursor<'s> {
         let error = self.source.error(self.span(), format!("expected {what}, found {found}"));
         match (self.peek(0).1, self.peek(1).1) {
             ("#", _) | ("/", "*") => error.help("comments start with `//`"),
-            ("&", _) => error.help("write `&&`"),
-            ("|", _) => error.help("write `||`"),
+
             ("=>", _) => error.help("write `->`"),
             _ => error,
         }

@@ -1,15 +1,17 @@
 //! What can stand at the top level of a file.
 
-use super::ast::{Def, Expr, Member};
+use super::ast::{Def, Expr, Member, TypeDef};
 use super::cursor::Name;
 use super::{interface, program};
+use crate::source::Span;
 
 #[derive(Debug)]
 pub(crate) enum Item {
     Const(Name, Expr),
     Enum(Name, Vec<Name>),
     Def(Def),
-    Machine(Name, Vec<Member>),
+    Type(TypeDef),
+    Machine(Name, Vec<(Member, Span)>),
     System(Name, Vec<Name>),
     Interface(interface::Item),
     Program(program::Item),

@@ -14,7 +14,7 @@ pub(crate) enum Token {
     Integer,
     #[regex(r"[0-9][0-9_]*\.[0-9][0-9_]*")]
     Decimal,
-    #[regex(r"[-=]>|\.\.=?|\|\||&&|[=!<>+\-]=|[{}()\[\],;:.=<>+\-*/%!]")]
+    #[regex(r"[-=]>|\.\.=?|\|\||&&|<<|>>|[=!<>+\-]=|[{}()\[\],;:.=<>+\-*/%!&|^?]")]
     Symbol,
     /// Text that is no token.
     Stray,
@@ -28,8 +28,10 @@ pub(crate) fn is_identifier(name: &str) -> bool {
 
 /// A name as it is written: in quotes unless it is an identifier.
 pub(crate) fn quoted(name: &str) -> String {
-    if is_identifier(name) {
-        return name.into();
-    }
+    if is_identifier(name) { name.into() } else { literal(name) }
+}
+
+/// A string as it is written.
+pub(crate) fn literal(name: &str) -> String {
     format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }

@@ -8,6 +8,7 @@ mod item;
 pub(crate) mod lexer;
 mod parser;
 mod program;
+pub(crate) mod wording;
 
 use distinguo_solvers::Number;
 
@@ -17,13 +18,15 @@ use item::Item;
 use crate::error::{Error, Result, closest};
 use crate::model::program::Program;
 use crate::model::{Machine, Model, Settings};
-use crate::source::Source;
+use crate::source::{Source, Span};
 use crate::step::{Params, Value, listed};
 
 /// A file whose syntax is right. Its names and types are not checked yet.
 pub(crate) struct File {
     source: Source,
     items: Vec<Item>,
+    /// Where each item is.
+    spans: Vec<Span>,
 }
 
 pub(crate) enum Chosen<'f> {
@@ -33,11 +36,11 @@ pub(crate) enum Chosen<'f> {
 
 pub(crate) fn parse(source: &Source) -> Result<File> {
     let mut cursor = Cursor::new(source);
-    let items = parser::file(&mut cursor);
+    let (items, spans) = parser::file(&mut cursor).into_iter().unzip();
     if !cursor.errors.is_empty() {
         return Err(Error::Invalid(cursor.errors));
     }
-    Ok(File { source: source.clone(), items })
+    Ok(File { source: source.clone(), items, spans })
 }
 
 impl Model {
@@ -74,6 +77,41 @@ impl Model {
                 "the param `{open}` gives a size, so it needs a whole number"
             ))),
         }
+    }
+
+    /// Its file, with its settings written in and the model last. `None` unless a machine of it has a
+    /// [wording](Machine::wording).
+    pub(crate) fn settled_text(&self) -> Result<Option<String>> {
+        let wording = self.components.iter().find_map(|machine| machine.wording.as_ref());
+        let Some((wording, (file, name, _))) = wording.zip(self.reread().transpose()?) else {
+            return Ok(None);
+        };
+        let (text, mut edits, mut own) = (file.source.text(), wording.settings.clone(), 0..0);
+        for (item, span) in file.items.iter().zip(&file.spans) {
+            if matches!(item, Item::Machine(it, _) | Item::System(it, _) if it.text == name) {
+                own = span.range();
+            }
+            let Item::Machine(_, members) = item else { continue };
+            for (member, span) in members {
+                let ast::Member::Param(name, ..) = member else { continue };
+                let param = self.params().find(|it| it.span == name.span);
+                let value =
+                    param.and_then(|it| Some(wording::constant(it.fixed.as_ref()?, &it.ty)));
+                edits.extend(value.map(|value| (*span, format!("const {} = {value}", name.text))));
+            }
+        }
+        let edited = |range: std::ops::Range<usize>| {
+            let mut part = text[range.clone()].to_owned();
+            for (at, new) in edits.iter().rev().filter(|it| range.contains(&it.0.range().start)) {
+                part.replace_range(
+                    at.range().start - range.start..at.range().end - range.start,
+                    new,
+                );
+            }
+            Some(format!("{}\n", part.trim())).filter(|it| it.len() > 1)
+        };
+        let parts = [0..own.start, own.end..text.len(), own].into_iter().filter_map(edited);
+        Ok(Some(parts.collect::<Vec<_>>().join("\n")))
     }
 
     /// Its constants that are written as whole numbers or have a setting, with their values.
@@ -114,7 +152,7 @@ impl File {
             Item::Const(name, value) => vec![(name, value)],
             Item::Machine(_, members) => members
                 .iter()
-                .filter_map(|member| match member {
+                .filter_map(|member| match &member.0 {
                     ast::Member::Const(name, value) => Some((name, value)),
                     _ => None,
                 })

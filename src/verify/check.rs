@@ -352,6 +352,8 @@ fn property(model: &Model, claim @ (kind, place): Claim) -> Property {
         FaultKind::Overlap => "no guards overlap",
         FaultKind::Deadline => "no deadline is below 1",
         FaultKind::Choice => "each `choose` has a value",
+        FaultKind::Missing => "nothing that is missing is used",
+        FaultKind::Capacity => "lists and maps have room",
     };
     let line = place.map(|(component, span)| model.components[component].source.line(span));
     Property { kind, name: name.into(), line, verdict: Verdict::Holds }

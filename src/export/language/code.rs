@@ -6,6 +6,7 @@ use super::scope::{Locals, Scope};
 use crate::model::{BinaryOp, Bound, Expr, ExprKind, OutputId, Stmt, StmtKind, Type};
 use crate::step::listed;
 use crate::syntax::lexer::quoted;
+use crate::syntax::wording;
 
 /// Binds tighter than every binary operator.
 const UNARY: u8 = 5;
@@ -46,6 +47,10 @@ impl Printer<'_> {
             ExprKind::Deadline => "deadline".into(),
             ExprKind::Infinity => "inf".into(),
             ExprKind::Fold(..) | ExprKind::Index(_) => unreachable!("only instances are written"),
+            ExprKind::Expanded(value, _) => self.operand(value, context),
+            ExprKind::Bits(op, _, a, b) => {
+                format!("({} {} {})", self.operand(a, UNARY), op.symbol(), self.operand(b, UNARY))
+            }
             ExprKind::Not(inner) => match &inner.kind {
                 ExprKind::Binary(BinaryOp::Eq, a, b) => self.binary(BinaryOp::Ne, a, b, context),
                 ExprKind::Binary(BinaryOp::Ne, a, b) => self.binary(BinaryOp::Eq, a, b, context),
@@ -93,12 +98,7 @@ impl Printer<'_> {
                 let position = value.to_i64().unwrap_or(0) as usize;
                 self.scope.enums.get(names).values[position].clone()
             }
-            _ if ty.is_real() && value.is_integer() => format!("{value}.0"),
-            _ if value.decimal().is_none() => {
-                let denominator = value.denominator();
-                format!("({}.0 / {denominator})", value * &denominator)
-            }
-            _ => ty.value(value).to_string(),
+            _ => wording::constant(value, ty),
         }
     }
 
@@ -153,9 +153,16 @@ impl Printer<'_> {
             StmtKind::Assert(condition) => format!("assert {}", self.expr(condition)),
             StmtKind::Start(id, time) => format!("start {} = {}", timers[*id], self.time(time)),
             StmtKind::Probe(..) => String::new(),
-            StmtKind::Choose(_) | StmtKind::Unordered(_) | StmtKind::For(..) => {
-                unreachable!("only instances are written")
+            StmtKind::Choose(choose) => {
+                let ty = self.scope.ty(&choose.value.fields[0].ty, &[]);
+                let text = format!("choose {}: {ty}", self.locals.names[choose.first]);
+                match choose.condition.as_const() {
+                    Some(holds) if !holds.is_zero() => text,
+                    _ => format!("{text} where {}", self.expr(&choose.condition)),
+                }
             }
+            StmtKind::Unordered(body) => braced("unordered", &self.statements(body)),
+            StmtKind::For(..) => unreachable!("only instances are written"),
             StmtKind::Stop(id) => format!("stop {}", timers[*id]),
         }
     }

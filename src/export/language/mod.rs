@@ -126,14 +126,6 @@ impl Scope<'_> {
         lines
     }
 
-    fn ty(&self, cell: &Type, shape: &[usize]) -> String {
-        let cell = match cell {
-            Type::Enum(names) => self.enums.get(names).name.clone(),
-            _ => cell.to_string(),
-        };
-        shape.iter().rev().fold(cell, |inner, length| format!("[{inner}; {length}]"))
-    }
-
     fn state(&self, id: StateId) -> String {
         let (machine, state) = (self.machine, &self.machine.states[id]);
         let mut transitions = state.transitions.clone();
@@ -149,6 +141,7 @@ impl Scope<'_> {
         let initial = if id == machine.initial { "initial " } else { "" };
         let body =
             if members.is_empty() { " ".into() } else { format!("\n{}", indented(&members)) };
-        format!("{initial}state {} {{{body}}}", self.states[id])
+        let last = if state.is_final { "final " } else { "" };
+        format!("{initial}{last}state {} {{{body}}}", self.states[id])
     }
 }

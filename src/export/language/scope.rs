@@ -82,6 +82,14 @@ impl<'m> Scope<'m> {
         }
     }
 
+    pub(super) fn ty(&self, cell: &Type, shape: &[usize]) -> String {
+        let cell = match cell {
+            Type::Enum(names) => self.enums.get(names).name.clone(),
+            _ => cell.to_string(),
+        };
+        shape.iter().rev().fold(cell, |inner, length| format!("[{inner}; {length}]"))
+    }
+
     pub(super) fn locals(&self, block: &Block, input: Option<&Signature>) -> Locals {
         let mut locals = Locals::default();
         if block.locals.is_empty() {

@@ -43,6 +43,7 @@ impl Scope<'_> {
     fn input(&self, transition: &Transition) -> Option<&Signature> {
         match transition.trigger {
             Trigger::Input(input) => Some(&self.machine.inputs[input]),
+            Trigger::Action(action) => Some(&self.machine.actions[action]),
             _ => None,
         }
     }
@@ -60,9 +61,14 @@ impl Scope<'_> {
             (Trigger::After, None) => "after inf".into(),
             (Trigger::Expiry(timer), _) => format!("expiry {}", self.timers[timer]),
             (Trigger::Otherwise, _) => "otherwise".into(),
-            (Trigger::Action(action), _) => format!("action {}", self.machine.actions[action].name),
+            (Trigger::Action(action), _) => {
+                format!("action {}", quoted(&self.machine.actions[action].name))
+            }
         };
         text += &self.binders(transition, printer);
+        if transition.may {
+            text.insert_str(0, "may ");
+        }
         if let Some(at) = &transition.at {
             text += &format!(" at {}", printer.interval(&at.low, at.high.as_ref()));
         }
@@ -94,7 +100,12 @@ impl Scope<'_> {
         let mut rest = read.as_slice();
         let binders = input.fields.iter().enumerate().map(|(position, field)| {
             let used = rest.split_off(..field.cells()).is_some_and(|cells| cells.contains(&true));
-            if used { printer.locals.binders[position].as_str() } else { "_" }
+            let binder = &printer.locals.binders[position];
+            match transition.trigger {
+                Trigger::Action(_) => format!("{binder}: {}", self.ty(&field.ty, &field.shape)),
+                _ if used => binder.clone(),
+                _ => "_".into(),
+            }
         });
         format!("({})", listed(binders))
     }

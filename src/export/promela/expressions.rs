@@ -49,6 +49,8 @@ impl Component<'_> {
             | ExprKind::Deadline
             | ExprKind::Infinity
             | ExprKind::Between(..)
+            | ExprKind::Bits(..)
+            | ExprKind::Expanded(..)
             | ExprKind::Fold(..)
             | ExprKind::Index(_) => {
                 return Err(self.refuse(expr, "this expression"));

@@ -77,7 +77,7 @@ impl Plan {
                 )));
             }
         }
-        let header = Header::new(system.name(), GUARANTEE, params.clone());
+        let header = Header::new(system.name(), GUARANTEE, params.clone()).with_maps_of(system);
         let mut header = header.with_start_outputs(&start).with_tolerance(&options.tolerance);
         header.requires.push("plan".into());
         for node in tree.nodes.iter() {

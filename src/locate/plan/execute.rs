@@ -9,6 +9,8 @@ use crate::error::Result;
 use crate::locate::recorder::{Recorder, outputs_of};
 use crate::locate::{Ambiguity, Cost, Diagnosis};
 use crate::run::{Adapter, AdapterOptions, Clock, Implementation};
+use crate::step::admits;
+use crate::suite::mark_maps;
 use crate::units::TimeUnit;
 
 impl Plan {
@@ -56,7 +58,11 @@ impl Plan {
                         recorder.send(stimulus, expected.and_then(|own| own.outputs.clone()))?;
                     answer.map(|answer| {
                         let outputs = outputs_of(&answer);
-                        let taken = branches.iter().find(|branch| branch.outputs == outputs);
+                        let taken = branches.iter().find(|branch| {
+                            let mut own = branch.outputs.clone();
+                            mark_maps(&self.header.maps, own.iter_mut().flatten());
+                            admits(own.as_deref(), outputs.as_deref())
+                        });
                         taken.map(|branch| branch.next).or(*otherwise)
                     })
                 }

@@ -69,7 +69,12 @@ impl Signal {
     pub fn axes_of(input: &Signature) -> Vec<Axis> {
         let mut axes = Vec::new();
         for field in &input.fields {
-            let role = if field.shape.is_empty() { AxisRole::Argument } else { AxisRole::Cell };
+            let role = if field.shape.is_empty() && field.column.is_none() && field.ty != Type::Text
+            {
+                AxisRole::Argument
+            } else {
+                AxisRole::Cell
+            };
             let axis = |cell| Axis { name: field.cell_name(cell), ty: field.ty.clone(), role };
             axes.extend((0..field.cells()).map(axis));
         }
@@ -92,7 +97,7 @@ impl Signal {
             Type::Range(..) => vec![("valid".into(), axis.declared())],
             Type::Bool => (0..2).map(single).collect(),
             Type::Enum(names) => (0..names.values.len() as i64).map(single).collect(),
-            Type::Int | Type::Real | Type::Period => Vec::new(),
+            Type::Int | Type::Real | Type::Period | Type::Text => Vec::new(),
         }
     }
 

@@ -51,7 +51,7 @@ impl<'m> Frames<'m> {
     pub fn names(&self) -> Vec<String> {
         let components = &self.replay.interpreter.model.components;
         let own = |machine: &'m Machine| {
-            let variables = machine.variables.iter().map(|variable| variable.field.name.clone());
+            let variables = machine.wholes().map(|variable| variable.name.to_owned());
             let timers = machine.timers.iter().map(|timer| format!("timer {timer}"));
             let clock = has_clock(machine).then(|| "state clock".into());
             variables.chain(timers).chain(clock).map(|name| match components.len() {
@@ -159,11 +159,9 @@ fn has_clock(machine: &Machine) -> bool {
 
 /// In the order of [`Frames::names`].
 fn values(machine: &Machine, now: &MachineState) -> Vec<String> {
-    let offsets = machine.offsets();
-    let variables = machine.variables.entries().map(|(id, variable)| {
-        let value = variable.field.value(&now.cells[offsets[id]..][..variable.field.cells()]);
-        clipped(value.to_string(), LONGEST_CELL)
-    });
+    let mut cells = &now.cells[..];
+    let variables =
+        machine.wholes().map(|it| clipped(it.value(&mut cells).to_string(), LONGEST_CELL));
     let timer =
         |left: &Option<Number>| left.as_ref().map_or("stopped".into(), |t| format!("{t} left"));
     let clock = has_clock(machine).then(|| match &now.deadline {

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::ids::Id;
 use crate::interpreter::Interpreter;
 use crate::model::{ComponentId, Model, TransitionId};
-use crate::step::{Params, Step, Stimulus, describe_outputs, describe_params};
+use crate::step::{Params, Step, Stimulus, describe_params};
 
 pub(super) fn section(
     title: &str,
@@ -52,10 +52,11 @@ pub(super) fn section(
     for (at, time) in times.iter().enumerate() {
         let step = at.checked_sub(1).map(|index| &shown[index]);
         let frames: Vec<&Frame> = films.iter().map(|frames| &frames[at]).collect();
-        section.rows.push(row(skipped.len() + at, timed.then_some(time), step, &frames));
+        section.rows.push(row(models, skipped.len() + at, timed.then_some(time), step, &frames));
     }
-    let inputs =
-        shown.iter().map(|step| step.stimulus.time().is_none().then(|| step.stimulus.to_string()));
+    let inputs = shown.iter().map(|step| {
+        step.stimulus.time().is_none().then(|| models[0].describe_stimulus(&step.stimulus))
+    });
     let inputs: Vec<_> = inputs.map(|input| input.map(|it| clipped(it, LONGEST_CELL))).collect();
     let times: Option<Vec<f64>> = timed.then(|| times.iter().map(Number::to_f64).collect());
     let data = json!({ "first": skipped.len(), "inputs": inputs, "times": times, "sides": sides });
@@ -95,13 +96,21 @@ fn labels(model: &Model, diagrams: &[Diagram], frames: &[Frame]) -> BTreeMap<Str
     frames.iter().flat_map(|frame| &frame.fired).map(label).collect()
 }
 
-fn row(number: usize, time: Option<&Number>, step: Option<&Step>, frames: &[&Frame]) -> Row {
+fn row(
+    models: &[Model],
+    number: usize,
+    time: Option<&Number>,
+    step: Option<&Step>,
+    frames: &[&Frame],
+) -> Row {
     let mut cells = vec![number.to_string()];
     cells.extend(time.map(Number::to_string));
-    cells.push(step.map_or("(start)".into(), |step| step.stimulus.to_string()));
+    cells.push(step.map_or("(start)".into(), |step| models[0].describe_stimulus(&step.stimulus)));
     let speaks = step.is_some() || frames.iter().any(|frame| frame.outputs != Some(Vec::new()));
-    let outputs = |frame: &&Frame| speaks.then(|| describe_outputs(frame.outputs.as_deref()));
-    cells.extend(frames.iter().map(outputs).map(Option::unwrap_or_default));
+    let outputs = |(frame, model): (&&Frame, &Model)| {
+        speaks.then(|| model.describe_outputs(frame.outputs.as_deref()))
+    };
+    cells.extend(frames.iter().zip(models).map(outputs).map(Option::unwrap_or_default));
     let wrong = |frame: &&Frame| frame.halt.is_some() || frame.outputs != frames[0].outputs;
     Row::new(cells, frames.iter().any(wrong))
 }

@@ -1,4 +1,4 @@
-//! Checking types, and expanding arrays into their cells.
+//! Expanding plain arrays into their cells.
 
 use distinguo_solvers::Number;
 
@@ -7,76 +7,15 @@ use super::scope::{Checked, Checker};
 use crate::model::{Expr, ExprKind, Field, Type, VarId};
 use crate::source::Span;
 use crate::syntax::ast;
-use crate::syntax::cursor::Name;
-
-const MOST_CELLS: usize = 65_536;
-
-/// A field whose lengths and range may depend on sizes that are open.
-pub(super) struct Shape {
-    pub field: Field,
-    pub lengths: Vec<Expr>,
-    /// The ends of the cells' range, unless the field's type has them.
-    pub range: Option<[Expr; 2]>,
-}
-
-impl Shape {
-    pub fn is_open(&self) -> bool {
-        self.lengths.iter().any(|length| length.as_const().is_none())
-    }
-}
 
 impl<'f> Checker<'f> {
-    /// A field in a place where all sizes must be known.
-    pub fn field(&mut self, name: &Name, ty: &'f ast::Type) -> Checked<Field> {
-        let Shape { field, lengths, range } = self.shape(name, ty)?;
-        match lengths.iter().chain(range.iter().flatten()).find(|it| it.as_const().is_none()) {
-            Some(open) => self.needs_size(open.span, "this must be a constant"),
-            None => Ok(field),
-        }
-    }
-
-    pub fn shape(&mut self, name: &Name, ty: &'f ast::Type) -> Checked<Shape> {
-        let scalar =
-            |ty, range| Shape { field: Field::scalar(&name.text, ty), lengths: Vec::new(), range };
-        match ty {
-            ast::Type::Named(named) => {
-                Ok(scalar(self.find("type", named, |checker| &checker.types)?, None))
-            }
-            ast::Type::Range(low, high) => {
-                let (span, ends) = (low.span.to(high.span), (self.size(low), self.size(high)));
-                let ends = [ends.0?, ends.1?];
-                let (Some(low), Some(high)) = (ends[0].as_const(), ends[1].as_const()) else {
-                    return Ok(scalar(Type::Int, Some(ends)));
-                };
-                if low > high {
-                    return self.fail_at_size(span, format!("the range {low}..={high} is empty"));
-                }
-                Ok(scalar(Type::Range(low.clone(), high.clone()), None))
-            }
-            ast::Type::Array(cell, written) => {
-                let (mut shape, length) = (self.shape(name, cell)?, self.size(written)?);
-                let count = length.as_const().unwrap_or(&Number::ONE);
-                let fits = |count: &usize| (1..=MOST_CELLS / shape.field.cells()).contains(count);
-                let Some(count) = count.to_i64().and_then(|n| usize::try_from(n).ok()).filter(fits)
-                else {
-                    let message =
-                        format!("the length is {count}, but an array has 1 to {MOST_CELLS} cells");
-                    return self.fail_at_size(written.span, message);
-                };
-                shape.field.shape.insert(0, count);
-                shape.lengths.insert(0, length);
-                self.spend(shape.field.cells(), written.span)?;
-                Ok(shape)
-            }
-        }
-    }
-
     pub fn constant(&mut self, expr: &Expr) -> Checked<Number> {
         if let Some(value) = expr.as_const() {
             return Ok(value.clone());
         }
         match (expr.operands().into_iter().find(|operand| operand.as_const().is_none()), &expr.kind)
         {
+            (None, ExprKind::Expanded(..)) => self.fail(expr.span, "evaluating this is a fault"),
             (_, ExprKind::Param(_)) => self.fail(expr.span, "this must be a constant, not a param"),
             (Some(operand), _) => self.constant(operand),
             (None, ExprKind::Binary(..)) => self.fail(expr.span, "the divisor is zero"),
@@ -96,25 +35,18 @@ impl<'f> Checker<'f> {
 
     /// The lengths of an operand's dimensions, and its cells in row-major order.
     pub fn cells(&mut self, operand: Operand, span: Span) -> Checked<(Vec<usize>, Vec<Expr>)> {
-        let rows = match operand {
+        let operand = self.unwrapped(operand, span)?;
+        let rows = match self.opened(operand, span)? {
             Operand::Scalar(expr) => return Ok((Vec::new(), vec![expr])),
-            Operand::List(rows) => rows,
-            Operand::Slice(variable, indices)
-                if self.length(variable, indices.len()).as_const().is_none() =>
-            {
-                return self.needs_size(
-                    span,
-                    "an array of any size can only be indexed, assigned and compared",
-                );
+            Operand::Array(rows) if rows.is_empty() => {
+                return self.fail(span, "an array cannot be empty");
             }
-            Operand::Slice(variable, indices) => {
-                let length = self.draft.machine.variables[variable].field.shape[indices.len()];
-                self.spend(length * (2 + indices.iter().map(size).sum::<usize>()), span)?;
-                let row = |at: i64| {
-                    let indices = indices.iter().cloned().chain([Expr::number(at.into(), span)]);
-                    self.place(variable, indices.collect(), span)
-                };
-                (0..length as i64).map(row).collect()
+            Operand::Array(rows) => rows,
+            other => {
+                return self.fail(
+                    span,
+                    format!("expected a single value or an array, found {}", other.describe()),
+                );
             }
         };
         let (length, mut shape, mut cells) = (rows.len(), None, Vec::new());

@@ -1,8 +1,8 @@
 //! Checking `choose`, `either` and `action`.
 
-use super::arrays::Shape;
+use super::operand::Operand;
 use super::scope::{Checked, Checker, Reported};
-use super::sizes::is_within;
+
 use crate::ids::Id;
 use crate::model::{
     BinaryOp, Choose, Expr, ExprKind, Field, LocalId, Signature, Stmt, StmtKind, Trigger, Type,
@@ -19,40 +19,38 @@ impl<'f> Checker<'f> {
         condition: Option<&'f ast::Expr>,
         span: Span,
     ) -> Checked<Vec<Stmt>> {
-        let shape = self.shape(name, ty).and_then(|shape| match shape.is_open() {
-            true => self.needs_size(name.span, "an array of any size cannot be chosen"),
-            false => Ok(shape),
+        let layout = self.layout(ty).and_then(|layout| match layout.open_length() {
+            Some(_) => self.needs_size(name.span, "an array of any size cannot be chosen"),
+            None => Ok(layout),
         });
-        let Ok(Shape { field, range, .. }) = shape else {
+        let Ok(layout) = layout else {
             self.bind(name, Err(Reported));
             return Err(Reported);
         };
+        self.draft.uses_data |= layout.ty.depth() > 0;
         let first = LocalId::new(self.draft.locals.len());
-        let value = self.locals_for(&field, name.span)?;
-        let within = match range {
-            Some(range) => self.all_cells_of(value.clone(), span, &range)?,
-            None => Expr::bool(true, span),
-        };
-        self.bind(name, Ok(value));
+        let columns = self.locals_for(&name.text, &layout.ty, name.span)?;
+        let value = Operand::assembled(&layout.ty, columns.clone());
+        self.bind(name, Ok(value.clone()));
+        let mut tests = self.within_ranges(value, &layout, span)?;
+        tests.push(self.well_formed(&columns, &layout, span)?);
+        let is_value = self.joined(BinaryOp::And, tests)?;
         let written = condition.map(|it| self.typed(it, &Type::Bool)).transpose()?;
-        Ok(vec![chosen(field, first, written.into_iter().fold(within, Expr::and), span)])
-    }
-
-    fn all_cells_of(
-        &mut self,
-        value: super::operand::Operand,
-        span: Span,
-        range: &[Expr; 2],
-    ) -> Checked<Expr> {
-        let cells = self.cells(value, span)?.1.into_iter().map(|cell| is_within(&cell, range));
-        Expr::joined(BinaryOp::And, cells.collect()).ok_or(Reported)
+        Ok(vec![chosen(
+            Field::columns(&name.text, &layout.ty),
+            first,
+            written.into_iter().fold(is_value, Expr::and),
+            span,
+        )])
     }
 
     pub fn either(&mut self, arms: &'f [Vec<ast::Stmt>], span: Span) -> Vec<Stmt> {
+        self.draft.uses_data = true;
         let field = Field::scalar("either", Type::Range(1.into(), (arms.len() as i64).into()));
         let local = self.draft.locals.push(field.clone());
         let arm = Expr::new(ExprKind::Local(local), field.ty.clone(), Span::default());
-        let mut statements = vec![chosen(field, local, Expr::bool(true, Span::default()), span)];
+        let mut statements =
+            vec![chosen(vec![field], local, Expr::bool(true, Span::default()), span)];
         for (number, body) in (1..).zip(arms) {
             let kind =
                 StmtKind::If(arm.is(BinaryOp::Eq, number), self.statements(body), Vec::new());
@@ -65,18 +63,31 @@ impl<'f> Checker<'f> {
     pub fn action(&mut self, name: &Name, written: &'f [(Name, ast::Type)]) -> Checked<Trigger> {
         let mut fields = Vec::new();
         for (label, ty) in written {
-            let field = self.field(label, ty);
-            let value =
-                field.as_ref().map_err(|_| Reported).and_then(|it| self.locals_for(it, label.span));
+            let ty = self.layout(ty).and_then(|layout| {
+                let ranges = layout.ranges.iter().flatten().flatten();
+                match layout
+                    .lengths
+                    .iter()
+                    .flatten()
+                    .chain(ranges)
+                    .find(|it| it.as_const().is_none())
+                {
+                    Some(open) => self.needs_size(open.span, "this must be a constant"),
+                    None => Ok(layout.ty),
+                }
+            });
+            let value = ty.as_ref().map_err(|_| Reported).and_then(|ty| {
+                Ok(Operand::assembled(ty, self.locals_for(&label.text, ty, label.span)?))
+            });
             self.bind(label, value);
-            fields.push(field);
+            fields.push(ty.map(|ty| Field::columns(&label.text, &ty)));
         }
-        let fields = fields.into_iter().collect::<Checked<_>>()?;
+        let fields = fields.into_iter().collect::<Checked<Vec<_>>>()?.concat();
         let signature = Signature { fields, ..Signature::plain(&name.text, name.span) };
         let actions = &mut self.draft.machine.actions;
         match actions.find(|other| other.name == name.text) {
             None => Ok(Trigger::Action(actions.push(signature))),
-            Some(id) if actions[id].cells().eq(signature.cells()) => Ok(Trigger::Action(id)),
+            Some(id) if actions[id].is_like(&signature) => Ok(Trigger::Action(id)),
             Some(id) => {
                 let line = self.source.line(actions[id].span);
                 self.fail(name.span, format!("on line {line} this action has other arguments"))
@@ -85,7 +96,8 @@ impl<'f> Checker<'f> {
     }
 }
 
-fn chosen(field: Field, first: LocalId, condition: Expr, span: Span) -> Stmt {
-    let value = Signature { fields: vec![field.clone()], ..Signature::plain(field.name, span) };
+fn chosen(fields: Vec<Field>, first: LocalId, condition: Expr, span: Span) -> Stmt {
+    let plain = Signature::plain(fields[0].whole_name(), span);
+    let value = Signature { fields, ..plain };
     Stmt::new(StmtKind::Choose(Box::new(Choose { value, first, condition })), span)
 }

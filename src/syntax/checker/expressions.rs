@@ -2,10 +2,11 @@
 
 use super::operand::{Operand, common_type, describe, size};
 use super::scope::{Binding, Checked, Checker, Reported};
-use crate::model::{BinaryOp, Expr, ExprKind, LocalId, TimerId, Type};
+use crate::model::{BinaryOp, Expr, ExprKind, Type, text};
 use crate::source::Span;
 use crate::syntax::ast::{self, ExprKind as Written};
 use crate::syntax::cursor::Name;
+use crate::syntax::wording;
 
 /// The interpreter and the encoder recurse over expressions.
 const DEEPEST: usize = 2_000;
@@ -15,9 +16,6 @@ fn depth(expr: &Expr) -> usize {
     1 + expr.operands().into_iter().map(depth).max().unwrap_or(0)
 }
 
-/// The shape that two operands share, and their cells side by side.
-type Paired = (Vec<usize>, Vec<(Expr, Expr)>);
-
 impl<'f> Checker<'f> {
     /// A single value that fits `ty`. [`Type::Real`] takes any number.
     pub fn typed(&mut self, expr: &'f ast::Expr, ty: &Type) -> Checked<Expr> {
@@ -26,9 +24,13 @@ impl<'f> Checker<'f> {
     }
 
     fn scalar(&mut self, expr: &'f ast::Expr) -> Checked<Expr> {
-        match self.operand(expr)? {
+        let value = self.operand(expr)?;
+        match self.unwrapped(value, expr.span)? {
             Operand::Scalar(checked) => Ok(checked),
-            _ => self.fail(expr.span, "expected a single value, found an array"),
+            Operand::Array(_) => self.fail(expr.span, "expected a single value, found an array"),
+            other => {
+                self.fail(expr.span, format!("expected a single value, found {}", other.describe()))
+            }
         }
     }
 
@@ -62,19 +64,35 @@ impl<'f> Checker<'f> {
                 return self.fail(span, "a range can only be a deadline; `choose` picks a value");
             }
             Written::Call(name, args) => return self.call(name, args, span),
+            Written::Text(string) => {
+                self.draft.uses_data = true;
+                Expr::new(ExprKind::Const(text::number(string)), Type::Text, span)
+            }
+            Written::Struct(name, fields) => return self.struct_value(name, fields, span),
+            Written::Field(whole, name) => {
+                // A lemma names the machine that a variable belongs to.
+                let is_known = |it: &Name| self.lookup(&it.text).is_some();
+                if let Some(path) = expr.path().filter(|it| {
+                    is_known(it) || matches!(&whole.kind, Written::Name(it) if !is_known(it))
+                }) {
+                    return self.named(&path);
+                }
+                let whole = self.operand(whole)?;
+                return self.field_of(whole, name, span);
+            }
             Written::Index(array, index) => {
-                let (array, index) = (self.operand(array), self.typed(index, &Type::Int));
-                return self.indexed(array?, index?, span);
+                let array = self.operand(array)?;
+                return self.item_of(array, index, span);
             }
-            Written::List(items) if items.is_empty() => {
-                return self.fail(span, "a list cannot be empty");
-            }
-            Written::List(items) => {
-                let rows = items.iter().map(|item| self.operand(item));
-                let list = Operand::List(rows.collect::<Checked<_>>()?);
-                let (shape, cells) = self.cells(list, span)?;
-                let ty = self.joint_type(&cells)?;
-                return Ok(Operand::shaped(&shape, cells.into_iter().map(|it| widened(it, &ty))));
+            Written::List(items) => return self.list(items, span),
+            Written::Bits(first, rest) => {
+                let mut value = self.typed(first, &Type::Int)?;
+                self.limit_depth(&value, 2 * rest.len(), span)?;
+                for (op, right) in rest {
+                    let right = self.typed(right, &Type::Int)?;
+                    value = self.bits(*op, value, right)?;
+                }
+                value
             }
             Written::Not(operand) => negated(self.typed(operand, &Type::Bool)?, span),
             Written::Neg(operand) => negated(self.typed(operand, &Type::Real)?, span),
@@ -82,21 +100,53 @@ impl<'f> Checker<'f> {
             Written::If(condition, then, otherwise) => {
                 let condition = self.typed(condition, &Type::Bool);
                 let arms = (self.operand(then), self.operand(otherwise));
-                let condition = condition?;
-                let (shape, pairs) = self.paired(arms.0?, arms.1?, span)?;
-                self.spend((pairs.len() - 1) * size(&condition), span)?;
-                let cell = |(a, b)| self.choice(condition.clone(), a, b, span);
-                let cells: Vec<Expr> = pairs.into_iter().map(cell).collect::<Checked<_>>()?;
-                return Ok(Operand::shaped(&shape, cells.into_iter()));
+                let (condition, arms) = (condition?, vec![Some(arms.0?), Some(arms.1?)]);
+                let is_single = arms.iter().all(|arm| matches!(arm, Some(Operand::Scalar(_))));
+                return self.blend(arms, span, &|checker, cells| {
+                    let condition = if is_single {
+                        condition.clone()
+                    } else {
+                        checker.copy(&condition, span)?
+                    };
+                    let [then, otherwise] = cells.try_into().map_err(|_| Reported)?;
+                    checker.choice(condition, then, otherwise, span)
+                });
             }
             Written::Fold(op, range, body) => {
-                let (ty, ends) =
-                    (if *op == BinaryOp::Add { Type::Real } else { Type::Bool }, self.ends(range)?);
-                let values = self.over(range, ends, |checker| checker.typed(body, &ty))?;
-                self.fold(*op, values, span)?
+                let ty = if *op == BinaryOp::Add { Type::Real } else { Type::Bool };
+                let body = |checker: &mut Self| checker.typed(body, &ty);
+                let (values, is_map) = match &range.high {
+                    Some(high) => {
+                        let ends = self.ends(range, high)?;
+                        (self.over(range, ends, body)?, false)
+                    }
+                    None => self.over_members(range, None, body)?,
+                };
+                if is_map {
+                    self.fold_keys(*op, values, span)?
+                } else {
+                    self.fold(*op, values, span)?
+                }
             }
         };
         Ok(Operand::Scalar(Expr { span, ..scalar }))
+    }
+
+    /// Items of different forms, such as lists of different lengths, get their type where they are used.
+    fn list(&mut self, items: &'f [ast::Expr], span: Span) -> Checked<Operand> {
+        let rows = items.iter().map(|item| self.operand(item)).collect::<Checked<Vec<_>>>()?;
+        let (mut shapes, mut cells) = (Vec::new(), Vec::new());
+        for row in rows.iter().take_while(|row| row.is_rectangular()) {
+            let (shape, own) = self.cells(row.clone(), span)?;
+            shapes.push(shape);
+            cells.extend(own);
+        }
+        if rows.is_empty() || shapes.len() < rows.len() || shapes.iter().any(|it| *it != shapes[0])
+        {
+            return Ok(Operand::Array(rows));
+        }
+        let (shape, ty) = ([&[rows.len()], &shapes[0][..]].concat(), self.joint_type(&cells)?);
+        Ok(Operand::shaped(&shape, cells.into_iter().map(|it| widened(it, &ty))))
     }
 
     pub fn named(&mut self, name: &Name) -> Checked<Operand> {
@@ -119,7 +169,8 @@ impl<'f> Checker<'f> {
             }
             (Some(Binding::Def(def)), _) => self.apply(def, &[], span),
             (Some(Binding::Faulty), _) => Err(Reported),
-            (None, _) if self.draft.machine.timers.contains(&name.text) => {
+            (None, "none") => Ok(Operand::None),
+            (None, timer) if !self.timers_called(timer).is_empty() => {
                 self.fail(span, format!("a timer has no value; write `remaining({})`", name.text))
             }
             (None, state) if self.draft.states.contains_key(state) => {
@@ -131,39 +182,40 @@ impl<'f> Checker<'f> {
         }
     }
 
-    fn constant_value(&mut self, name: &Name, value: &'f ast::Expr) -> Checked<Operand> {
-        let operand = self.operand(value)?;
-        let (shape, mut cells) = self.cells(operand, value.span)?;
-        cells.iter().try_for_each(|cell| self.constant(cell).map(drop))?;
-        if let Some(setting) = self.settings.get(&name.text) {
-            let declared = cells[0].ty.clone();
-            let allowed = if declared.is_numeric() { Type::Real } else { declared.clone() };
-            let Some(number) = allowed.number(&setting).filter(|_| shape.is_empty()) else {
-                let kind = if shape.is_empty() { describe(&declared) } else { "an array".into() };
-                return self
-                    .fail(name.span, format!("this is {kind}, so it cannot be set to {setting}"));
-            };
-            let ty = if number.is_integer() { declared } else { Type::Real };
-            cells = vec![Expr::new(ExprKind::Const(number), ty, value.span)];
-        }
-        Ok(Operand::shaped(&shape, cells.into_iter()))
-    }
-
-    pub fn timer(&mut self, name: &Name) -> Checked<TimerId> {
-        let timers = self.draft.machine.timers.clone();
-        match timers.find(|timer| *timer == name.text).filter(|_| self.in_machine) {
-            Some(timer) => Ok(timer),
-            None => self.unknown("timer", name, timers.iter().map(String::as_str)),
-        }
+    fn constant_value(&mut self, name: &Name, written: &'f ast::Expr) -> Checked<Operand> {
+        let value = self.operand(written)?;
+        let value = self.map_cells(value, written.span, &mut |checker, cell| {
+            checker.constant(&cell).map(|_| cell)
+        })?;
+        let (Some(setting), Some(given)) =
+            (self.settings.get(&name.text), self.settings.text(&name.text))
+        else {
+            return Ok(value);
+        };
+        let set = match &value {
+            Operand::Scalar(Expr { ty: Type::Text, .. }) => Some((text::number(given), Type::Text)),
+            Operand::Scalar(Expr { ty, .. }) if ty.is_numeric() => Type::Real
+                .number(&setting)
+                .map(|it| (it.clone(), if it.is_integer() { ty.clone() } else { Type::Real })),
+            Operand::Scalar(Expr { ty, .. }) => ty.number(&setting).map(|it| (it, ty.clone())),
+            _ => None,
+        };
+        let Some((number, ty)) = set else {
+            let kind =
+                if let Operand::Array(_) = value { "an array".into() } else { value.describe() };
+            return self
+                .fail(name.span, format!("this is {kind}, so it cannot be set to {setting}"));
+        };
+        self.settled_constants.insert(written.span, wording::constant(&number, &ty));
+        Ok(Operand::Scalar(Expr::new(ExprKind::Const(number), ty, written.span)))
     }
 
     fn call(&mut self, name: &Name, args: &'f [ast::Expr], span: Span) -> Checked<Operand> {
         let scalar = match (self.lookup(&name.text).map(|found| found.1), name.text.as_str(), args)
         {
             (Some(&Binding::Def(def)), ..) => return self.apply(def, args, span),
-            (_, "remaining", [ast::Expr { kind: Written::Name(timer), .. }]) => {
-                Expr::new(ExprKind::Remaining(self.timer(timer)?), Type::Real, span)
-            }
+            (_, "remaining", [timer]) => self.remaining(timer, span)?,
+            (_, "len" | "contains" | "index_of", _) => self.search(name, args, span)?,
             (_, "min" | "max", [a, b]) => {
                 let (a, b) = (self.typed(a, &Type::Real)?, self.typed(b, &Type::Real)?);
                 let op = if name.text == "min" { BinaryOp::Le } else { BinaryOp::Ge };
@@ -179,7 +231,15 @@ impl<'f> Checker<'f> {
             _ => {
                 let is_def = |name: &&str| matches!(self.lookup(name), Some((_, Binding::Def(_))));
                 let defs: Vec<&str> = self.visible_names().into_iter().filter(is_def).collect();
-                let known = defs.into_iter().chain(["remaining", "min", "max", "abs"]);
+                let known = defs.into_iter().chain([
+                    "remaining",
+                    "min",
+                    "max",
+                    "abs",
+                    "len",
+                    "contains",
+                    "index_of",
+                ]);
                 return self.unknown("function", name, known);
             }
         };
@@ -196,11 +256,9 @@ impl<'f> Checker<'f> {
     fn apply(&mut self, def: &'f ast::Def, args: &'f [ast::Expr], span: Span) -> Checked<Operand> {
         self.count_arguments(&def.name, def.params.len(), args.len(), span)?;
         let mut values = Vec::new();
-        for ((name, ty), arg) in def.params.iter().zip(args) {
-            let field = self.field(name, ty)?;
-            let cells =
-                self.each_cell_for(arg, &field)?.into_iter().map(|cell| widened(cell, &field.ty));
-            values.push(Operand::shaped(&field.shape, cells));
+        for ((_, ty), arg) in def.params.iter().zip(args) {
+            let layout = self.layout(ty)?;
+            values.push(self.value_of(arg, &layout)?);
         }
         self.body(def, values)
     }
@@ -209,15 +267,13 @@ impl<'f> Checker<'f> {
     pub fn check_def(&mut self, def: &'f ast::Def) -> Checked<Operand> {
         let mut values = Vec::new();
         for (name, ty) in &def.params {
-            let field = self.field(name, ty)?;
-            if matches!(field.ty, Type::Range(..)) {
+            let layout = self.layout(ty)?;
+            if ty.is_range() {
                 return self.fail(name.span, "a `def` checks no range, so write `int` for it");
             }
-            let unknown =
-                Expr::new(ExprKind::Local(LocalId::default()), field.ty.clone(), name.span);
-            values.push(Operand::shaped(&field.shape, std::iter::repeat_n(unknown, field.cells())));
+            values.push(self.any_value(&layout, name.span)?);
         }
-        self.body(def, values)
+        self.trial(|checker| checker.body(def, values))
     }
 
     fn body(&mut self, def: &'f ast::Def, values: Vec<Operand>) -> Checked<Operand> {
@@ -228,7 +284,7 @@ impl<'f> Checker<'f> {
             checker.operand(&def.body)
         })?;
         if let Operand::Scalar(expr) = &result {
-            self.limit_depth(depth(expr), def.name.span)?;
+            self.limit_depth(expr, 0, def.name.span)?;
         }
         Ok(result)
     }
@@ -247,28 +303,6 @@ impl<'f> Checker<'f> {
         self.fail(span, format!("`{}` takes {wanted} argument{plural}, not {found}", name.text))
     }
 
-    fn indexed(&mut self, array: Operand, index: Expr, span: Span) -> Checked<Operand> {
-        let position = index.as_const().and_then(|at| usize::try_from(at.to_i64()?).ok());
-        match (array, position) {
-            (Operand::Scalar(value), _) => self.fail(value.span, "this is not an array"),
-            (Operand::Slice(variable, mut indices), _) => {
-                indices.push(index);
-                Ok(self.place(variable, indices, span))
-            }
-            (Operand::List(mut rows), Some(at)) if at < rows.len() => Ok(rows.swap_remove(at)),
-            (list, _) => {
-                let (shape, cells) = self.cells(list, span)?;
-                let (width, ty) = (cells.len() / shape[0], self.joint_type(&cells)?);
-                self.spend(width * size(&index), span)?;
-                let column = |first: usize| {
-                    let items = cells[first..].iter().step_by(width).cloned().collect();
-                    Expr::new(ExprKind::Select(Box::new(index.clone()), items), ty.clone(), span)
-                };
-                Ok(Operand::shaped(&shape[1..], (0..width).map(column)))
-            }
-        }
-    }
-
     /// The type that all the expressions fit. There must be at least one.
     pub fn joint_type<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Checked<Type> {
         let mut joint: Option<Type> = None;
@@ -282,14 +316,6 @@ impl<'f> Checker<'f> {
             }
         }
         joint.ok_or(Reported)
-    }
-
-    fn paired(&mut self, a: Operand, b: Operand, span: Span) -> Checked<Paired> {
-        let ((shape, left), (other, right)) = (self.cells(a, span)?, self.cells(b, span)?);
-        if shape != other {
-            return self.mismatched_shapes(span, &shape, &other);
-        }
-        Ok((shape, left.into_iter().zip(right).collect()))
     }
 
     pub fn choice(&mut self, test: Expr, then: Expr, otherwise: Expr, span: Span) -> Checked<Expr> {
@@ -317,14 +343,19 @@ impl<'f> Checker<'f> {
             return self.balanced(*op, operands)?.ok_or(Reported);
         }
         let first = operands.remove(0);
-        self.limit_depth(depth(&first) + rest.len(), span)?;
+        self.limit_depth(&first, rest.len(), span)?;
         rest.iter()
             .zip(operands)
             .try_fold(first, |left, ((op, _), right)| self.binary(*op, left, right))
     }
 
-    /// `==` or `!=`, cell by cell.
+    /// `==` or `!=`. Plain arrays are compared cell by cell.
     fn compared(&mut self, op: BinaryOp, a: Operand, b: Operand, span: Span) -> Checked<Expr> {
+        if !a.is_rectangular() || !b.is_rectangular() {
+            let same = self.equal(a, b, span)?;
+            let result = if op == BinaryOp::Eq { same } else { negated(same, Span::default()) };
+            return Ok(self.expanded(result, span));
+        }
         let joint = if op == BinaryOp::Eq { BinaryOp::And } else { BinaryOp::Or };
         if let Some(ends) = self.open_row(&a).filter(|_| matches!(b, Operand::Slice(..))) {
             let rows = self.each(ends.clone(), span, &mut |checker, index| {
@@ -334,13 +365,20 @@ impl<'f> Checker<'f> {
             })?;
             return self.fold(joint, rows, span);
         }
-        let pairs = self.paired(a, b, span)?.1.into_iter();
-        let tests = pairs.map(|(a, b)| self.binary(op, a, b)).collect::<Checked<_>>()?;
+        let ((shape, left), (other, right)) = (self.cells(a, span)?, self.cells(b, span)?);
+        if shape != other {
+            return self.mismatched_shapes(span, &shape, &other);
+        }
+        let tests = left
+            .into_iter()
+            .zip(right)
+            .map(|(a, b)| self.binary(op, a, b))
+            .collect::<Checked<_>>()?;
         self.balanced(joint, tests)?.ok_or(Reported)
     }
 
-    fn limit_depth(&mut self, depth: usize, span: Span) -> Checked<()> {
-        if depth <= DEEPEST {
+    pub fn limit_depth(&mut self, expr: &Expr, more: usize, span: Span) -> Checked<()> {
+        if depth(expr) + more <= DEEPEST {
             return Ok(());
         }
         self.fail(
@@ -400,7 +438,7 @@ fn negated(operand: Expr, span: Span) -> Expr {
 }
 
 /// An integer as a real where `ty` is one, so that a later `/` is exact.
-fn widened(expr: Expr, ty: &Type) -> Expr {
+pub(super) fn widened(expr: Expr, ty: &Type) -> Expr {
     match expr.kind {
         _ if !ty.is_real() || expr.ty.is_real() => expr,
         ExprKind::Const(_) | ExprKind::Infinity => Expr { ty: Type::Real, ..expr },

@@ -263,10 +263,9 @@ impl<'f> Checker<'f> {
                 let named = |axis: &Axis| axis.role == AxisRole::Argument && axis.name == name.text;
                 match axes.iter().position(named) {
                     Some(position) => Ok(position),
-                    None if input.fields.iter().any(|field| field.name == name.text) => {
-                        self.fail(span, "an array has no classes; its cells keep to their type")
+                    None if input.fields.iter().any(|field| field.whole_name() == name.text) => { self.fail(span, "an array has no classes, nor has a string or a structure; its cells keep to their type")
                     }
-                    None => self.unknown("argument", name, input.fields.iter().map(|f| &*f.name)),
+                    None => self.unknown("argument", name, input.fields.iter().map(|it| it.whole_name())),
                 }
             }
         }
@@ -318,7 +317,8 @@ impl<'f> Checker<'f> {
         let named = |message: &Signature| message.name == cue.name.text;
         match (last.outputs.find(named), first.inputs.find(named)) {
             (Some(output), _) if cue.class.is_empty() => {
-                let (fields, mut cells) = (&last.outputs[output].fields, Vec::new());
+                let (fields, mut cells) =
+                    (Vec::from_iter(last.outputs[output].arguments()), Vec::new());
                 if let Some(args) = &cue.args {
                     self.count_arguments(&cue.name, fields.len(), args.len(), cue.span)?;
                 }
@@ -326,7 +326,7 @@ impl<'f> Checker<'f> {
                     match arg {
                         None => cells.extend(std::iter::repeat_n(None, field.cells())),
                         Some(arg) => {
-                            for cell in self.each_cell_for(arg, field)? {
+                            for cell in self.argument(arg, field, &[])?.concat() {
                                 cells.push(Some(self.constant(&cell)?));
                             }
                         }

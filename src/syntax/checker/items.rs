@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::operand::Operand;
-use super::scope::{Binding, Checker};
+use super::scope::{Binding, Checker, TypeName};
 use crate::model::{Enum, Expr, ExprKind, Type};
 use crate::syntax::cursor::Name;
 use crate::syntax::item::Item;
@@ -27,6 +27,7 @@ impl<'f> Checker<'f> {
             match item {
                 Item::Const(name, value) => self.declare(name, Binding::Pending(name, value)),
                 Item::Def(def) => self.declare(&def.name, Binding::Def(def)),
+                Item::Type(it) => self.declare_type(&it.name, TypeName::Declared(it, false)),
                 Item::Enum(name, values) => self.declare_enum(name, values),
                 _ => {}
             }
@@ -35,6 +36,7 @@ impl<'f> Checker<'f> {
             match item {
                 Item::Const(name, _) => drop(self.named(name)),
                 Item::Def(def) => drop(self.check_def(def)),
+                Item::Type(it) => drop(self.named_layout(&it.name)),
                 _ => {}
             }
         }
@@ -50,8 +52,6 @@ impl<'f> Checker<'f> {
             let constant = Expr::new(ExprKind::Const(position.into()), ty.clone(), value.span);
             self.declare(value, Binding::Value(Operand::Scalar(constant)));
         }
-        if self.types.insert(&name.text, ty).is_some() {
-            self.report(self.source.error(name.span, format!("`{}` is a type already", name.text)));
-        }
+        self.declare_type(name, TypeName::Scalar(ty));
     }
 }

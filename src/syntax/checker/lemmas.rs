@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::operand::Operand;
-use super::scope::{Binding, Checker, Declared};
+use super::scope::{Binding, Checker, Declared, TypeName};
 use crate::error::Result;
 use crate::ids::Id;
 use crate::model::{
-    BinaryOp, Expr, ExprKind, Field, Invariant, Machine, Model, Settings, Type, Variable,
+    BinaryOp, DataType, Expr, ExprKind, Field, Invariant, Machine, Model, Settings, Type, Variable,
 };
 use crate::source::{Source, Span};
 use crate::syntax::ast;
@@ -45,20 +45,24 @@ pub(in crate::syntax) fn lemma(
                 Type::Int,
                 span,
             );
-            for (id, Variable { field, .. }) in
-                own.variables.iter().map(|it| (add(it.field.clone()), it))
-            {
-                let cell = || {
-                    Operand::Scalar(Expr::new(
-                        ExprKind::Var(id, Vec::new()),
-                        field.ty.clone(),
+            for whole in own.wholes() {
+                let first = whole
+                    .columns
+                    .iter()
+                    .map(|column| add((*column).clone()))
+                    .min()
+                    .unwrap_or_default();
+                let place = match &*whole.ty {
+                    DataType::Scalar(ty) => Operand::Scalar(Expr::new(
+                        ExprKind::Var(first, Vec::new()),
+                        ty.clone(),
                         span,
-                    ))
+                    )),
+                    ty if ty.is_plain() => Operand::Slice(first, Vec::new()),
+                    ty => Operand::Stored(ty.clone(), first, Vec::new()),
                 };
-                let place =
-                    if field.shape.is_empty() { cell() } else { Operand::Slice(id, Vec::new()) };
                 names.extend(
-                    [format!("{owner}.{}", field.name), field.name.clone()]
+                    [format!("{owner}.{}", whole.name), whole.name.into()]
                         .map(|it| (it, place.clone())),
                 );
             }
@@ -88,6 +92,8 @@ pub(in crate::syntax) fn lemma(
     for (source, items, settings) in files.iter().rev() {
         let mut file = Checker::new(source, settings);
         file.declare_items(items);
+        let is_enum = |it: &(_, TypeName)| matches!(it.1, TypeName::Scalar(_));
+        checker.types.extend(file.types.into_iter().filter(is_enum));
         for (name, found) in file.names {
             if let Binding::Value(value) = found.binding {
                 checker.names.insert(name, declared(placeless(value)));
@@ -107,10 +113,9 @@ pub(in crate::syntax) fn lemma(
 }
 
 /// A constant without its place in another file.
-fn placeless(value: Operand) -> Operand {
-    match value {
-        Operand::Scalar(expr) => Operand::Scalar(Expr { span: Span::default(), ..expr }),
-        Operand::List(rows) => Operand::List(rows.into_iter().map(placeless).collect()),
-        slice => slice,
-    }
+fn placeless(mut value: Operand) -> Operand {
+    let (cell, parts) = value.parts_mut();
+    cell.into_iter().for_each(|cell| cell.span = Span::default());
+    parts.into_iter().for_each(|part| *part = placeless(std::mem::replace(part, Operand::None)));
+    value
 }

@@ -1,23 +1,26 @@
 //! Checking the declarations of a machine.
 
-use super::arrays::Shape;
 use super::operand::Operand;
-use super::scope::{Binding, Checked, Checker, Draft};
+use super::parts::later;
+use super::scope::{Binding, Checked, Checker, Draft, TypeName};
 use super::sizes::{is_within, kept_within};
+use super::types::Layout;
 use crate::ids::Id;
 use crate::model::{
-    BinaryOp, Block, Expr, ExprKind, Field, Invariant, LocalId, Machine, Param, Signature, State,
-    StateId, Type,
+    BinaryOp, Block, DataType, Expr, ExprKind, Field, Invariant, LocalId, Machine, Param,
+    Signature, State, StateId, Type,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Member};
 use crate::syntax::cursor::Name;
+use crate::syntax::wording::wording;
 
 impl<'f> Checker<'f> {
     /// The machine is meaningful only if no mistake was reported.
-    pub fn machine(&mut self, name: &Name, members: &'f [Member]) -> Machine {
+    pub fn machine(&mut self, name: &Name, members: &'f [(Member, Span)]) -> Machine {
         self.draft.machine = Machine::new(&name.text, self.source.clone());
         self.in_machine = true;
+        self.draft.uses_data = false;
         // Each pass needs what the earlier ones declare, whatever the order in the file.
         let passes: [fn(&mut Self, &'f Member) -> Checked<()>; 5] = [
             Self::declare_names,
@@ -27,7 +30,7 @@ impl<'f> Checker<'f> {
             Self::define_behaviour,
         ];
         for pass in passes {
-            for member in members {
+            for (member, _) in members {
                 let _ = pass(self, member);
             }
         }
@@ -35,6 +38,10 @@ impl<'f> Checker<'f> {
         let checks = std::mem::take(&mut self.draft.initial_checks);
         self.draft.machine.init.statements.splice(..0, checks);
         self.names.retain(|_, declared| !declared.in_machine);
+        self.types.retain(|_, declared| !matches!(declared, TypeName::Declared(_, true)));
+        let mut columns = self.draft.machine.variables.iter();
+        self.draft.uses_data |= columns.any(|it| it.field.column.is_some());
+        self.draft.machine.wording = self.draft.uses_data.then(|| wording(self.source, members));
         self.in_machine = false;
         std::mem::take(&mut self.draft).machine
     }
@@ -43,6 +50,12 @@ impl<'f> Checker<'f> {
         match member {
             Member::Const(name, value) => self.declare(name, Binding::Pending(name, value)),
             Member::Def(def) => self.declare(&def.name, Binding::Def(def)),
+            Member::Type(it) => self.declare_type(&it.name, TypeName::Declared(it, true)),
+            Member::Proc(proc) => {
+                if let Some(earlier) = self.draft.procs.insert(&proc.name.text, proc) {
+                    self.report_twice(&proc.name, earlier.name.span);
+                }
+            }
             Member::State { name, is_final, .. } => {
                 let state = State { is_final: *is_final, ..State::new(&name.text, name.span) };
                 let state = self.draft.machine.states.push(state);
@@ -74,11 +87,18 @@ impl<'f> Checker<'f> {
     }
 
     fn param(&mut self, name: &Name, ty: &'f ast::Type) -> Checked<Operand> {
-        let (Shape { field: Field { ty, shape, .. }, range, .. }, span) =
-            (self.shape(name, ty)?, name.span);
-        if !shape.is_empty() {
-            return self.fail(span, "a param is a single value, not an array");
-        }
+        let (mut layout, span) = (self.layout(ty)?, name.span);
+        let ty = match layout.ty {
+            DataType::Scalar(Type::Text) => {
+                return self.fail(span, "a param cannot be a string; `--set` can change a `const`");
+            }
+            DataType::Scalar(ty) => ty,
+            DataType::Array(..) => {
+                return self.fail(span, "a param is a single value, not an array");
+            }
+            ty => return self.fail(span, format!("a param is a single value, not `{ty}`")),
+        };
+        let range = layout.ranges.remove(0);
         let param =
             Param { name: name.text.clone(), ty: ty.clone(), condition: None, fixed: None, span };
         let id = self.draft.machine.params.push(param);
@@ -89,24 +109,30 @@ impl<'f> Checker<'f> {
 
     fn signature(&mut self, written: &'f ast::Signature, is_input: bool) -> Checked<()> {
         let name = &written.name;
-        let (mut fields, mut ranges) = (Vec::new(), Vec::new());
+        let (mut fields, mut ranges, mut within, mut cells) =
+            (Vec::new(), Vec::new(), Vec::new(), 0..);
         for (label, ty) in &written.fields {
-            let shape = self.shape(label, ty)?;
-            if shape.is_open() {
+            let layout = self.layout(ty)?;
+            if layout.open_length().is_some() {
                 return self.needs_size(label.span, "a message cannot carry an array of any size");
             }
-            fields.push(shape.field);
-            ranges.push(shape.range);
+            let own = Field::columns(&label.text, &layout.ty);
+            let local = |at, it: &Field| {
+                Expr::new(ExprKind::Local(LocalId::new(at)), it.ty.clone(), name.span)
+            };
+            let columns = own
+                .iter()
+                .map(|it| cells.by_ref().take(it.cells()).map(|at| local(at, it)).collect())
+                .collect();
+            within.extend(self.within_ranges(
+                Operand::assembled(&layout.ty, columns),
+                &layout,
+                name.span,
+            )?);
+            fields.extend(own);
+            ranges.extend(layout.ranges);
         }
-        let cells =
-            fields.iter().zip(&ranges).flat_map(|(field, range)| vec![range; field.cells()]);
-        let within = cells.enumerate().filter_map(|(at, range)| {
-            Some(is_within(
-                &Expr::new(ExprKind::Local(LocalId::new(at)), Type::Int, name.span),
-                range.as_ref()?,
-            ))
-        });
-        let within = Expr::joined(BinaryOp::And, within.collect());
+        let within = Expr::joined(BinaryOp::And, within);
         let (periodic, span) = (written.periodic, name.span);
         let signature = Signature { name: name.text.clone(), fields, periodic, span };
         let Draft { machine, inputs, outputs, output_ranges, .. } = &mut self.draft;
@@ -143,14 +169,7 @@ impl<'f> Checker<'f> {
                 let variable = self.variable(name, ty, value);
                 self.declare(name, variable.map_or(Binding::Faulty, Binding::Value));
             }
-            Member::Timers(names) => {
-                for name in names {
-                    if self.draft.machine.timers.contains(&name.text) {
-                        return self.fail(name.span, format!("`{}` is a timer already", name.text));
-                    }
-                    self.draft.machine.timers.push(name.text.clone());
-                }
-            }
+            Member::Timers(timers) => timers.iter().try_for_each(|it| self.declare_timer(it))?,
             _ => {}
         }
         Ok(())
@@ -162,32 +181,62 @@ impl<'f> Checker<'f> {
         ty: &'f ast::Type,
         value: &'f ast::Expr,
     ) -> Checked<Operand> {
-        let (shape, span) = (self.shape(name, ty)?, name.span.to(value.span));
-        let initial = match shape.is_open() {
-            true => self.cells_for(value, &Field::scalar("", shape.field.ty.clone())),
-            false => self.cells_for(value, &shape.field),
-        };
-        let (initial, range) = (initial.unwrap_or_default(), shape.range.clone());
-        let checks = initial.iter().filter_map(|value| kept_within(value, range.as_ref(), span));
-        self.draft.initial_checks.extend(checks);
-        let variable = self.add_variable(shape, initial, span);
-        let place = self.place(variable, Vec::new(), name.span);
-        if let Some(range) = range {
-            let condition =
-                self.all_cells(place.clone(), span, &|cell| is_within(&cell, &range))?;
+        let (layout, span) = (self.layout(ty)?, name.span.to(value.span));
+        let initial = self
+            .initial_values(value, &layout)
+            .unwrap_or_else(|_| vec![Vec::new(); layout.ranges.len()]);
+        for (values, range) in initial.iter().zip(&layout.ranges) {
+            self.draft
+                .initial_checks
+                .extend(values.iter().filter_map(|value| kept_within(value, range.as_ref(), span)));
+        }
+        let first = self.add_variable(&name.text, &layout, initial, span);
+        for (at, range) in layout.ranges.iter().enumerate() {
+            let Some(range) = range else { continue };
+            let column = self.place(later(first, at), Vec::new(), name.span);
+            let condition = self.all_cells(column, span, &|cell| is_within(&cell, range))?;
             self.draft.machine.invariants.push(Invariant {
                 name: name.text.clone(),
                 condition,
                 span,
             });
         }
-        Ok(place)
+        Ok(self.stored(&layout.ty, first, Vec::new(), name.span))
+    }
+
+    /// For each column, one value for all its cells or one for each.
+    fn initial_values(
+        &mut self,
+        written: &'f ast::Expr,
+        layout: &Layout,
+    ) -> Checked<Vec<Vec<Expr>>> {
+        let is_open = layout.open_length().is_some();
+        if layout.ty.is_plain() {
+            let mut field = layout.shapes("").remove(0).field;
+            field.shape.retain(|_| !is_open);
+            return Ok(vec![self.cells_for(written, &field)?]);
+        }
+        let value = self.operand(written)?;
+        let mut columns = self.columns(value, &layout.ty, &layout.ranges, written.span)?;
+        for cells in &mut columns {
+            if cells.iter().all(|cell| cell.same_as(&cells[0])) {
+                cells.truncate(1);
+            } else if is_open {
+                return self.needs_size(
+                    written.span,
+                    "in an array of any size, lists start empty and arrays with one value",
+                );
+            }
+        }
+        Ok(columns)
     }
 
     fn define_behaviour(&mut self, member: &'f Member) -> Checked<()> {
         match member {
             Member::Const(name, _) => drop(self.named(name)),
             Member::Def(def) => drop(self.check_def(def)),
+            Member::Type(it) => drop(self.named_layout(&it.name)),
+            Member::Proc(proc) => self.check_proc(proc)?,
             Member::Init(span, body) => self.init(*span, body)?,
             Member::Invariant(written) => {
                 let invariant = self.invariant(written)?;
@@ -213,7 +262,7 @@ impl<'f> Checker<'f> {
 
     fn init(&mut self, span: Span, body: &'f [ast::Stmt]) -> Checked<()> {
         let statements = self.statements(body);
-        let locals = std::mem::take(&mut self.draft.locals);
+        let locals = self.take_locals();
         if !self.draft.machine.init.statements.is_empty() {
             return self.fail(span, "a machine has one `init` block");
         }
@@ -230,8 +279,8 @@ impl<'f> Checker<'f> {
         self.find("state", name, |checker| &checker.draft.states)
     }
 
-    fn choose_initial_state(&mut self, machine: &Name, members: &[Member]) {
-        let mut marked = members.iter().filter_map(|member| match member {
+    fn choose_initial_state(&mut self, machine: &Name, members: &[(Member, Span)]) {
+        let mut marked = members.iter().filter_map(|member| match &member.0 {
             Member::State { name, initial: true, .. } => Some(name),
             _ => None,
         });

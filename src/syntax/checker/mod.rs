@@ -1,19 +1,28 @@
 //! Name and type checks, which turn the items of a file into a [`Model`].
 
 mod arrays;
+mod assignments;
+mod bits;
 mod choices;
+mod collections;
+mod columns;
 mod expressions;
 mod interfaces;
 mod items;
 mod lemmas;
 mod machines;
 mod operand;
+mod parts;
+mod procs;
 mod rounds;
 mod scope;
 mod sizes;
 mod statements;
 mod systems;
+mod timers;
 mod transitions;
+mod types;
+mod wholes;
 
 use std::sync::Arc;
 
@@ -47,6 +56,9 @@ pub(super) fn check(
     }
     let mut chains = checker.chains(items);
     let interface = checker.interfaces(items, &machines, &chains).remove(name).map(Arc::new);
+    for wording in machines.values_mut().flat_map(|machine| &mut machine.wording) {
+        wording.settings = checker.settled_constants.clone();
+    }
     checker.finish()?;
     let chain = chains.remove(name).into_iter().flatten();
     let components = chain.filter_map(|part| machines.remove(part)).collect();

@@ -19,8 +19,8 @@ pub(super) enum Each<T> {
 
 impl<'f> Checker<'f> {
     /// The first value of a range, and the one after its last.
-    pub fn ends(&mut self, range: &'f ast::Range) -> Checked<[Expr; 2]> {
-        let (low, high) = (self.typed(&range.low, &Type::Int), self.typed(&range.high, &Type::Int));
+    pub fn ends(&mut self, range: &'f ast::Range, high: &'f ast::Expr) -> Checked<[Expr; 2]> {
+        let (low, high) = (self.typed(&range.low, &Type::Int), self.typed(high, &Type::Int));
         let (low, high) = (low?, high?);
         let high = if range.high_included { high.plus(&Number::ONE) } else { high };
         Ok([self.settled(low)?, self.settled(high)?])
@@ -33,7 +33,8 @@ impl<'f> Checker<'f> {
         ends: [Expr; 2],
         mut body: impl FnMut(&mut Self) -> Checked<T>,
     ) -> Checked<Each<T>> {
-        self.each(ends, range.low.span.to(range.high.span), &mut |checker, index| {
+        let span = range.low.span.to(range.high.as_ref().unwrap_or(&range.low).span);
+        self.each(ends, span, &mut |checker, index| {
             checker.scoped(|checker| {
                 checker.bind(
                     &range.name,
@@ -91,6 +92,7 @@ impl<'f> Checker<'f> {
                 let corners = corners.into_iter().flatten().flatten();
                 corners.clone().min().zip(corners.max())
             }
+            ExprKind::Expanded(value, _) => expr.ty.bounds().or_else(|| self.extent(value)),
             ExprKind::If(_, then, otherwise) => {
                 let (a, b) = (self.extent(then)?, self.extent(otherwise)?);
                 Some((a.0.min(b.0), a.1.max(b.1)))

@@ -1,12 +1,16 @@
 //! The checker's state: what each name means, and the mistakes found so far.
 
+use std::collections::BTreeMap;
+
+use distinguo_solvers::Number;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operand::Operand;
 use crate::error::{Diagnostic, Error, Result};
 use crate::ids::IdVec;
 use crate::model::{
-    Expr, Field, InputId, LocalId, Machine, OutputId, Settings, StateId, Stmt, Type, VarId,
+    DataType, Expr, Field, InputId, LocalId, Machine, OutputId, Settings, StateId, Stmt, Type,
+    VarId,
 };
 use crate::source::{Source, Span};
 use crate::syntax::ast;
@@ -15,6 +19,13 @@ use crate::syntax::cursor::Name;
 /// How many expressions and statements a file may have once `for`, `def` and arrays are expanded.
 const MOST_NODES: usize = 8_000_000;
 const MOST_ERRORS: usize = 200;
+
+#[derive(Clone)]
+pub(super) enum TypeName<'f> {
+    Scalar(Type),
+    /// It is resolved at each use. With `true`, the machine declares it.
+    Declared(&'f ast::TypeDef, bool),
+}
 
 /// The mistake is on record, so callers just give up on the construct.
 pub(super) struct Reported;
@@ -49,10 +60,17 @@ pub(super) struct Draft<'f> {
     /// Of the block that is being built.
     pub locals: IdVec<LocalId, Field>,
     /// The local variables, by the place of their declaration.
-    pub local_variables: FxHashMap<(Span, Type, Vec<usize>), VarId>,
+    pub local_variables: FxHashMap<(Span, DataType), VarId>,
+    /// Whether each integer among the locals is sure to be 0 or more, and a number that it does not exceed.
+    pub limits: FxHashMap<LocalId, (bool, Option<Number>)>,
+    pub procs: FxHashMap<&'f str, &'f ast::Proc>,
+    /// The type that indexes each array of timers.
+    pub timer_indices: FxHashMap<&'f str, Type>,
+    /// Whether the machine needs a [wording](Machine::wording).
+    pub uses_data: bool,
     /// The ends of each variable's range, where they depend on a size.
     pub ranges: FxHashMap<VarId, [Expr; 2]>,
-    /// The same for each argument of each output.
+    /// The same for each column of each output.
     pub output_ranges: FxHashMap<OutputId, Vec<Option<[Expr; 2]>>>,
     /// That the initial values are within such ranges.
     pub initial_checks: Vec<Stmt>,
@@ -65,15 +83,19 @@ pub(super) struct Draft<'f> {
 pub(super) struct Checker<'f> {
     pub source: &'f Source,
     pub settings: &'f Settings,
-    pub types: FxHashMap<&'f str, Type>,
+    pub types: FxHashMap<&'f str, TypeName<'f>>,
+    /// See [`Wording::settings`](crate::model::Wording::settings).
+    pub settled_constants: BTreeMap<Span, String>,
+    /// A `def` or a `proc` is being checked apart from any use.
+    pub is_trial: bool,
     /// The names of the file and of the machine.
     pub names: FxHashMap<&'f str, Declared<'f>>,
     /// Binders, `let`s, loop indices and arguments of a `def`, innermost last.
     pub inner: Vec<(&'f str, Span, Binding<'f>)>,
     /// Whether the code being checked stands inside the machine, and so sees its names.
     pub in_machine: bool,
-    /// The constants and `def`s that are being expanded.
-    pub expanding: Vec<&'f str>,
+    /// The declarations that are being expanded.
+    pub expanding: Vec<Span>,
     pub draft: Draft<'f>,
     nodes: usize,
     errors: Vec<Diagnostic>,
@@ -85,7 +107,9 @@ impl<'f> Checker<'f> {
         Self {
             source,
             settings,
-            types: types.into_iter().collect(),
+            types: types.into_iter().map(|(name, ty)| (name, TypeName::Scalar(ty))).collect(),
+            settled_constants: BTreeMap::new(),
+            is_trial: false,
             names: FxHashMap::default(),
             inner: Vec::new(),
             in_machine: false,
@@ -198,6 +222,12 @@ impl<'f> Checker<'f> {
         }
     }
 
+    /// Ends a block, and gives its locals.
+    pub fn take_locals(&mut self) -> IdVec<LocalId, Field> {
+        self.draft.limits.clear();
+        std::mem::take(&mut self.draft.locals)
+    }
+
     pub fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         let depth = self.inner.len();
         let checked = check(self);
@@ -211,18 +241,28 @@ impl<'f> Checker<'f> {
         name: &'f Name,
         check: impl FnOnce(&mut Self) -> Checked<T>,
     ) -> Checked<T> {
+        let in_machine = self.names.get(name.text.as_str()).is_some_and(|found| found.in_machine);
+        self.expand_in(name, in_machine, check)
+    }
+
+    /// The same for any declaration, of the machine or of the file.
+    pub fn expand_in<T>(
+        &mut self,
+        name: &Name,
+        in_machine: bool,
+        check: impl FnOnce(&mut Self) -> Checked<T>,
+    ) -> Checked<T> {
         const DEEPEST: usize = 100;
-        if self.expanding.contains(&name.text.as_str()) {
+        if self.expanding.contains(&name.span) {
             return self.fail(name.span, format!("`{}` is defined in terms of itself", name.text));
         }
         if self.expanding.len() == DEEPEST {
             return self
                 .fail(name.span, format!("definitions nest past the limit of {DEEPEST} levels"));
         }
-        let in_machine = self.names.get(name.text.as_str()).is_some_and(|found| found.in_machine);
         let outer =
             (std::mem::take(&mut self.inner), std::mem::replace(&mut self.in_machine, in_machine));
-        self.expanding.push(&name.text);
+        self.expanding.push(name.span);
         let checked = check(self);
         self.expanding.pop();
         (self.inner, self.in_machine) = outer;

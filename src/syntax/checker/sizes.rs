@@ -2,7 +2,7 @@
 
 use super::operand::Operand;
 use super::scope::{Checked, Checker};
-use crate::model::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, Type, VarId};
+use crate::model::{BinaryOp, DataType, Expr, ExprKind, Stmt, StmtKind, Type, VarId};
 use crate::source::Span;
 use crate::step::listed;
 use crate::syntax::ast;
@@ -116,6 +116,20 @@ impl<'f> Checker<'f> {
         Some([Expr::number(0.into(), length.span), length])
     }
 
+    /// The same, if this or an array within it has a length that is open.
+    pub fn open_length(&self, operand: &Operand) -> Option<[Expr; 2]> {
+        let (Operand::Slice(first, indices) | Operand::Stored(DataType::Array(..), first, indices)) =
+            operand
+        else {
+            return None;
+        };
+        let lengths = &self.draft.machine.sizes.lengths.get(first)?[indices.len()..];
+        lengths
+            .iter()
+            .any(|it| it.as_const().is_none())
+            .then(|| [Expr::number(0.into(), lengths[0].span), lengths[0].clone()])
+    }
+
     /// A row of a second array, which must be as long as the first. A single value stays as it is.
     pub fn row(
         &mut self,
@@ -126,10 +140,11 @@ impl<'f> Checker<'f> {
     ) -> Checked<Operand> {
         match array {
             Operand::Scalar(_) => Ok(array.clone()),
-            Operand::Slice(variable, indices)
-                if self.length(*variable, indices.len()).same_as(length) =>
+            Operand::Slice(first, indices)
+            | Operand::Stored(DataType::Array(..), first, indices)
+                if self.length(*first, indices.len()).same_as(length) =>
             {
-                Ok(self.place(*variable, [&indices[..], &[index]].concat(), span))
+                self.item_at(array.clone(), index, span)
             }
             _ => self.needs_size(span, "these arrays must have lengths that are written alike"),
         }

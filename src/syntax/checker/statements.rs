@@ -1,10 +1,12 @@
-//! Checking statements, with loops unrolled and arrays assigned cell by cell.
+//! Checking statements, with loops unrolled .
 
-use super::arrays::Shape;
-use super::operand::{Operand, common_type};
+use super::columns::blank;
+use super::operand::Operand;
+use super::parts::later;
 use super::scope::{Binding, Checked, Checker, Reported};
 use super::sizes::kept_within;
-use crate::model::{BinaryOp, Expr, ExprKind, Field, Stmt, StmtKind, Type, VarId, Variable};
+use super::types::{Layout, Shape};
+use crate::model::{Expr, Field, Stmt, StmtKind, Type, VarId, Variable, Whole};
 use crate::source::Span;
 use crate::syntax::ast::{self, StmtKind as Written};
 use crate::syntax::cursor::Name;
@@ -19,13 +21,18 @@ impl<'f> Checker<'f> {
             // A local variable is one of the machine's that is blank between steps.
             for (.., binding) in checker.inner.split_off(outer) {
                 if let Binding::Value(place) = binding
-                    && let Some(variable) = place.variable()
+                    && let Some(first) = place.variable()
                 {
-                    let blank = Operand::Scalar(
-                        checker.draft.machine.variables[variable].initial[0].clone(),
-                    );
-                    statements
-                        .extend(checker.store(place, blank, Span::default()).unwrap_or_default());
+                    let width = if let Operand::Stored(ty, ..) = place { ty.width() } else { 1 };
+                    for column in (0..width).map(|at| later(first, at)) {
+                        let blank = Operand::Scalar(
+                            checker.draft.machine.variables[column].initial[0].clone(),
+                        );
+                        let place = checker.place(column, Vec::new(), Span::default());
+                        statements.extend(
+                            checker.store(place, blank, Span::default()).unwrap_or_default(),
+                        );
+                    }
                 }
             }
             statements
@@ -39,10 +46,7 @@ impl<'f> Checker<'f> {
             Written::Assign(place, op, value) => return self.assignment(place, *op, value, span),
             Written::Let(name, ty, value) => {
                 let mut statements = Vec::new();
-                let bound = self.let_value(name, ty.as_ref(), value).map(|(field, cells)| {
-                    let locals = self.let_bind(&field, cells, span, &mut statements);
-                    Operand::shaped(&field.shape, locals.into_iter())
-                });
+                let bound = self.let_value(name, ty.as_ref(), value, span, &mut statements);
                 self.bind(name, bound);
                 return Ok(statements);
             }
@@ -51,13 +55,23 @@ impl<'f> Checker<'f> {
                 let (bound, value) =
                     (place.as_ref().cloned().map_err(|_| Reported), self.operand(value));
                 self.bind(name, bound);
-                return self.store(place?, value?, span);
+                let place = place?;
+                let is_whole = matches!(place, Operand::Stored(..));
+                let statements = self.store(place, value?, span)?;
+                return Ok(if is_whole { vec![Stmt::group(statements, span)] } else { statements });
             }
             Written::For(range, body) => {
                 // The ends are read once, before the first round.
                 let mut statements = Vec::new();
-                let ends = self.ends(range)?.map(|end| self.held(end, &mut statements));
-                let bodies = self.over(range, ends, |checker| Ok(checker.statements(body)))?;
+                let body = |checker: &mut Self| Ok(checker.statements(body));
+                let bodies = match &range.high {
+                    Some(high) => {
+                        let ends =
+                            self.ends(range, high)?.map(|end| self.held(end, &mut statements));
+                        self.over(range, ends, body)?
+                    }
+                    None => self.over_members(range, Some(&mut statements), body)?.0,
+                };
                 statements.extend(self.repeat(bodies, span)?);
                 return Ok(statements);
             }
@@ -75,10 +89,10 @@ impl<'f> Checker<'f> {
             Written::Either(arms) => return Ok(self.either(arms, span)),
             Written::Unordered(body) => StmtKind::Unordered(self.statements(body)),
             Written::Assert(condition) => StmtKind::Assert(self.typed(condition, &Type::Bool)?),
-            Written::Start(timer, time) => {
-                StmtKind::Start(self.timer(timer)?, self.deadline(time)?)
-            }
-            Written::Stop(timer) => StmtKind::Stop(self.timer(timer)?),
+            Written::Start(timer, time) => return self.control(timer, Some(time), span),
+            Written::Stop(timer) => return self.control(timer, None, span),
+            Written::Call(name, args) => return self.call_proc(name, args, span),
+            Written::Method(place, name, args) => return self.method(place, name, args, span),
         };
         Ok(vec![Stmt::new(kind, span)])
     }
@@ -87,128 +101,29 @@ impl<'f> Checker<'f> {
         &mut self,
         name: &Name,
         ty: Option<&'f ast::Type>,
-        value: &'f ast::Expr,
-    ) -> Checked<(Field, Vec<Expr>)> {
-        if let Some(ty) = ty {
-            let field = self.field(name, ty)?;
-            if matches!(field.ty, Type::Range(..)) {
-                return self
-                    .fail(name.span, "a `let` has no range; use `int`, and `assert` the bounds");
-            }
-            return Ok((field.clone(), self.each_cell_for(value, &field)?));
-        }
-        let operand = self.operand(value)?;
-        let (shape, cells) = self.cells(operand, value.span)?;
-        Ok((Field { name: name.text.clone(), ty: self.joint_type(&cells)?, shape }, cells))
-    }
-
-    /// Stores each value in a new local, and returns the locals.
-    fn let_bind(
-        &mut self,
-        field: &Field,
-        values: Vec<Expr>,
+        written: &'f ast::Expr,
         span: Span,
         into: &mut Vec<Stmt>,
-    ) -> Vec<Expr> {
-        let ty = common_type(&field.ty, &field.ty).unwrap_or(Type::Int);
-        let held = |(cell, value)| {
-            let local = self.draft.locals.push(Field::scalar(field.cell_name(cell), ty.clone()));
-            into.push(Stmt::new(StmtKind::Let(local, value), span));
-            Expr::new(ExprKind::Local(local), ty.clone(), span)
-        };
-        values.into_iter().enumerate().map(held).collect()
-    }
-
-    fn assignment(
-        &mut self,
-        place: &'f ast::Expr,
-        op: Option<BinaryOp>,
-        value: &'f ast::Expr,
-        span: Span,
-    ) -> Checked<Vec<Stmt>> {
-        let target = self.operand(place)?;
-        if !self.is_variable(place) {
-            return self.fail(place.span, "only a `var` can be assigned");
-        }
-        let value = match (&target, op) {
-            (Operand::Scalar(old), _) => {
-                let value = self.typed(value, &old.ty)?;
-                Operand::Scalar(
-                    op.map_or(Ok(value.clone()), |op| self.binary(op, old.clone(), value))?,
-                )
+    ) -> Checked<Operand> {
+        let value = match ty {
+            Some(ty) => {
+                let layout = self.layout(ty)?;
+                if ty.is_range() {
+                    return self.fail(
+                        name.span,
+                        "a `let` has no range; use `int`, and `assert` the bounds",
+                    );
+                }
+                self.value_of(written, &layout)?
             }
-            (_, None) => self.operand(value)?,
-            _ => return self.fail(span, "`+=` and `-=` take a single value, not an array"),
+            None => self.operand(written)?,
         };
-        self.store(target, value, span)
-    }
-
-    /// Everything is read before anything is written, so `a = [a[1], a[0]]` swaps.
-    pub fn store(&mut self, target: Operand, value: Operand, span: Span) -> Checked<Vec<Stmt>> {
-        let (Some(variable), mut statements) = (target.variable(), Vec::new()) else {
-            return Err(Reported);
-        };
-        let mut field = self.draft.machine.variables[variable].field.clone();
-        let target = match target {
-            Operand::Slice(_, indices) => {
-                field.shape.drain(..indices.len());
-                let is_loop = |index: &Expr| matches!(index.kind, ExprKind::Index(_));
-                let index = Field::scalar("index", Type::Int);
-                let held = |it| {
-                    if is_loop(&it) {
-                        it
-                    } else {
-                        self.let_bind(&index, vec![it], span, &mut statements).remove(0)
-                    }
-                };
-                Operand::Slice(variable, indices.into_iter().map(held).collect())
-            }
-            cell => {
-                field.shape.clear();
-                cell
-            }
-        };
-        if let Some(ends) = self.open_row(&target) {
-            let value = match value {
-                Operand::Scalar(it) => Operand::Scalar(self.held(it, &mut statements)),
-                array => array,
-            };
-            let rows = self.each(ends.clone(), span, &mut |checker, index| {
-                let [row, value] =
-                    [&target, &value].map(|it| checker.row(it, &ends[1], index.clone(), span));
-                checker.store(row?, value?, span)
-            })?;
-            statements.extend(self.repeat(rows, span)?);
-            return Ok(statements);
+        if !value.is_rectangular() {
+            return self.hold_all(value, span, into);
         }
-        let mut values = self.fitted_cells(value, &field, span)?;
-        if !field.shape.is_empty() && values.iter().any(|value| value.as_const().is_none()) {
-            values = self.let_bind(&field, values, span, &mut statements);
-        }
-        for (cell, value) in self.cells(target, span)?.1.into_iter().zip(values.iter().cycle()) {
-            let ExprKind::Var(_, indices) = cell.kind else { return Err(Reported) };
-            let range = self.draft.ranges.get(&variable).filter(|_| span != Span::default());
-            statements.extend(kept_within(value, range, span));
-            statements.push(Stmt::new(StmtKind::Assign(variable, indices, value.clone()), span));
-        }
-        Ok(statements)
-    }
-
-    /// The value that an expression has now, with its range if it has one.
-    fn held(&mut self, value: Expr, into: &mut Vec<Stmt>) -> Expr {
-        if !value.subexpressions().iter().any(|part| matches!(part.kind, ExprKind::Var(..))) {
-            return value;
-        }
-        let range = self.extent(&value).filter(|_| value.ty.is_integer());
-        let local = self
-            .let_bind(
-                &Field::scalar("held", value.ty.clone()),
-                vec![value.clone()],
-                value.span,
-                into,
-            )
-            .remove(0);
-        Expr { ty: range.map_or(local.ty.clone(), |(low, high)| Type::Range(low, high)), ..local }
+        let (shape, cells) = self.cells(value, written.span)?;
+        let field = Field::array(&name.text, self.joint_type(&cells)?, shape);
+        Ok(Operand::shaped(&field.shape, self.let_bind(&field, cells, span, into).into_iter()))
     }
 
     /// All copies of a block, as in a loop or in several states, share its variables.
@@ -218,53 +133,61 @@ impl<'f> Checker<'f> {
         ty: Option<&'f ast::Type>,
         value: &'f ast::Expr,
     ) -> Checked<Operand> {
-        let mut shape = match ty {
-            Some(ty) => self.shape(name, ty)?,
-            None => Shape {
-                field: self.let_value(name, None, value)?.0,
-                lengths: Vec::new(),
-                range: None,
-            },
+        let layout = match ty {
+            Some(ty) => self.layout(ty)?,
+            None => {
+                let operand = self.operand(value)?;
+                Layout::fixed(self.type_of(operand, value.span)?)
+            }
         };
-        let key = (name.span, shape.field.ty.clone(), shape.field.shape.clone());
+        let key = (name.span, layout.ty.clone());
         if !self.draft.local_variables.contains_key(&key) {
-            while self
-                .draft
-                .machine
-                .variables
-                .iter()
-                .any(|other| other.field.name == shape.field.name)
+            let mut free = name.text.clone();
+            while self.draft.machine.variables.iter().any(|other| other.field.whole_name() == free)
             {
-                shape.field.name.push('_');
+                free.push('_');
             }
-            let blank = Expr::new(
-                ExprKind::Const(shape.field.ty.blank()),
-                shape.field.ty.clone(),
-                name.span,
-            );
-            let variable = self.add_variable(shape, vec![blank], name.span);
-            self.draft.local_variables.insert(key.clone(), variable);
+            let blanks = layout
+                .shapes("")
+                .into_iter()
+                .map(|it| vec![it.range.map_or_else(|| blank(&it.field.ty), |[low, _]| low)]);
+            let first = self.add_variable(&free, &layout, blanks.collect(), name.span);
+            self.draft.local_variables.insert(key.clone(), first);
         }
-        Ok(self.place(self.draft.local_variables[&key], Vec::new(), name.span))
+        Ok(self.stored(&layout.ty, self.draft.local_variables[&key], Vec::new(), name.span))
     }
 
-    pub fn add_variable(&mut self, shape: Shape, initial: Vec<Expr>, span: Span) -> VarId {
-        let is_open = shape.is_open();
-        let variable =
-            self.draft.machine.variables.push(Variable { field: shape.field, initial, span });
-        self.draft.machine.sizes.lengths.extend(is_open.then_some((variable, shape.lengths)));
-        self.draft.ranges.extend(shape.range.map(|range| (variable, range)));
-        variable
+    /// Adds a variable for each column, with its initial values, and gives the first.
+    pub fn add_variable(
+        &mut self,
+        name: &str,
+        layout: &Layout,
+        initial: Vec<Vec<Expr>>,
+        span: Span,
+    ) -> VarId {
+        let add = |(shape, initial): (Shape, _)| {
+            let is_open = shape.is_open();
+            let variable =
+                self.draft.machine.variables.push(Variable { field: shape.field, initial, span });
+            self.draft.machine.sizes.lengths.extend(is_open.then_some((variable, shape.lengths)));
+            self.draft.ranges.extend(shape.range.map(|range| (variable, range)));
+            variable
+        };
+        layout.shapes(name).into_iter().zip(initial).map(add).min().unwrap_or_default()
     }
 
-    fn is_variable(&self, place: &ast::Expr) -> bool {
-        match &place.kind {
-            ast::ExprKind::Index(array, _) => self.is_variable(array),
-            ast::ExprKind::Name(name) => {
-                matches!(self.lookup(&name.text), Some((_, Binding::Value(it))) if it.variable().is_some())
-            }
-            _ => false,
+    /// The cells of an argument, by column.
+    pub fn argument(
+        &mut self,
+        written: &'f ast::Expr,
+        whole: &Whole,
+        ranges: &[Option<[Expr; 2]>],
+    ) -> Checked<Vec<Vec<Expr>>> {
+        if whole.ty.is_plain() {
+            return Ok(vec![self.each_cell_for(written, whole.columns[0])?]);
         }
+        let value = self.operand(written)?;
+        self.columns(value, &whole.ty, ranges, written.span)
     }
 
     fn emission(
@@ -276,13 +199,17 @@ impl<'f> Checker<'f> {
     ) -> Checked<Vec<Stmt>> {
         let output = self.message("output", name, |checker| &checker.draft.outputs)?;
         let signature = self.draft.machine.outputs[output].clone();
-        self.count_arguments(name, signature.fields.len(), args.len(), span)?;
+        self.count_arguments(name, signature.arguments().count(), args.len(), span)?;
         let (mut cells, mut statements) = (Vec::new(), Vec::new());
-        for (at, (arg, field)) in args.iter().zip(&signature.fields).enumerate() {
-            let own = self.each_cell_for(arg, field)?;
-            let range = self.draft.output_ranges[&output][at].as_ref();
-            statements.extend(own.iter().filter_map(|cell| kept_within(cell, range, span)));
-            cells.extend(own);
+        let all = self.draft.output_ranges[&output].clone();
+        let mut rest = &all[..];
+        for (arg, whole) in args.iter().zip(signature.arguments()) {
+            let ranges = rest.split_off(..whole.columns.len()).unwrap_or_default();
+            for (own, range) in self.argument(arg, &whole, ranges)?.into_iter().zip(ranges) {
+                statements
+                    .extend(own.iter().filter_map(|cell| kept_within(cell, range.as_ref(), span)));
+                cells.extend(own);
+            }
         }
         match (period, signature.periodic) {
             (Some(period), true) => cells.push(self.typed(period, &Type::Period)?),

@@ -2,8 +2,10 @@
 
 use super::operand::Operand;
 use super::scope::{Binding, Checked, Checker, Reported};
+use super::timers::Expiry;
 use crate::model::{
-    BinaryOp, Block, Bound, Expr, ExprKind, Field, Interval, StateId, Transition, Trigger, Type,
+    BinaryOp, Block, Bound, DataType, Expr, ExprKind, Field, Interval, StateId, Transition,
+    Trigger, Type,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, StateMember};
@@ -23,37 +25,72 @@ impl<'f> Checker<'f> {
                 self.draft.machine.states[state].invariants.push(invariant);
             }
             StateMember::For(range, members) => {
-                let ends = self.ends(range)?;
-                ends.iter().try_for_each(|end| self.constant(end).map(drop))?;
-                self.over(range, ends, |checker| {
+                let round = |checker: &mut Self| {
                     checker.state_members(state, members);
                     Ok(())
-                })?;
+                };
+                match &range.high {
+                    Some(high) => {
+                        let ends = self.ends(range, high)?;
+                        ends.iter().try_for_each(|end| self.constant(end).map(drop))?;
+                        self.over(range, ends, round)?;
+                    }
+                    None => {
+                        if self.type_named_by(&range.low)?.is_none() {
+                            let list = self.operand(&range.low)?;
+                            self.map_cells(list, range.low.span, &mut |checker, it| {
+                                checker.constant(&it).map(|_| it)
+                            })?;
+                        }
+                        self.over_members(range, None, round)?;
+                    }
+                }
             }
             StateMember::Transition(written) => {
-                self.spend(4, written.span)?;
-                let transition = self.scoped(|checker| checker.transition(state, written));
-                self.draft.locals = Default::default();
-                self.draft.machine.add_transition(transition?);
+                let copies = match &written.trigger {
+                    ast::Trigger::Expiry(timer) => {
+                        self.expiries(timer)?.into_iter().map(Some).collect()
+                    }
+                    _ => vec![None],
+                };
+                for expiry in copies {
+                    self.spend(4, written.span)?;
+                    let transition =
+                        self.scoped(|checker| checker.transition(state, written, expiry));
+                    self.take_locals();
+                    self.draft.machine.add_transition(transition?);
+                }
             }
         }
         Ok(())
     }
 
-    fn transition(&mut self, source: StateId, written: &'f ast::Transition) -> Checked<Transition> {
+    fn transition(
+        &mut self,
+        source: StateId,
+        written: &'f ast::Transition,
+        expiry: Option<Expiry<'f>>,
+    ) -> Checked<Transition> {
+        let mut is_meant = None;
         let trigger = match &written.trigger {
             ast::Trigger::On(name, binders) => self.input(name, binders.as_deref()),
             ast::Trigger::Action(name, fields) => self.action(name, fields),
             ast::Trigger::Otherwise => Ok(Trigger::Otherwise),
             ast::Trigger::After(deadline) => self.after(source, deadline),
-            ast::Trigger::Expiry(timer) => self.timer(timer).map(Trigger::Expiry),
+            ast::Trigger::Expiry(_) => {
+                expiry.ok_or(Reported).map(|Expiry { timer, binder, condition }| {
+                    binder.into_iter().for_each(|(name, index)| self.bind(name, Ok(index)));
+                    is_meant = condition;
+                    Trigger::Expiry(timer)
+                })
+            }
         };
         let at = written.at.as_ref().map(|at| self.interval(at)).transpose();
         let every = written.every.as_ref().map(|every| self.period_within(every)).transpose();
         let guard = written.guard.as_ref().map(|guard| self.typed(guard, &Type::Bool)).transpose();
         let target = written.target.as_ref().map(|target| self.state(target)).transpose();
         let statements = self.statements(&written.body);
-        let conditions = every?.into_iter().chain(guard?).collect();
+        let conditions = is_meant.into_iter().chain(every?).chain(guard?).collect();
         Ok(Transition {
             source,
             trigger: trigger?,
@@ -62,7 +99,7 @@ impl<'f> Checker<'f> {
             at: at?.map(Box::new),
             guard: Expr::joined(BinaryOp::And, conditions).map(Box::new),
             target: target?,
-            body: Block { locals: std::mem::take(&mut self.draft.locals), statements },
+            body: Block { locals: self.take_locals(), statements },
             span: written.span,
         })
     }
@@ -71,7 +108,7 @@ impl<'f> Checker<'f> {
     fn input(&mut self, name: &Name, binders: Option<&'f [Name]>) -> Checked<Trigger> {
         let input = self.message("input", name, |checker| &checker.draft.inputs);
         let input = input.and_then(|input| {
-            let wanted = self.draft.machine.inputs[input].fields.len();
+            let wanted = self.draft.machine.inputs[input].arguments().count();
             self.count_arguments(name, wanted, binders.map_or(wanted, <[Name]>::len), name.span)?;
             Ok(input)
         });
@@ -80,16 +117,18 @@ impl<'f> Checker<'f> {
             return Err(Reported);
         };
         let signature = self.draft.machine.inputs[input].clone();
-        for (position, field) in signature.fields.iter().enumerate() {
+        for (position, whole) in signature.arguments().enumerate() {
             let binder = binders.map(|binders| &binders[position]);
-            let field = Field { name: binder.map_or("_", |b| &b.text).into(), ..field.clone() };
-            let value = self.locals_for(&field, name.span)?;
+            let columns =
+                self.locals_for(binder.map_or("_", |it| &it.text), &whole.ty, name.span)?;
+            let value = Operand::assembled(&whole.ty, columns);
             if let Some(binder) = binder {
                 self.bind(binder, Ok(value));
             }
         }
         if signature.periodic {
-            let period = self.locals_for(&Field::scalar("period", Type::Period), name.span)?;
+            let ty = DataType::Scalar(Type::Period);
+            let period = Operand::assembled(&ty, self.locals_for("period", &ty, name.span)?);
             if self.lookup("period").is_none() {
                 self.inner.push(("period", name.span, Binding::Value(period)));
             }
@@ -97,14 +136,18 @@ impl<'f> Checker<'f> {
         Ok(Trigger::Input(input))
     }
 
-    pub fn locals_for(&mut self, field: &Field, span: Span) -> Checked<Operand> {
-        self.spend(field.cells(), span)?;
-        let local = |cell| {
-            let local =
-                self.draft.locals.push(Field::scalar(field.cell_name(cell), field.ty.clone()));
-            Expr::new(ExprKind::Local(local), field.ty.clone(), span)
+    /// A new local for each cell of a value, by column.
+    pub fn locals_for(&mut self, name: &str, ty: &DataType, span: Span) -> Checked<Vec<Vec<Expr>>> {
+        self.spend(ty.cells(), span)?;
+        let column = |field: Field| {
+            let local = |cell| {
+                let local =
+                    self.draft.locals.push(Field::scalar(field.cell_name(cell), field.ty.clone()));
+                Expr::new(ExprKind::Local(local), field.ty.clone(), span)
+            };
+            (0..field.cells()).map(local).collect()
         };
-        Ok(Operand::shaped(&field.shape, (0..field.cells()).map(local)))
+        Ok(Field::columns(name, ty).into_iter().map(column).collect())
     }
 
     fn after(&mut self, state: StateId, written: &'f ast::Expr) -> Checked<Trigger> {

@@ -4,7 +4,8 @@ use distinguo_solvers::Number;
 
 use crate::error::Parsed;
 use crate::model::BinaryOp::{self, Add, And, Mul, Or};
-use crate::syntax::ast::{Expr, ExprKind, Interval, Range, Type};
+use crate::model::BitOp;
+use crate::syntax::ast::{Expr, ExprKind, Interval, Range, Timer, Type};
 use crate::syntax::cursor::Cursor;
 use crate::syntax::lexer::Token;
 
@@ -46,7 +47,11 @@ fn chain(cursor: &mut Cursor, precedence: u8) -> Parsed<Expr> {
     if precedence > Mul.precedence() {
         return unary(cursor);
     }
-    let (first, mut rest) = (chain(cursor, precedence + 1)?, Vec::new());
+    let operand = |cursor: &mut Cursor| match precedence + 1 == Add.precedence() {
+        true => bits(cursor, 0),
+        false => chain(cursor, precedence + 1),
+    };
+    let (first, mut rest) = (operand(cursor)?, Vec::new());
     while let Some(op) = BinaryOp::from_symbol(cursor.peek(0).1)
         && op.precedence() == precedence
     {
@@ -59,13 +64,29 @@ fn chain(cursor: &mut Cursor, precedence: u8) -> Parsed<Expr> {
             let message = format!("this expression is past the limit of {MOST_OPERANDS} operands");
             return Err(cursor.source.error(at, message));
         }
-        rest.push((op, chain(cursor, precedence + 1)?));
+        rest.push((op, operand(cursor)?));
     }
     if rest.is_empty() {
         return Ok(first);
     }
     let span = cursor.since(first.span);
     Ok(Expr { kind: ExprKind::Chain(Box::new(first), rest), span })
+}
+
+/// The bit operators bind between comparisons and sums.
+fn bits(cursor: &mut Cursor, level: usize) -> Parsed<Expr> {
+    const LEVELS: [&[BitOp]; 4] =
+        [&[BitOp::Or], &[BitOp::Xor], &[BitOp::And], &[BitOp::Left, BitOp::Right]];
+    let Some(ops) = LEVELS.get(level) else { return chain(cursor, Add.precedence()) };
+    let (first, mut rest) = (bits(cursor, level + 1)?, Vec::new());
+    while let Some(op) = ops.iter().find(|op| cursor.eat(op.symbol())) {
+        rest.push((*op, bits(cursor, level + 1)?));
+    }
+    if rest.is_empty() {
+        return Ok(first);
+    }
+    let span = cursor.since(first.span);
+    Ok(Expr { kind: ExprKind::Bits(Box::new(first), rest), span })
 }
 
 fn unary(cursor: &mut Cursor) -> Parsed<Expr> {
@@ -86,6 +107,12 @@ pub(super) fn postfix(cursor: &mut Cursor) -> Parsed<Expr> {
 }
 
 fn indices(cursor: &mut Cursor, array: Expr) -> Parsed<Expr> {
+    if cursor.eat(".") {
+        let name = cursor.name("a field")?;
+        let field =
+            Expr { span: cursor.since(array.span), kind: ExprKind::Field(Box::new(array), name) };
+        return cursor.nested(|cursor| indices(cursor, field));
+    }
     if !cursor.eat("[") {
         return Ok(array);
     }
@@ -103,6 +130,7 @@ fn primary(cursor: &mut Cursor) -> Parsed<Expr> {
     let kind = match cursor.peek(0) {
         (Token::Integer, _) => ExprKind::Integer(literal(cursor)?),
         (Token::Decimal, _) => ExprKind::Decimal(literal(cursor)?),
+        (Token::Quoted, _) => ExprKind::Text(cursor.name("a string")?.text),
         (_, "(") => {
             cursor.advance();
             let inner = expr(cursor)?;
@@ -140,13 +168,17 @@ fn primary(cursor: &mut Cursor) -> Parsed<Expr> {
             ExprKind::Fold(op, range, Box::new(body))
         }
         _ => {
-            let mut name = cursor.identifier("an expression")?;
-            // A lemma names the machine that a variable belongs to.
-            while cursor.eat(".") {
-                name.text = format!("{}.{}", name.text, cursor.name("a name")?.text);
-                name.span = cursor.since(start);
-            }
-            if cursor.eat("(") {
+            let name = cursor.identifier("an expression")?;
+            // No block starts with `name:`.
+            if cursor.at("{") && cursor.peek(1).0 == Token::Name && cursor.peek(2).1 == ":" {
+                cursor.advance();
+                let field = |cursor: &mut Cursor| {
+                    let name = cursor.identifier("a field")?;
+                    cursor.expect(":")?;
+                    Ok((name, expr(cursor)?))
+                };
+                ExprKind::Struct(name, cursor.list("}", field)?)
+            } else if cursor.eat("(") {
                 ExprKind::Call(name, cursor.list(")", expr)?)
             } else {
                 ExprKind::Name(name)
@@ -177,10 +209,61 @@ fn literal(cursor: &mut Cursor) -> Parsed<Number> {
 
 /// An expression without comparisons, as the bound of a range.
 fn bound(cursor: &mut Cursor) -> Parsed<Expr> {
-    cursor.nested(|cursor| chain(cursor, Add.precedence()))
+    cursor.nested(|cursor| bits(cursor, 0))
+}
+
+pub(super) fn timer(cursor: &mut Cursor) -> Parsed<Timer> {
+    let name = cursor.identifier("a timer")?;
+    let index = cursor.eat("[").then(|| expr(cursor)).transpose()?;
+    if index.is_some() {
+        cursor.expect("]")?;
+    }
+    Ok(Timer { name, index })
 }
 
 pub(crate) fn ty(cursor: &mut Cursor) -> Parsed<Type> {
+    let ty = required_type(cursor)?;
+    Ok(if cursor.at("?") { Type::Optional(Box::new(ty), cursor.advance()) } else { ty })
+}
+
+/// Tells `(0..=3)?` from `(N - 1)..=N`.
+fn opens_type(cursor: &Cursor) -> bool {
+    let mut open = 0;
+    let end = (0..).map(|ahead| cursor.peek(ahead)).position(|(token, text)| {
+        open += i32::from(text == "(") - i32::from(text == ")");
+        open == 0 || token == Token::End
+    });
+    cursor.at("(") && end.is_some_and(|end| cursor.peek(end + 1).1 == "?")
+}
+
+fn required_type(cursor: &mut Cursor) -> Parsed<Type> {
+    if opens_type(cursor) {
+        cursor.advance();
+        let inner = cursor.nested(ty)?;
+        return cursor.expect(")").map(|_| inner);
+    }
+    if let (kind @ ("list" | "map"), "<") = (cursor.peek(0).1, cursor.peek(1).1) {
+        let form = if kind == "list" {
+            "write `list<type, capacity>`"
+        } else {
+            "write `map<key, value, capacity>`"
+        };
+        let part = |cursor: &mut Cursor| -> Parsed<_> {
+            let part = cursor.nested(ty)?;
+            cursor.expect(",").map_err(|error| error.help(form))?;
+            Ok(Box::new(part))
+        };
+        cursor.advance();
+        cursor.advance();
+        let (first, second) = (part(cursor)?, (kind == "map").then(|| part(cursor)).transpose()?);
+        let capacity = Box::new(bound(cursor)?);
+        cursor.expect(">").map_err(|error| error.help(form))?;
+        return Ok(match second {
+            Some(value) => Type::Map(first, value, capacity),
+            None => Type::List(first, capacity),
+        });
+    }
+
     if cursor.eat("[") {
         let cell = cursor.nested(ty)?;
         cursor.expect(";").map_err(|error| error.help("write `[type; length]`"))?;
@@ -203,8 +286,9 @@ pub(super) fn range(cursor: &mut Cursor) -> Parsed<Box<Range>> {
     let name = cursor.identifier("a name")?;
     cursor.expect("in")?;
     let low = bound(cursor)?;
-    let high_included = bracket(cursor, "..=", "..")?;
-    Ok(Box::new(Range { name, low, high: bound(cursor)?, high_included }))
+    let high_included = cursor.at("..=");
+    let high = (cursor.eat("..=") || cursor.eat("..")).then(|| bound(cursor)).transpose()?;
+    Ok(Box::new(Range { name, low, high, high_included }))
 }
 
 pub(crate) fn interval(cursor: &mut Cursor) -> Parsed<Interval> {

@@ -3,19 +3,34 @@
 mod expressions;
 mod statements;
 
-use expressions::{assigned, ty};
+use expressions::{assigned, timer, ty};
 pub(super) use expressions::{expr, interval};
 
-use super::ast::{Def, Invariant, Member, Signature, StateMember, Transition, Trigger, Type};
+use super::ast::{
+    Def, Invariant, Member, Proc, Signature, StateMember, Transition, Trigger, Type, TypeBody,
+    TypeDef,
+};
 use super::cursor::{Cursor, Name};
 use super::item::Item;
 use super::lexer::Token;
 use super::{interface, program};
 use crate::error::Parsed;
+use crate::source::Span;
 
-const ITEMS: [&str; 9] =
-    ["const", "enum", "def", "machine", "system", "interface", "protocol", "program", "prs"];
-const MEMBERS: [&str; 13] = [
+const ITEMS: [&str; 11] = [
+    "const",
+    "enum",
+    "struct",
+    "type",
+    "def",
+    "machine",
+    "system",
+    "interface",
+    "protocol",
+    "program",
+    "prs",
+];
+const MEMBERS: [&str; 16] = [
     "param",
     "input",
     "output",
@@ -23,6 +38,9 @@ const MEMBERS: [&str; 13] = [
     "timer",
     "const",
     "def",
+    "proc",
+    "struct",
+    "type",
     "init",
     "initial",
     "final",
@@ -33,14 +51,35 @@ const MEMBERS: [&str; 13] = [
 const STATE_MEMBERS: [&str; 8] =
     ["on", "otherwise", "after", "expiry", "action", "may", "invariant", "for"];
 
-pub(super) fn file(cursor: &mut Cursor) -> Vec<Item> {
-    let mut items = cursor.items(&ITEMS, item);
+pub(super) fn file(cursor: &mut Cursor) -> Vec<(Item, Span)> {
+    let mut items = cursor.items(&ITEMS, placed(item));
     while !cursor.at_end() {
         let brace = cursor.advance();
         cursor.errors.push(cursor.source.error(brace, "this `}` closes nothing"));
-        items.extend(cursor.items(&ITEMS, item));
+        items.extend(cursor.items(&ITEMS, placed(item)));
     }
     items
+}
+
+/// The parser, which also says where it read.
+fn placed<T>(parse: fn(&mut Cursor) -> Parsed<T>) -> impl Fn(&mut Cursor) -> Parsed<(T, Span)> {
+    move |cursor| {
+        let start = cursor.span();
+        Ok((parse(cursor)?, cursor.since(start)))
+    }
+}
+
+fn type_def(cursor: &mut Cursor) -> Parsed<TypeDef> {
+    let is_struct = cursor.at("struct");
+    cursor.advance();
+    let name = cursor.identifier("the type's name")?;
+    cursor.expect(if is_struct { "{" } else { "=" })?;
+    let body = if is_struct {
+        TypeBody::Struct(cursor.list("}", typed)?)
+    } else {
+        TypeBody::Alias(ty(cursor)?)
+    };
+    Ok(TypeDef { name, body })
 }
 
 fn item(cursor: &mut Cursor) -> Parsed<Item> {
@@ -56,8 +95,13 @@ fn item(cursor: &mut Cursor) -> Parsed<Item> {
         Ok(Item::Enum(name, cursor.list("}", |cursor| cursor.identifier("an enum value"))?))
     } else if cursor.eat("def") {
         def(cursor).map(Item::Def)
+    } else if cursor.at("struct") || cursor.at("type") {
+        type_def(cursor).map(Item::Type)
     } else if cursor.eat("machine") {
-        Ok(Item::Machine(cursor.name("the machine's name")?, cursor.braced(&MEMBERS, member)?))
+        Ok(Item::Machine(
+            cursor.name("the machine's name")?,
+            cursor.braced(&MEMBERS, placed(member))?,
+        ))
     } else if cursor.eat("system") {
         let name = cursor.name("the system's name")?;
         cursor.expect("=")?;
@@ -102,11 +146,16 @@ fn member(cursor: &mut Cursor) -> Parsed<Member> {
         cursor.expect("=").map_err(|error| error.help("a variable needs an initial value"))?;
         Ok(Member::Var(name, ty, expr(cursor)?))
     } else if cursor.eat("timer") {
-        cursor.separated(",", |cursor| cursor.identifier("the timer's name")).map(Member::Timers)
+        cursor.separated(",", timer).map(Member::Timers)
     } else if cursor.eat("const") {
         Ok(Member::Const(cursor.identifier("the constant's name")?, assigned(cursor)?))
     } else if cursor.eat("def") {
         def(cursor).map(Member::Def)
+    } else if cursor.at("struct") || cursor.at("type") {
+        type_def(cursor).map(Member::Type)
+    } else if cursor.eat("proc") {
+        let name = cursor.identifier("the proc's name")?;
+        Ok(Member::Proc(Proc { name, params: fields(cursor)?, body: statements::block(cursor)? }))
     } else if cursor.eat("init") {
         Ok(Member::Init(start, statements::block(cursor)?))
     } else if cursor.at("initial") || cursor.at("final") || cursor.at("state") {
@@ -166,7 +215,7 @@ fn transition(cursor: &mut Cursor) -> Parsed<Transition> {
     } else if cursor.eat("action") {
         Trigger::Action(cursor.name("the action's name")?, fields(cursor)?)
     } else if cursor.eat("expiry") {
-        Trigger::Expiry(cursor.identifier("a timer")?)
+        Trigger::Expiry(timer(cursor)?)
     } else if cursor.at("state") && cursor.peek(1).0 != Token::Symbol {
         return Err(cursor.unexpected("a transition").help("the state above lacks its `}`"));
     } else {

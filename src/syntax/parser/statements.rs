@@ -1,14 +1,26 @@
-//! Statements. A keyword that `=`, `+=`, `-=` or `[` follows is a variable.
+//! Statements. A keyword that `=`, `+=`, `-=`, `.` or `[` follows is a variable.
 
-use super::expressions::{assigned, deadline, expr, postfix, range, ty};
+use super::expressions::{assigned, deadline, expr, postfix, range, timer, ty};
 use crate::error::Parsed;
 use crate::model::BinaryOp;
-use crate::syntax::ast::{Stmt, StmtKind};
+use crate::syntax::ast::{Expr, ExprKind, Stmt, StmtKind};
 use crate::syntax::cursor::Cursor;
 use crate::syntax::lexer::Token;
 
-const KEYWORDS: [&str; 11] =
-    ["emit", "if", "assert", "start", "stop", "let", "var", "for", "choose", "either", "unordered"];
+const KEYWORDS: [&str; 12] = [
+    "call",
+    "emit",
+    "if",
+    "assert",
+    "start",
+    "stop",
+    "let",
+    "var",
+    "for",
+    "choose",
+    "either",
+    "unordered",
+];
 
 pub(super) fn block(cursor: &mut Cursor) -> Parsed<Vec<Stmt>> {
     cursor.braced(&["emit", "assert", "let", ";"], statement)
@@ -17,7 +29,7 @@ pub(super) fn block(cursor: &mut Cursor) -> Parsed<Vec<Stmt>> {
 fn assigns(cursor: &Cursor) -> bool {
     match cursor.peek(1).1 {
         "[" => !cursor.at("if") && !cursor.at("assert") || assigns_after_indices(cursor),
-        next => matches!(next, "=" | "+=" | "-="),
+        next => matches!(next, "=" | "+=" | "-=" | "."),
     }
 }
 
@@ -29,13 +41,19 @@ fn assigns_after_indices(cursor: &Cursor) -> bool {
         open += i32::from(*text == "[") - i32::from(*text == "]");
         outside || *token == Token::End
     });
-    matches!(closed, Some((_, "=" | "+=" | "-=")))
+    matches!(closed, Some((_, "=" | "+=" | "-=" | ".")))
 }
 
 fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
     let start = cursor.span();
     let kind = if cursor.peek(0).0 == Token::Name && assigns(cursor) {
-        let place = postfix(cursor)?;
+        let place = match postfix(cursor)? {
+            Expr { kind: ExprKind::Field(place, name), .. } if cursor.eat("(") => {
+                let kind = StmtKind::Method(*place, name, cursor.list(")", expr)?);
+                return Ok(Stmt { kind, span: cursor.since(start) });
+            }
+            place => place,
+        };
         let op = match cursor.peek(0).1 {
             "=" => None,
             "+=" => Some(BinaryOp::Add),
@@ -83,11 +101,14 @@ fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
     } else if cursor.eat("assert") {
         StmtKind::Assert(expr(cursor)?)
     } else if cursor.eat("start") {
-        let timer = cursor.identifier("a timer")?;
+        let timer = timer(cursor)?;
         cursor.expect("=")?;
         StmtKind::Start(timer, deadline(cursor)?)
     } else if cursor.eat("stop") {
-        StmtKind::Stop(cursor.identifier("a timer")?)
+        StmtKind::Stop(timer(cursor)?)
+    } else if cursor.eat("call") {
+        let name = cursor.identifier("a proc")?;
+        StmtKind::Call(name, if cursor.eat("(") { cursor.list(")", expr)? } else { Vec::new() })
     } else {
         let error = cursor.unexpected("a statement");
         return Err(match (cursor.peek(0).1, cursor.peek(1).1, cursor.peek(2).1) {

@@ -1,30 +1,17 @@
 //! Steps: the one shape of counterexamples, suites and adapter messages.
 
-use std::borrow::Cow;
+mod value;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use distinguo_solvers::Number;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use value::Value;
 
 /// The value of each `param`, by name.
 pub type Params = BTreeMap<String, Value>;
-
-/// An argument of a message, or the value of a variable.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "serde_json::Value", try_from = "serde_json::Value")]
-#[non_exhaustive]
-pub enum Value {
-    /// `true` or `false`.
-    Bool(bool),
-    /// An integer or a rational.
-    Number(Number),
-    /// The name of an enum value.
-    Enum(String),
-    /// The cells of an array.
-    Array(Vec<Value>),
-}
 
 /// An input or an output with its arguments.
 #[derive(
@@ -116,56 +103,6 @@ impl Step {
     }
 }
 
-impl From<Value> for serde_json::Value {
-    fn from(value: Value) -> Self {
-        match value {
-            Value::Bool(value) => value.into(),
-            Value::Number(number) => {
-                let text = number.to_string();
-                text.parse().map_or(Self::String(text), Self::Number)
-            }
-            Value::Enum(name) => name.into(),
-            Value::Array(cells) => cells.into(),
-        }
-    }
-}
-
-impl TryFrom<serde_json::Value> for Value {
-    type Error = String;
-
-    fn try_from(json: serde_json::Value) -> Result<Self, String> {
-        use serde_json::Value as Json;
-        match json {
-            Json::Bool(value) => Ok(Self::Bool(value)),
-            Json::Number(number) => {
-                number.as_str().parse().map(Self::Number).map_err(|cause| format!("{cause}"))
-            }
-            Json::String(text) => Ok(match text.parse() {
-                Ok(fraction) if text.contains('/') => Self::Number(fraction),
-                _ => Self::Enum(text),
-            }),
-            Json::Array(cells) => {
-                cells.into_iter().map(Self::try_from).collect::<Result<_, _>>().map(Self::Array)
-            }
-            other => Err(format!("expected a number, a Boolean, a name or a list, not {other}")),
-        }
-    }
-}
-
-impl JsonSchema for Value {
-    fn schema_name() -> Cow<'static, str> {
-        "Value".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        json_schema!({
-            "description": "A Boolean, a number, an enum value, a fraction such as \"-1/3\", or an array. Objects are reserved.",
-            "type": ["boolean", "number", "string", "array"],
-            "items": generator.subschema_for::<Self>(),
-        })
-    }
-}
-
 /// A length of time in the model's unit. With no finite decimal form it is a string such as "1/3".
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Time", extend("type" = ["number", "string"], "minimum" = 0, "pattern" = "^[0-9]+/[0-9]+$"))]
@@ -182,10 +119,8 @@ impl TryFrom<Value> for WireTime {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        match value {
-            Value::Number(time) if !time.is_negative() => Ok(Self(time)),
-            other => Err(format!("expected a time of 0 or more, not {other}")),
-        }
+        let time = value.as_number().filter(|time| !time.is_negative());
+        time.map(Self).ok_or_else(|| format!("expected a time of 0 or more, not {value}"))
     }
 }
 
@@ -304,27 +239,24 @@ pub(crate) fn describe_params(params: &Params) -> String {
     listed(params.iter().map(|(name, value)| format!("{name} = {value}")))
 }
 
+/// Whether outputs that were read from JSON are those expected. See [`Value::admits`].
+pub(crate) fn admits(expected: Option<&[Message]>, read: Option<&[Message]>) -> bool {
+    let same = |(a, b): (&Message, &Message)| {
+        (&a.name, &a.period, a.args.len()) == (&b.name, &b.period, b.args.len())
+            && a.args.iter().zip(&b.args).all(|(a, b)| a.admits(b))
+    };
+    match (expected, read) {
+        (Some(a), Some(b)) => a.len() == b.len() && a.iter().zip(b).all(same),
+        (a, b) => a == b,
+    }
+}
+
 /// A step's outputs in words.
 pub(crate) fn describe_outputs(outputs: Option<&[Message]>) -> String {
     match outputs {
         None => "(unspecified)".into(),
         Some([]) => "(nothing)".into(),
         Some(outputs) => listed(outputs),
-    }
-}
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bool(value) => value.fmt(f),
-            Self::Number(number) => number.fmt(f),
-            // Otherwise an adapter's `"1"` would look like the 1 that was expected.
-            Self::Enum(name) if name.parse::<Number>().is_ok() || name.parse::<bool>().is_ok() => {
-                write!(f, "{name:?}")
-            }
-            Self::Enum(name) => name.fmt(f),
-            Self::Array(cells) => write!(f, "[{}]", listed(cells)),
-        }
     }
 }
 
