@@ -7,7 +7,7 @@ use distinguo_solvers::Term;
 
 use super::texts::Texts;
 use super::values::{constant, convert};
-use crate::model::{Signature, Tree, Type};
+use crate::model::{Signature, Tree, Type, Whole};
 
 /// An argument, with the position and the type of each cell.
 type Shape<'s> = Tree<(usize, &'s Type)>;
@@ -83,6 +83,11 @@ pub(super) fn has_distinct_keys(texts: &mut Texts, cells: &[Term], signature: &S
         .into_iter()
         .map(|(start, shape)| distinct(texts, &cells[start..], &shape));
     Term::all(each.collect::<Vec<_>>())
+}
+
+/// The same for a variable, whose cells are at the start of `cells`.
+pub(super) fn holds_distinct_keys(texts: &mut Texts, cells: &[Term], variable: &Whole) -> Term {
+    distinct(texts, cells, &variable.tree())
 }
 
 /// A map that is not in use counts too, which only rules out cells that nobody reads.

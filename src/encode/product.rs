@@ -7,7 +7,7 @@ use distinguo_solvers::{Budget, Substitution, Term};
 use rustc_hash::FxHashMap;
 
 use super::answer::Answer;
-use super::data::has_distinct_keys;
+use super::data::{has_distinct_keys, holds_distinct_keys};
 use super::executor::{Executor, Instance, Watch};
 use super::frame::Frame;
 use super::layout::{Layout, variable};
@@ -17,7 +17,9 @@ use super::subsets::Slots;
 use super::vocabulary::Vocabulary;
 use super::{ActionKind, Encoding, Event, Question, Relation, Side, params};
 use crate::ids::{Id, IdVec};
-use crate::model::{ActionId, ComponentId, InputId, Machine, Model, ParamId, Signature, Type};
+use crate::model::{
+    ActionId, ComponentId, InputId, Machine, Model, ParamId, Signature, Type, VarId,
+};
 
 const SIDES: [Side; 2] = [Side::First, Side::Second];
 
@@ -220,7 +222,7 @@ impl Product<'_> {
         )
     }
 
-    /// The `where` clauses, and the invariants that the models state.
+    /// The `where` clauses, and the invariants that the models state or that their maps keep.
     fn assumptions(&mut self) -> (Vec<Term>, Vec<Term>) {
         let (mut conditions, mut invariants) = (Vec::new(), Vec::new());
         for side in SIDES.into_iter().take(self.sides.len()) {
@@ -238,6 +240,21 @@ impl Product<'_> {
                 invariants.extend(
                     machine.invariants.iter().map(|invariant| frame.quietly(&invariant.condition)),
                 );
+                let mut first = 0;
+                for variable in machine.wholes() {
+                    let id = VarId::new(first);
+                    first += variable.columns.len();
+                    if variable.columns.len() > 1 && !machine.sizes.lengths.contains_key(&id) {
+                        let places = (instance.layout.cells[id]..).take(variable.cells());
+                        let cells: Vec<Term> =
+                            places.map(|at| executor.store.get(Place::State(at))).collect();
+                        invariants.push(holds_distinct_keys(
+                            &mut executor.vocabulary.texts,
+                            &cells,
+                            &variable,
+                        ));
+                    }
+                }
                 invariants.push(executor.by_state(instance, &|frame| {
                     Term::all(
                         machine.states[frame.state]
