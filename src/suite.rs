@@ -19,7 +19,8 @@ use crate::units::TimeUnit;
 /// The format version that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
 /// What a header may list under `requires`.
-const KNOWN_FEATURES: [&str; 7] = ["wait", "period", "unspecified", "plan", START_OUTPUTS, "maps", CHOICES];
+const KNOWN_FEATURES: [&str; 7] =
+    ["wait", "period", "unspecified", "plan", START_OUTPUTS, "maps", CHOICES];
 const CHOICES: &str = "choices";
 const START_OUTPUTS: &str = "start_outputs";
 const LONGEST_LINE: u64 = 1 << 30;
@@ -139,7 +140,7 @@ impl Header {
         self.requires.retain(|feature| feature != CHOICES);
         self.requires.extend(carried.as_ref().map(|_| CHOICES.into()));
         Self { carried, ..self }
-}
+    }
 
     pub fn with_maps_of(mut self, model: &Model) -> Self {
         self.maps = model.maps();

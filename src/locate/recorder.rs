@@ -111,7 +111,7 @@ impl<I: Implementation> Recorder<I> {
             let (start, steps) = (self.start.clone(), std::mem::take(&mut self.passed));
             self.failure = Some(Failure {
                 allowed: None,
-                times: Vec::new(),
+                words: Vec::new(),
                 start,
                 steps,
                 actual: answer.clone(),

@@ -6,7 +6,7 @@ use super::style::for_params;
 use super::{Exhibit, Table, counted, painted};
 use crate::query::Verdict;
 use crate::run::{Answer, Coverage, Failure, Finding, Missed, RunReport};
-use crate::step::{Message, Step, WireTime, describe_outputs, listed};
+use crate::step::{describe_outputs, listed};
 
 /// A longer failure is shown by its first and last steps.
 const SHOWN_STEPS: (usize, usize) = (5, 25);
@@ -30,30 +30,16 @@ impl Failure {
     }
 
     fn got(&self) -> String {
-        let timed = |(output, time): (&Message, &Option<WireTime>)| {
-            time.as_ref().map_or(output.to_string(), |it| format!("{output} at {}", it.0))
-        };
-        match &self.actual {
-            Answer::Outputs(Some(outputs)) if self.times.iter().any(Option::is_some) => {
-                listed(outputs.iter().zip(&self.times).map(timed))
-            }
-            actual => actual.to_string(),
-        }
+        self.words.last().map_or_else(|| self.actual.to_string(), |[_, answer]| answer.clone())
     }
 
     /// Each step with its answer, and beside the last one what is allowed.
     fn judged(&self, wrong: String) -> Table {
         let mut table = Table::new(["", "step", "actual", "allowed"]);
-        let start = (self.steps.is_empty() || self.start != Answer::Outputs(Some(Vec::new())))
-            .then(|| ["0".into(), "reset".into(), self.start.to_string()]);
-        let step = |(number, step): (usize, &Step)| {
-            [
-                number.to_string(),
-                step.stimulus.to_string(),
-                describe_outputs(step.outputs.as_deref()),
-            ]
-        };
-        table.rows.extend(start.into_iter().chain((1..).zip(&self.steps).map(step)).map(Vec::from));
+        let is_silent = !self.steps.is_empty() && self.start == Answer::Outputs(Some(Vec::new()));
+        for (number, [step, answer]) in self.words.iter().enumerate().skip(is_silent.into()) {
+            table.row([&number.to_string(), step, answer]);
+        }
         let hidden = SHOWN_STEPS.0..table.rows.len().saturating_sub(SHOWN_STEPS.1);
         if hidden.len() > 1 {
             table

@@ -182,7 +182,8 @@ fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {
             let other = &models[usize::from(counterexample.side == Some(0))].name;
             let own = steps.last().map_or(start_outputs, |step| &step.outputs).as_deref();
             let mut answers = Table::default();
-            answers.row([format!("{model}:"), describe_outputs(own)]);
+            answers
+                .row([format!("{model}:"), counterexample.among(models)[0].describe_outputs(own)]);
             for (at, answer) in allowed.iter().enumerate() {
                 answers.row([
                     if at == 0 { format!("{other} allows:") } else { "or:".into() },

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Implementation;
 use super::{Answer, Clock, Trouble};
-use crate::step::{Message, Step, WireTime};
+use crate::step::{Message, Step};
 
 /// This many failures of one test are put down to a run that fell behind its schedule.
 const MOST_EXCUSED: usize = 8;
@@ -38,9 +38,9 @@ pub(crate) struct Failure {
     /// the last then have the implementation's outputs.
     #[serde(default)]
     pub allowed: Option<Vec<String>>,
-    /// When each output of `actual` came, if the adapter said so.
+    /// There also the reset and each step, with the answer that came, in the model's words.
     #[serde(default)]
-    pub times: Vec<Option<WireTime>>,
+    pub words: Vec<[String; 2]>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,7 +84,7 @@ pub(super) fn attempt(
             actual,
             lag: None,
             allowed: None,
-            times: Vec::new(),
+            words: Vec::new(),
         }));
     }
     let mut schedule = judge.clock.schedule();
@@ -104,7 +104,7 @@ pub(super) fn attempt(
                 actual,
                 lag,
                 allowed: None,
-                times: Vec::new(),
+                words: Vec::new(),
             }));
         }
     }

@@ -6,7 +6,7 @@ use distinguo_solvers::Number;
 
 use super::{Answer, Clock, Failure, Implementation, Trouble};
 use crate::explore::GoalId;
-use crate::step::{Message, Step, Stimulus, Value, WireTime};
+use crate::step::{Message, Step, Stimulus, Value, listed};
 use crate::track::{Exchange, Planner, Rejection, Rules, Stop, Tracker, Window};
 
 /// A wait must be this long to show whether the adapter sleeps.
@@ -186,7 +186,7 @@ impl<'c, I: Implementation> Conversation<'c, I> {
             (_, Answer::Failed(_)) => Vec::new(),
         };
         self.steps.extend(stimulus.map(|stimulus| Step::new(stimulus, None)));
-        let times = times.into_iter().map(|time| time.map(WireTime)).collect();
+        let words = self.words(&actual, &times);
         let (start, steps) = (self.start.clone(), self.steps.clone());
         Err(End::Failed(Box::new(Failure {
             start,
@@ -194,8 +194,34 @@ impl<'c, I: Implementation> Conversation<'c, I> {
             actual,
             lag: None,
             allowed: Some(allowed),
-            times,
+            words,
         })))
+    }
+
+    fn words(&self, last: &Answer, times: &[Option<Number>]) -> Vec<[String; 2]> {
+        let words = |answer: &Answer, times: &[Option<Number>]| match answer {
+            Answer::Outputs(Some(outputs)) if !outputs.is_empty() => {
+                listed(outputs.iter().enumerate().map(|(at, output)| {
+                    let when =
+                        times.get(at).into_iter().flatten().map(|time| format!(" at {time}"));
+                    self.rules.describe(output) + &when.collect::<String>()
+                }))
+            }
+            _ => answer.to_string(),
+        };
+        let step = |step: &Step| {
+            [
+                self.rules.model().describe_stimulus(&step.stimulus),
+                words(&Answer::Outputs(step.outputs.clone()), &[]),
+            ]
+        };
+        let mut all = Vec::from_iter(
+            [["reset".into(), words(&self.start, &[])]]
+                .into_iter()
+                .chain(self.steps.iter().map(step)),
+        );
+        all.last_mut().into_iter().for_each(|[_, answer]| *answer = words(last, times));
+        all
     }
 
     /// Sends the steps of an earlier conversation. Where the implementation now gives another value

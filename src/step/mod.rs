@@ -104,7 +104,7 @@ impl Step {
 }
 
 /// A length of time in the model's unit. With no finite decimal form it is a string such as "1/3".
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Time", extend("type" = ["number", "string"], "minimum" = 0, "pattern" = "^[0-9]+/[0-9]+$"))]
 #[serde(into = "Value", try_from = "Value")]
 pub(crate) struct WireTime(pub Number);

@@ -112,7 +112,7 @@ impl Tracker<'_> {
         let may_end = self.silence(answered, false).is_ok_and(|it| !it.is_empty());
         answers.extend(may_end.then(String::new));
         let whole = |rest: String| {
-            let seen = outputs[..right].iter().map(|it| it.0.to_string());
+            let seen = outputs[..right].iter().map(|it| self.rules.describe(it.0));
             Some(listed(seen.chain((!rest.is_empty()).then_some(rest)))).filter(|it| !it.is_empty())
         };
         Rejection::NotAllowed(
@@ -148,17 +148,20 @@ impl Tracker<'_> {
 }
 
 fn message(signature: &Signature, cells: &[Linear], constraints: &Constraints) -> String {
-    if let Some(known) = cells.iter().map(|it| it.known().cloned()).collect::<Option<Vec<_>>>() {
-        return signature.message(&known).to_string();
+    let known =
+        |cells: &[Linear]| cells.iter().map(|it| it.known().cloned()).collect::<Option<Vec<_>>>();
+    if let Some(known) = known(cells) {
+        return signature.describe(&signature.message(&known));
     }
-    let mut rest = cells;
-    let args = signature.fields.iter().map(|field| {
-        let own = rest.split_off(..field.cells()).unwrap_or_default();
-        match own.iter().map(|it| it.known().cloned()).collect::<Option<Vec<_>>>() {
-            Some(known) => field.value(&known).to_string(),
-            None if field.shape.is_empty() => values(&own[0], &field.ty, constraints),
-            None => "_".into(),
-        }
+    let (mut rest, is_named) = (cells, signature.arguments().count() > 1);
+    let args = signature.arguments().map(|argument| {
+        let own = rest.split_off(..argument.cells()).unwrap_or_default();
+        let value = match (known(own), own) {
+            (Some(known), _) => argument.value(&mut &known[..]).to_string(),
+            (None, [only]) => values(only, &argument.columns[0].ty, constraints),
+            (None, _) => "_".into(),
+        };
+        if is_named { format!("{}: {value}", argument.name) } else { value }
     });
     format!("{}({})", signature.name, listed(args))
 }

@@ -142,8 +142,7 @@ impl Branch<'_> {
     /// Any value of the type.
     pub fn any(&mut self, ty: &Type) -> Outcome<Linear> {
         let (low, high) = ty.bounds().unzip();
-        let kind = if ty.is_real() { Kind::Real } else { Kind::Integer };
-        let value = self.hidden(kind, low.as_ref(), high.as_ref())?;
+        let value = self.hidden(Kind::of(ty), low.as_ref(), high.as_ref())?;
         if *ty == Type::Period {
             self.assume(-&value, Sign::Negative)?;
         }
@@ -241,6 +240,9 @@ impl Branch<'_> {
 
     /// The Euclidean quotient of an integer by a number above 0.
     pub fn quotient(&mut self, value: &Linear, by: &Number) -> Outcome<Linear> {
+        if *by == Number::ONE {
+            return Ok(value.clone());
+        }
         let constraints = &self.at.constraints;
         let excess = |quotient: &Linear| &quotient.times(by) - value;
         let room = |quotient: &Linear| (-&excess(quotient)).plus(&-by);

@@ -7,6 +7,7 @@ use distinguo_solvers::Number;
 
 use super::linear::{Hidden, Linear};
 use super::zone::{Bound, Zone};
+use crate::model::Type;
 
 /// How a value compares with 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +35,16 @@ pub(super) enum Kind {
     /// An integer that stands for a string.
     Text,
     Real,
+}
+
+impl Kind {
+    pub fn of(ty: &Type) -> Self {
+        match ty {
+            Type::Text => Self::Text,
+            _ if ty.is_real() => Self::Real,
+            _ => Self::Integer,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -13,7 +13,8 @@ use crate::explore::Mark;
 use crate::ids::Id;
 use crate::interpreter::{Fault, FaultKind};
 use crate::model::{
-    BinaryOp, Choose, ComponentId, Expr, ExprKind, Machine, Stmt, StmtKind, Type, VarId,
+    BinaryOp, BitOp, Check, Choose, ComponentId, Expr, ExprKind, Machine, Stmt, StmtKind, Type,
+    VarId,
 };
 use crate::source::Span;
 
@@ -225,6 +226,7 @@ impl<'f, 'b> Frame<'f, 'b> {
     pub fn holds(&mut self, condition: &Expr) -> Outcome<bool> {
         match &condition.kind {
             ExprKind::Not(operand) => Ok(!self.holds(operand)?),
+            ExprKind::Expanded(value, check) => self.check(check).and_then(|()| self.holds(value)),
             ExprKind::Binary(BinaryOp::And, left, right) => {
                 Ok(self.holds(left)? && self.holds(right)?)
             }
@@ -239,6 +241,9 @@ impl<'f, 'b> Frame<'f, 'b> {
     pub fn insist(&mut self, condition: &Expr, wanted: bool) -> Outcome<()> {
         match &condition.kind {
             ExprKind::Not(operand) => self.insist(operand, !wanted),
+            ExprKind::Expanded(value, check) => {
+                self.check(check).and_then(|()| self.insist(value, wanted))
+            }
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
                 if wanted == (*op == BinaryOp::And) {
                     self.insist(left, wanted)?;
@@ -299,6 +304,13 @@ impl<'f, 'b> Frame<'f, 'b> {
             ExprKind::Infinity | ExprKind::Between(..) => Linear::default(),
             ExprKind::Fold(..) | ExprKind::Index(_) => return Err(NO_SIZE),
             ExprKind::Neg(operand) => -&self.eval(operand)?,
+            ExprKind::Expanded(value, check) => {
+                self.check(check).and_then(|()| self.eval(value))?
+            }
+            ExprKind::Bits(op, width, left, right) => {
+                let (left, right) = (self.eval(left)?, self.eval(right)?);
+                bounded(self.bits(*op, *width, left, right)?)?
+            }
             ExprKind::If(condition, then, otherwise) => {
                 let holds = self.holds(condition)?;
                 self.eval(if holds { then } else { otherwise })?
@@ -309,12 +321,46 @@ impl<'f, 'b> Frame<'f, 'b> {
             }
             ExprKind::Binary(op, left, right) => {
                 let (left, right) = (self.eval(left)?, self.eval(right)?);
-                let value = self.arithmetic(*op, left, right, expr)?;
-                if value.constant.bits() > MOST_BITS {
-                    return Err(Stop::Limit("a number has more than a million bits"));
-                }
-                value
+                bounded(self.arithmetic(*op, left, right, expr)?)?
             }
+        })
+    }
+
+    fn check(&mut self, check: &Option<Box<Check>>) -> Outcome<()> {
+        match check {
+            Some(check) if !self.holds(&check.condition)? => {
+                let message = format!("`{}` fails", self.machine.source.phrase(check.span));
+                Err(self.fault(check.hazard.into(), check.span, message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn bits(&mut self, op: BitOp, width: u32, left: Linear, right: Linear) -> Outcome<Linear> {
+        let is_shift = matches!(op, BitOp::Left | BitOp::Right);
+        let (open, other) =
+            if left.known().is_some() && !is_shift { (right, left) } else { (left, right) };
+        let other = self.number(&other)?;
+        let power = |by: &Number| BitOp::Left.apply(width, &Number::ONE, by);
+        match (op, open.known()) {
+            (_, Some(known)) => return Ok(op.apply(width, known, &other).into()),
+            (BitOp::Left, _) => return Ok(open.times(&power(&other))),
+            (BitOp::Right, _) => return self.branch.quotient(&open, &power(&other)),
+            _ => {}
+        }
+        // The bits from some place up come or go where the mask changes.
+        let (mut common, mut is_set) = (Linear::default(), false);
+        for unit in (0..=i64::from(width)).map(|place| power(&place.into())) {
+            if BitOp::And.apply(width, &other, &unit).is_zero() == is_set {
+                let upper = self.branch.quotient(&open, &unit)?.times(&unit);
+                (common, is_set) =
+                    (if is_set { &common - &upper } else { &common + &upper }, !is_set);
+            }
+        }
+        Ok(if op == BitOp::And {
+            common
+        } else {
+            &open.plus(&other) - &common.times(&if op == BitOp::Or { 1 } else { 2 }.into())
         })
     }
 
@@ -347,5 +393,13 @@ impl<'f, 'b> Frame<'f, 'b> {
                 .map(Linear::from)
                 .ok_or(Stop::Impossible),
         }
+    }
+}
+
+fn bounded(value: Linear) -> Outcome<Linear> {
+    if value.constant.bits() > MOST_BITS {
+        Err(Stop::Limit("a number has more than a million bits"))
+    } else {
+        Ok(value)
     }
 }

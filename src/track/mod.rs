@@ -9,6 +9,7 @@ mod branch;
 mod constraints;
 mod frame;
 mod linear;
+mod messages;
 mod planner;
 mod possibility;
 mod random;

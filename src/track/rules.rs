@@ -8,16 +8,17 @@ use distinguo_solvers::{Budget, Number};
 use fastrand::Rng;
 
 use super::branch::{Branch, Stop};
+use super::constraints::Kind;
 use super::frame::Frame;
 use super::linear::Linear;
 use super::possibility::{Part, Possibility};
-use super::solver::{Solver, Values};
+use super::solver::{Solver, Values, draw};
 use crate::error::{Error, Result};
 use crate::explore::GoalId;
 use crate::ids::{Id, IdVec};
 use crate::interpreter::{Configuration, Halt, Interpreter, MachineState, Refusal};
-use crate::model::{ComponentId, Machine, Model, StateId, VarId};
-use crate::step::Params;
+use crate::model::{ComponentId, Machine, Model, StateId, Type, VarId};
+use crate::step::{Message, Params};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -103,6 +104,11 @@ impl<'m> Rules<'m> {
         (!among.is_empty()).then(|| among.swap_remove(self.below(among.len())))
     }
 
+    pub(super) fn draw(&self, ty: &Type) -> Number {
+        let (low, high) = ty.bounds().unzip();
+        draw(Kind::of(ty), &low, &high, &mut self.random.borrow_mut())
+    }
+
     pub(super) fn sample(&self, from: &Possibility) -> Option<Values> {
         self.solver.sample(&from.constraints, &mut self.random.borrow_mut())
     }
@@ -149,6 +155,11 @@ impl<'m> Rules<'m> {
             if let Err(Stop::Fault(_)) = end { Ok(()) } else { Err(Stop::Impossible) }
         };
         self.branches(&self.concrete(halted), work, refute).is_ok()
+    }
+
+    /// An output that was seen, in the model's words.
+    pub fn describe(&self, output: &Message) -> String {
+        self.model().describe_outputs(Some(&[self.model().typed_output(output)]))
     }
 
     /// For callers that cannot go on.

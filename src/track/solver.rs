@@ -8,6 +8,7 @@ use fastrand::Rng;
 use super::constraints::{Constraints, Kind, Sign};
 use super::linear::{Hidden, Linear};
 use super::zone::Bound;
+use crate::explore::tolerance::half;
 
 /// Z3 remembers each formula, so a solver is replaced after this many queries.
 const MOST_QUERIES: usize = 2_000;
@@ -158,7 +159,12 @@ fn root(value: &Linear, hidden: Hidden, values: &Values) -> Option<Number> {
     (-&(value - &Linear::hidden(hidden).times(by)).at(values)?).checked_div(by)
 }
 
-fn draw(kind: Kind, low: &Option<Number>, high: &Option<Number>, random: &mut Rng) -> Number {
+pub(super) fn draw(
+    kind: Kind,
+    low: &Option<Number>,
+    high: &Option<Number>,
+    random: &mut Rng,
+) -> Number {
     let small = Number::from(random.i64(0..10));
     let (low, high) = match (low, high) {
         _ if kind == Kind::Text => return small,
@@ -177,6 +183,6 @@ fn draw(kind: Kind, low: &Option<Number>, high: &Option<Number>, random: &mut Rn
         _ if kind == Kind::Real => {
             &low + &(&share * &4.into()).floor().checked_div(&4.into()).unwrap_or_default()
         }
-        _ => &low + &(&share + &crate::explore::tolerance::half()).floor(),
+        _ => &low + &(&share + &half()).floor(),
     }
 }

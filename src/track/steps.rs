@@ -106,10 +106,6 @@ impl Branch<'_> {
         self.propagate(ComponentId::default(), Trigger::Input(input), cells)
     }
 
-    pub fn any_arguments(&mut self, signature: &Signature) -> Outcome<Vec<Linear>> {
-        signature.cells().map(|ty| self.any(ty)).collect()
-    }
-
     pub fn own(&mut self, step: Own, latest: Option<&Number>) -> Outcome<()> {
         match step {
             Own::Timeout(of, at) => {
@@ -181,7 +177,8 @@ impl Branch<'_> {
         let is_shaped_alike = from.periodic == to.periodic
             && from.fields.iter().map(|it| &it.shape).eq(to.fields.iter().map(|it| &it.shape));
         let passes = |(a, b): (&Type, &Type)| a == b || a.is_integer() && b.is_numeric();
-        if !is_shaped_alike || !from.cells().zip(to.cells()).all(passes) {
+        let is_plain = is_shaped_alike && !from.has_structure() && !to.has_structure();
+        if !from.is_like(to) && !(is_plain && from.cells().zip(to.cells()).all(passes)) {
             let known: Vec<Number> =
                 cells.iter().map(|cell| self.known(cell)).collect::<Outcome<_>>()?;
             let accepted = to.accept(&from.message(&known)).ok_or(Stop::Unspecified)?;

@@ -170,13 +170,12 @@ impl<'r> Tracker<'r> {
             for at in
                 from.next_owed().filter(|at| outputs[from.owed[*at].output].name == message.name)
             {
-                let Some(cells) = outputs[from.owed[at].output].accept(message) else { continue };
+                let signature = &outputs[from.owed[at].output];
+                let Some(cells) = signature.accept(message) else { continue };
                 next.add_each(from, |branch| {
                     branch.is_now(window)?;
                     let owed = branch.at.take_owed(at).cells;
-                    owed.iter()
-                        .zip(&cells)
-                        .try_for_each(|(owed, seen)| branch.assume(owed.plus(&-seen), Sign::Zero))
+                    branch.unify(signature, &owed, &cells)
                 })?;
             }
             Ok(())
