@@ -1,5 +1,6 @@
 //! Measures Distinguo beside its peers. Build the `distinguo` binary in the same profile first.
 
+mod choices;
 mod cover;
 mod engines;
 mod interface;
@@ -25,6 +26,8 @@ enum Benchmark {
     Locate(locate::Args),
     /// Interface suites, beside depth-first and greedy selection
     Interface(interface::Args),
+    /// Logs and adaptive runs, beside reading the log and running a fixed suite
+    Choices,
     /// Run the other parts, and write their figures into the docs
     Publish(publish::Args),
 }
@@ -37,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Programs(args) => programs::run(&args),
         Benchmark::Locate(args) => locate::run(&args),
         Benchmark::Interface(args) => interface::run(&args),
+        Benchmark::Choices => choices::run(),
         Benchmark::Publish(args) => publish::run(&args),
     }
 }

@@ -32,6 +32,7 @@ use crate::query::{Options, Verdict, pick_params};
 /// # Ok::<(), distinguo::Error>(())
 /// ```
 pub fn compatible(model: &Model, options: &Options) -> Result<Compatibility> {
+    model.require_determinism("`compatible`")?;
     let params = pick_params(model, options)?;
     let (model, budget) = (&model.with_params(&params), &options.budget());
     with_deep_stack(|| {

@@ -61,6 +61,7 @@ pub fn confirm(
     timing: Timing,
     budget: &Budget,
 ) -> Result<Confirmation> {
+    model.require_determinism("a complete suite")?;
     let spent =
         Confirmation::Unconfirmed { reason: "the checker was stopped before it ended".into() };
     Ok(unless_spent(with_deep_stack(|| examine(model, suite, bound, timing, budget)))?

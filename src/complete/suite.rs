@@ -110,6 +110,7 @@ pub struct CompleteSuite {
 /// # Ok::<(), distinguo::Error>(())
 /// ```
 pub fn complete_suite(model: &Model, options: &CompleteOptions) -> Result<Option<CompleteSuite>> {
+    model.require_determinism("a complete suite")?;
     let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     let threads =
         threads.map_err(|cause| Error::Limit(format!("cannot start threads: {cause}")))?;

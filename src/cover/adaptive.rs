@@ -1,21 +1,17 @@
 //! Goals for tests that see what the implementation chose.
 
-use std::time::Duration;
-
 use distinguo_solvers::Number;
 
 use super::goals::{self, Label};
-use super::{Criterion, boundaries};
+use super::planner::Plan;
+use super::{CoverOptions, Criterion, Fate, boundaries};
 use crate::error::{Error, Result};
 use crate::explore::{GoalId, Mark};
-use crate::ids::Id;
+use crate::ids::{Id, IdVec};
 use crate::model::{ComponentId, Expr, Model, Stmt, StmtKind, TransitionId};
-use crate::query::{Answer, Effort, Event, Options, Query, Question};
-use crate::step::Stimulus;
-
-/// The proof engine looks for goals that the planner misses for this many rounds, and no longer.
-const ROUNDS: u32 = 9;
-const LONGEST: Duration = Duration::from_secs(10);
+use crate::query::{Answer, Effort, Event, Query, Question};
+use crate::step::{Params, Step, Stimulus, is_silent};
+use crate::track::Rules;
 
 /// The goals of a criterion, and the copy of the model that reports them.
 pub(crate) struct Goals {
@@ -27,7 +23,7 @@ pub(crate) struct Goals {
 pub(crate) enum Prospect {
     Infeasible,
     /// These steps reach it, if the choices go one way.
-    Reachable(Vec<Stimulus>),
+    Reachable(Vec<Step>),
     Open,
 }
 
@@ -62,33 +58,61 @@ impl Goals {
         (source.file(*span).into(), source.line(*span), description.clone())
     }
 
-    pub fn prospects(&self, open: &[GoalId], options: &Options) -> Result<Vec<Prospect>> {
-        let budget = options.interrupt.within(LONGEST);
+    pub fn prospects(&self, open: &[GoalId], effort: &Effort) -> Result<Vec<Prospect>> {
         let watch = |event| match event {
             Event::Marked(number) => Mark::of(number).goal().filter(|goal| open.contains(goal)),
             _ => None,
         };
         let Some(query) =
-            Query::new(&Question::about(&self.marked), open.iter().copied(), &budget, watch)
+            Query::new(&Question::about(&self.marked), open.iter().copied(), &effort.budget, watch)
         else {
             return Ok(open.iter().map(|_| Prospect::Open).collect());
         };
-        let mut answers = query.solve(&Effort { rounds: ROUNDS, ..options.effort(&budget) });
+        let mut answers = query.solve(effort);
         answers.tidy(open.iter().copied());
         let prospect = |goal| {
             Ok(match answers.trace(goal)? {
-                Some(trace) => {
-                    let stimuli = trace.steps.into_iter().map(|step| step.stimulus);
-                    Prospect::Reachable(
-                        stimuli.filter(|it| !matches!(it, Stimulus::Action(_))).collect(),
-                    )
-                }
+                Some(trace) => Prospect::Reachable(as_test(trace.steps)),
                 None if answers.of(goal) == Answer::Unreachable => Prospect::Infeasible,
                 None => Prospect::Open,
             })
         };
         open.iter().map(prospect).collect()
     }
+}
+
+/// A test has no actions. What one emits comes in a wait, if no time has to pass for it.
+fn as_test(trace: Vec<Step>) -> Vec<Step> {
+    let step = |Step { stimulus, outputs, .. }| match stimulus {
+        Stimulus::Action(_) if is_silent(&outputs) => None,
+        Stimulus::Action(_) => Some(Step::new(Stimulus::Wait(Number::ZERO), outputs)),
+        stimulus => Some(Step::new(stimulus, outputs)),
+    };
+    trace.into_iter().filter_map(step).collect()
+}
+
+/// Tests for a model with choices. Each reaches its goals if the implementation chooses as it says.
+pub(super) fn rehearse(
+    model: &Model,
+    criterion: Criterion,
+    options: &CoverOptions,
+) -> Result<(Vec<Label>, Plan)> {
+    let (goals, search) = (Goals::new(model, criterion, &options.tolerance)?, &options.search);
+    let (mut open, budget) = (Vec::from_iter(goals.all()), search.budget());
+    let budget = budget.within(budget.remaining() / 2);
+    let mut tests = Rules::new(&goals.marked, &Params::new(), search.seed, &budget)?
+        .rehearse(&mut open, &options.tolerance);
+    let mut fates: IdVec<GoalId, Fate> = goals.all().map(|_| Fate::Covered).collect();
+    for (goal, prospect) in
+        open.iter().zip(goals.prospects(&open, &search.effort(&search.budget()))?)
+    {
+        match prospect {
+            Prospect::Infeasible => fates[*goal] = Fate::Infeasible,
+            Prospect::Open => fates[*goal] = Fate::Undecided,
+            Prospect::Reachable(steps) => tests.extend((!tests.contains(&steps)).then_some(steps)),
+        }
+    }
+    Ok((goals.labels, Plan { tests, fates, bound: 0, optimal: false, fault: None }))
 }
 
 /// A goal for each arm of each `either`.

@@ -2,6 +2,7 @@
 
 use distinguo_solvers::{Number, with_deep_stack};
 
+use super::adaptive;
 use super::boundaries;
 use super::chain::Chainer;
 use super::goals::{self, Label, MOST_GOALS};
@@ -38,6 +39,9 @@ pub fn cover_suite(
     let request = Request::new(model, options)?;
     let Request { model, options, .. } = &request;
     let (labels, plan) = with_deep_stack(|| {
+        if model.has_choices() {
+            return adaptive::rehearse(model, criterion, options);
+        }
         let mut marked = model.clone();
         let labels = match criterion {
             Criterion::Transitions => goals::transitions(model, &mut marked),
@@ -73,6 +77,7 @@ pub fn cover_suite(
         Criterion::Pairs => ("takes", "transitions and pairs of transitions"),
         Criterion::Mutants => ("kills", "mutants"),
     };
+    let verb = if model.has_choices() { "heads for" } else { verb };
     let (covered, all) =
         (plan.fates.iter().filter(|it| **it == Fate::Covered).count(), plan.fates.len());
     let claim = format!("the suite {verb} {covered} of the {all} {what} of {}", model.name());

@@ -176,9 +176,15 @@ impl Request {
         let mut size = Size { tests: plan.tests.len(), ..Size::default() };
         plan.tests.iter().flatten().for_each(|step| size.add(step.stimulus.time()));
         let cost = size.steps as u64 + u64::from(options.reset_cost) * size.tests as u64;
-        let start = Interpreter::new(model, params)?.start_outputs()?;
+        let carried = model.carried().filter(|_| model.has_choices());
+        let start = if carried.is_some() {
+            Vec::new()
+        } else {
+            Interpreter::new(model, params)?.start_outputs()?
+        };
         let header = Header::new(model.name(), &guarantee, params.clone())
             .with_maps_of(model)
+            .carrying(carried)
             .with_tolerance(&options.tolerance);
         // A goal stays open only if the budget, or the part of it for its search, runs out.
         let stopped = options.search.interrupt.stop_reason().unwrap_or(StopReason::Time);

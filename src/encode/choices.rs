@@ -23,8 +23,12 @@ const MOST_TEST_POINTS: usize = 4096;
 pub(super) type Pool = Vec<(Type, Variable)>;
 
 pub(super) fn few_values(ty: &Type) -> Option<Vec<Term>> {
+    all_values(ty, FEW_VALUES)
+}
+
+fn all_values(ty: &Type, most: i64) -> Option<Vec<Term>> {
     let (low, high) = ty.bounds()?;
-    let last = (&high - &low).to_i64().filter(|last| *last < FEW_VALUES)?;
+    let last = (&high - &low).to_i64().filter(|last| *last < most)?;
     Some((0..=last).map(|offset| constant(&(&low + &Number::from(offset)))).collect())
 }
 
@@ -176,7 +180,8 @@ fn some_solution(wanted: Term, unknowns: &[Term], types: &[&Type], room: &mut us
     }
     let wanted = wanted.and(&is_of_type(unknown, ty));
     let mut found = Term::bool(false);
-    for point in few_values(ty).unwrap_or_else(|| wanted.test_points(unknown)) {
+    let most = if wanted.is_curved_in(unknown) { FEW_VALUES * FEW_VALUES } else { FEW_VALUES };
+    for point in all_values(ty, most).unwrap_or_else(|| wanted.test_points(unknown)) {
         if *room == 0 || found.is_true() {
             break;
         }

@@ -49,6 +49,7 @@ impl Variants for Hypotheses {
 impl Hypotheses {
     /// It is an error if the options leave nothing to look for.
     pub fn for_request(system: &Model, params: &Params, options: &LocateOptions) -> Result<Self> {
+        system.require_determinism("`locate`")?;
         let hypotheses = Self::new(system.with_params(params), options)?;
         if hypotheses.sets.len() == 1 {
             let cause = "the suspect transitions can have no fault of these kinds; see --faults";

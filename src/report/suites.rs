@@ -58,6 +58,9 @@ pub(super) fn confirmation(answer: &Confirmation) -> (Verdict, String) {
 pub(super) fn cover(suite: &CoverSuite, style: Style, files: &str) -> String {
     let cost = match suite.is_optimal() {
         true => ": no selection of the candidate tests is cheaper\n".into(),
+        false if suite.bound() == 0 => {
+            "; `run` plans again where the implementation chooses otherwise\n".into()
+        }
         false => format!(": no selection of the candidate tests is below {}\n", suite.bound()),
     };
     let describe = |it: &Goal| (it.fate, format!("{}:{}: {}", it.file, it.line, it.description));
@@ -177,7 +180,17 @@ pub(super) fn cover_exhibits(model: &Model, suite: &CoverSuite) -> Result<Vec<Ex
         _ => Standing::Infeasible,
     };
     let untaken = fates.iter().map(|(id, fates)| (*id, standing(fates)));
-    let coverage = Exhibit::coverage(model, suite.params(), suite.tests().iter(), untaken)?;
+    let coverage = if model.has_choices() {
+        let taken = |(id, standing)| {
+            (id, if fates[&id][0] == Fate::Covered { Standing::Covered } else { standing })
+        };
+        Exhibit::Coverage {
+            model: model.with_params(suite.params()),
+            transitions: untaken.map(taken).collect(),
+        }
+    } else {
+        Exhibit::coverage(model, suite.params(), suite.tests().iter(), untaken)?
+    };
     let mut table = Table::new(["fate", "place", "goal"]);
     for (fate, word) in missed(suite) {
         for Goal { file, line, description, .. } in suite.missed.iter().filter(|it| it.fate == fate)

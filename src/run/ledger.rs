@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::cover::{Goals, Prospect};
 use crate::explore::GoalId;
 use crate::ids::IdVec;
-use crate::step::Stimulus;
+use crate::step::Step;
 
 /// How often a goal is headed for before it is given up.
 const TRIES: usize = 6;
@@ -53,7 +53,7 @@ struct Entry {
 pub(super) struct Ledger {
     entries: IdVec<GoalId, Entry>,
     /// Steps that the proof engine found, each for a goal that the planner missed.
-    pub witnesses: Vec<(GoalId, Vec<Stimulus>)>,
+    pub witnesses: Vec<(GoalId, Vec<Step>)>,
 }
 
 impl Ledger {
@@ -93,7 +93,7 @@ impl Ledger {
     pub fn note(&mut self, goal: GoalId, prospect: Prospect) {
         match prospect {
             Prospect::Infeasible => self.entries[goal].is_infeasible = true,
-            Prospect::Reachable(stimuli) => self.witnesses.push((goal, stimuli)),
+            Prospect::Reachable(steps) => self.witnesses.push((goal, steps)),
             Prospect::Open => {}
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use distinguo_solvers::Number;
 
@@ -12,12 +12,15 @@ use super::{Clock, Failure, Implementation, Record, Status, Trouble};
 use crate::cover::Goals;
 use crate::error::{Error, Result};
 use crate::explore::GoalId;
-use crate::query::Options;
+use crate::query::{Effort, Options};
 use crate::step::{Params, Step};
 use crate::track::{Exchange, Plan, Rules, Stop, Tracker, Window};
 
 /// The branches that a search for a goal may try: within a test, and at its start.
 const EFFORT: [usize; 2] = [4_000, 100_000];
+/// The proof engine looks for goals that the planner misses for this many rounds, and no longer.
+const ENGINE_ROUNDS: u32 = 9;
+const ENGINE_TIME: Duration = Duration::from_secs(10);
 /// A walk at random ends after this many steps, which keeps its failures quick to shrink.
 const LONGEST_WALK: usize = 100;
 /// One step in so many of a walk prefers to wait: on a virtual clock, and on a real one.
@@ -196,9 +199,7 @@ impl<'t> Tester<'t> {
         conversation.watched = self.ledger().open();
         conversation.repeat(script, || self.may_send())?;
         let witness = own.map_or_else(|| self.ledger().witnesses.pop(), |_| None);
-        if let Some((goal, stimuli)) = witness {
-            let script: Vec<Step> =
-                stimuli.into_iter().map(|stimulus| Step::new(stimulus, None)).collect();
+        if let Some((goal, script)) = witness {
             conversation.repeat(&script, || self.may_send())?;
             self.ledger().miss(goal, self.has_room());
         }
@@ -257,7 +258,11 @@ impl<'t> Tester<'t> {
     /// The planner finds no way to these goals from the start.
     fn ask_engine(&self, goals: &[GoalId], may_ask: bool) {
         goals.iter().for_each(|goal| self.ledger().give_up(*goal));
-        let prospects = may_ask.then(|| self.goals.prospects(goals, self.options).ok()).flatten();
+        let effort = Effort {
+            rounds: ENGINE_ROUNDS,
+            ..self.options.effort(&self.options.interrupt.within(ENGINE_TIME))
+        };
+        let prospects = may_ask.then(|| self.goals.prospects(goals, &effort).ok()).flatten();
         for (goal, prospect) in goals.iter().zip(prospects.into_iter().flatten()) {
             self.ledger().note(*goal, prospect);
         }

@@ -78,6 +78,7 @@ impl Rules<'_> {
             path = std::mem::take(&mut branch.path);
             match outcome {
                 Ok(()) => {
+                    branch.forget_old_clocks();
                     branch.at.tidy(self.has_actions);
                     each(Ok(branch))?;
                 }
@@ -93,6 +94,18 @@ impl Rules<'_> {
 }
 
 impl Branch<'_> {
+    /// Clocks that are past all their bounds behave alike, so they are set to one such value.
+    fn forget_old_clocks(&mut self) {
+        let Possibility { parts, now, constraints, .. } = &mut self.at;
+        for (part, ceilings) in parts.iter_mut().zip(self.rules.ceilings.iter()) {
+            if let Some(oldest) = ceilings[part.state].as_ref().map(|ceiling| now.plus(&-ceiling))
+                && constraints.settles(&(&part.entered - &oldest), Sign::Negative) == Some(true)
+            {
+                part.entered = oldest;
+            }
+        }
+    }
+
     /// One of so many cases.
     pub fn fork(&mut self, count: usize) -> usize {
         if count == 1 {

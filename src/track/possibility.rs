@@ -73,6 +73,7 @@ impl Possibility {
         if self.constraints.kinds.len() == 1 {
             return;
         }
+        self.join_summands();
         let all = self.constraints.simplified().map_or_else(|| self.constraints.clone(), Rc::new);
         let fixed = |hidden| {
             all.zone.value(hidden).filter(|_| !keeps_reals || all.kinds[hidden] != Kind::Real)
@@ -90,6 +91,40 @@ impl Possibility {
             Some(value) => Err(value.clone()),
             None => Ok(kept.iter().position(|it| *it == hidden).unwrap_or_default()),
         });
+    }
+
+    /// Two integers that occur only in one sum become one, so a hidden total does not grow.
+    fn join_summands(&mut self) {
+        let constraints = &self.constraints;
+        let is_private = |(hidden, _): &&(Hidden, Number)| {
+            let uses = self
+                .values()
+                .chain(constraints.rest.iter().map(|it| &it.0))
+                .filter(|it| it.mentions(*hidden));
+            constraints.kinds[*hidden] == Kind::Integer
+                && constraints.zone.is_independent(*hidden)
+                && uses.count() == 1
+        };
+        let pair = |sum: &Linear| {
+            let mut private = sum.parts().iter().filter(is_private);
+            let (first, by) = private.next()?.clone();
+            let (second, other) = private.find(|part| part.1.abs() == by.abs())?;
+            Some((first, *second, other.checked_div(&by)?))
+        };
+        let Some((first, second, sign)) =
+            self.values().filter(|it| it.parts().len() > 1).find_map(pair)
+        else {
+            return;
+        };
+        let (low, high) =
+            constraints.ends(&(&Linear::hidden(first) + &Linear::hidden(second).times(&sign)));
+        let joint = constraints.kinds.len();
+        self.constraints = constraints.extended(Kind::Integer, low.as_ref(), high.as_ref()).into();
+        self.replace(|hidden| match hidden {
+            _ if hidden == second => Err(Number::ZERO),
+            _ => Ok(if hidden == first { joint } else { hidden }),
+        });
+        self.join_summands();
     }
 
     /// The one configuration with these values.

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::explore::GoalId;
 use crate::ids::{Id, IdVec};
 use crate::interpreter::{Configuration, Halt, Interpreter, MachineState, Refusal};
-use crate::model::{ComponentId, Machine, Model, StateId, Type, VarId};
+use crate::model::{ComponentId, Machine, Model, State, StateId, Type, VarId};
 use crate::step::{Message, Params};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +34,8 @@ pub(crate) struct Rules<'m> {
     pub(super) interpreter: Interpreter<'m>,
     pub(super) offsets: IdVec<ComponentId, IdVec<VarId, usize>>,
     pub(super) reads_clock: IdVec<ComponentId, IdVec<StateId, bool>>,
+    /// A clock value beyond every bound, for states whose bounds are constant and that have no deadline.
+    pub(super) ceilings: IdVec<ComponentId, IdVec<StateId, Option<Number>>>,
     pub(super) has_actions: bool,
     pub(super) has_choices: bool,
     /// Otherwise every instant is 0.
@@ -56,6 +58,11 @@ impl<'m> Rules<'m> {
             interpreter: Interpreter::new(model, params)?,
             offsets: model.components.iter().map(Machine::offsets).collect(),
             reads_clock: model.components.iter().map(reads_clock).collect(),
+            ceilings: model
+                .components
+                .iter()
+                .map(|it| it.states.iter().map(|state| ceiling(it, state)).collect())
+                .collect(),
             has_actions: model.components.iter().any(|machine| !machine.actions.is_empty()),
             has_choices: model.has_choices(),
             is_timed: model.is_timed(),
@@ -173,6 +180,16 @@ impl<'m> Rules<'m> {
             ),
         }
     }
+}
+
+fn ceiling(machine: &Machine, state: &State) -> Option<Number> {
+    let bounds = state.transitions.iter().flat_map(|id| machine.transitions[*id].bounds());
+    let highest = bounds
+        .map(|bound| machine.constant(bound))
+        .collect::<Option<Vec<_>>>()?
+        .into_iter()
+        .max()?;
+    state.deadline.is_none().then(|| &highest.max(Number::ZERO) + &2.into())
 }
 
 /// The instants from one to another, both included.

@@ -78,6 +78,12 @@ impl Term {
         roots.into_iter().collect()
     }
 
+    /// Whether the variable is in a product or a quotient, so that its test points may all miss.
+    pub fn is_curved_in(&self, variable: &Term) -> bool {
+        let is_curve = |term: &&Term| matches!(term.op(), Op::Mul | Op::Div | Op::Mod);
+        Self::variables(Self::subterms([self]).into_iter().filter(is_curve)).contains(&variable)
+    }
+
     /// The roots, and values beside and between them.
     pub fn test_points(&self, variable: &Term) -> Vec<Term> {
         let mut roots = self.roots(variable);

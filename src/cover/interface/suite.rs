@@ -94,6 +94,7 @@ impl InterfaceSuite {
 /// # Ok::<(), distinguo::Error>(())
 /// ```
 pub fn interface_suite(model: &Model, options: &InterfaceOptions) -> Result<InterfaceSuite> {
+    model.require_determinism("an interface suite")?;
     model.refuse_maps_in_inputs()?;
     let request = Request::new(model, &options.cover)?;
     let (model, cover) = (&request.model, &request.options);
