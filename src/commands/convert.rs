@@ -134,6 +134,19 @@ fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(Str
                 "DOT holds {model} for one value of `{name}` only; give it with --set {name}=VALUE"
             ));
         }
+        Format::Dot
+            if let Some(message) = model
+                .first()
+                .inputs
+                .iter()
+                .chain(model.last().outputs.iter())
+                .find(|it| it.has_data()) =>
+        {
+            return usage(&format!(
+                "DOT has no types, so it could not be read back with the strings or structures that `{}` carries",
+                message.name
+            ));
+        }
         Format::Dot => Abstraction::dot(model, timing, *abstraction, budget)?,
         Format::Horn => {
             let second = other.map(|other| (other, Relation::Equivalent));

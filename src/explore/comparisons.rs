@@ -119,10 +119,11 @@ impl Walk<'_> {
         if let Some((op, left, right)) = expr.as_numeric_comparison() {
             let start = matches!((op, &left.kind), (BinaryOp::Ge, ExprKind::Clock))
                 && right.as_const().is_some_and(|bound| bound.is_zero());
-            if !start
-                && expr.span != Span::default()
-                && left.as_const().and(right.as_const()).is_none()
-            {
+            // What a built-in operation compares is no boundary of the model's, unless it reads a time.
+            let is_hidden = expr.span == Span::default()
+                && !matches!(left.kind, ExprKind::Clock)
+                && self.timers(expr).is_empty();
+            if !start && !is_hidden && left.as_const().and(right.as_const()).is_none() {
                 let all = |conditions: &mut dyn Iterator<Item = &Expr>| {
                     conditions.cloned().fold(Expr::bool(true, expr.span), Expr::and)
                 };

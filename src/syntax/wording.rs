@@ -15,7 +15,7 @@ fn one_line(code: &str) -> String {
     let (mut line, mut end, mut last) = (String::new(), 0, "{");
     for (token, at) in Token::lexer(code).spanned() {
         let (gap, text) = (&code[end..at.start], &code[at.clone()]);
-        let has_ended = last.ends_with(|it: char| it.is_alphanumeric() || "_)]\"".contains(it));
+        let has_ended = last.ends_with(|it: char| it.is_alphanumeric() || "_)]}\"".contains(it));
         let begins =
             token == Ok(Token::Name) && !matches!(text, "else" | "or" | "where" | "every" | "at");
         if !gap.is_empty() && !line.is_empty() {

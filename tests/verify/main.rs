@@ -1,6 +1,7 @@
 //! `check`, `equiv` and `conforms`.
 
 mod cases;
+mod data;
 mod examples;
 mod horn;
 mod language;
