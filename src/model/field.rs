@@ -84,11 +84,14 @@ impl Field {
 
 type Dimension = (usize, Option<Arc<Enum>>);
 
+/// Takes a column's name, type and dimensions, and whether it is [structure](Column::is_structure).
+type AddColumn<'a> = dyn FnMut(String, Type, &[Dimension], bool) + 'a;
+
 fn each_column(
     ty: &DataType,
     path: &str,
     outer: &[Dimension],
-    add: &mut dyn FnMut(String, Type, &[Dimension], bool),
+    add: &mut AddColumn,
 ) {
     let within = |length: &usize, index: Option<_>| [outer, &[(*length, index)]].concat();
     if let DataType::List(_, capacity) | DataType::Map(.., capacity) = ty {

@@ -46,9 +46,12 @@ fn as_text<S: serde::Serializer>(stimulus: &Stimulus, serializer: S) -> Result<S
     serializer.collect_str(stimulus)
 }
 
-struct Labels(FxHashMap<Term, Label>);
+struct Labels<'e>(FxHashMap<Term, Label>, &'e Encoding);
 
-impl Labels {
+impl Labels<'_> {
+fn value(&self, ty: &Type, value: &Number) -> Value { ty.value(&self.1.cells(std::slice::from_ref(value), [ty].into_iter())[0]) }
+
+
     /// Whether the variable has its real value wherever these facts hold.
     fn is_real(&self, variable: &Term, facts: &[Term]) -> bool {
         self.0.get(variable).and_then(|label| label.only_in.as_ref()).is_none_or(|(state, kept)| {
@@ -57,7 +60,7 @@ impl Labels {
     }
 }
 
-impl Names for Labels {
+impl Names for Labels<'_> {
     fn variable(&self, variable: &Term) -> Option<String> {
         self.0.get(variable).map(|label| label.name.clone())
     }
@@ -68,7 +71,7 @@ impl Names for Labels {
                 Some(format!("{}{name}", if value.is_zero() == holds { "!" } else { "" }))
             }
             Label { name, ty, .. } => {
-                Some(format!("{name} {} {}", if holds { "==" } else { "!=" }, ty.value(value)))
+                Some(format!("{name} {} {}", if holds { "==" } else { "!=" }, self.value(ty, value)))
             }
         }
     }
@@ -81,7 +84,7 @@ impl Obstacle {
         (encoding, question): (&Encoding, &Question),
         violation: impl Fn(reach::TargetId) -> String,
     ) -> Self {
-        let labels = Labels(encoding.labels(question));
+        let labels = Labels(encoding.labels(question), encoding);
         let fact = |(premises, fact): &(Vec<Term>, Term)| {
             Term::variables(premises.iter().chain([fact]))
                 .iter()
@@ -101,7 +104,7 @@ impl Obstacle {
                 .collect();
             let named = |(variable, value): &(Term, Number)| {
                 let label = labels.0.get(variable).filter(|_| labels.is_real(variable, &there))?;
-                Some((label.name.clone(), label.ty.value(value)))
+                Some((label.name.clone(), labels.value(&label.ty, value)))
             };
             let (from, stimulus) =
                 (state.iter().filter_map(named).collect(), encoding.stimulus(&step)?);

@@ -1,11 +1,11 @@
 //! Laying a value out as the columns of a type.
 
 use super::expressions::widened;
+use super::layout::Layout;
 use super::operand::Operand;
 use super::parts::{count, truth};
 use super::scope::{Checked, Checker, Reported};
 use super::sizes::is_within;
-use super::types::Layout;
 use crate::model::{BinaryOp, Check, DataType, Expr, ExprKind, Field, Hazard, Type};
 use crate::source::Span;
 use crate::syntax::ast;
@@ -52,8 +52,14 @@ impl<'f> Checker<'f> {
             return self.spend(ty.cells(), span);
         };
         self.spend(1 + value.size(), span)?;
-        let value =
-            if let DataType::Optional(_) = ty { value } else { self.unwrapped(value, span)? };
+        let value = self.opened(value, span)?;
+        let fills =
+            matches!(ty, DataType::Array(item, ..) if !value.suits(ty) && value.fills(item));
+        let value = if fills || matches!(ty, DataType::Optional(_)) {
+            value
+        } else {
+            self.unwrapped(value, span)?
+        };
         let (head, parts): (_, Vec<Vec<Operand>>) = match (ty, self.opened(value, span)?) {
             (DataType::Scalar(ty), Operand::Scalar(cell)) => {
                 (Some(widened(self.fitted(cell, ty)?, ty)), vec![])
@@ -66,7 +72,7 @@ impl<'f> Checker<'f> {
                 (Some(there), vec![vec![*item]])
             }
             (DataType::Optional(_), item) => (Some(truth(true)), vec![vec![item]]),
-            (DataType::Array(item, length, _), value) if !value.suits(ty) && value.fills(item) => {
+            (DataType::Array(_, length, _), value) if fills => {
                 self.spend(length * value.size(), span)?;
                 (None, vec![vec![value; *length]])
             }

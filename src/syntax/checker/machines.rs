@@ -1,10 +1,10 @@
 //! Checking the declarations of a machine.
 
+use super::layout::Layout;
 use super::operand::Operand;
 use super::parts::later;
 use super::scope::{Binding, Checked, Checker, Draft, TypeName};
 use super::sizes::{is_within, kept_within};
-use super::types::Layout;
 use crate::ids::Id;
 use crate::model::{
     BinaryOp, Block, DataType, Expr, ExprKind, Field, Invariant, LocalId, Machine, Param,

@@ -3,12 +3,15 @@
 mod arrays;
 mod assignments;
 mod bits;
+mod calls;
+mod entries;
 mod choices;
 mod collections;
 mod columns;
 mod expressions;
 mod interfaces;
 mod items;
+mod layout;
 mod lemmas;
 mod machines;
 mod operand;

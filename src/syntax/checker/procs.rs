@@ -1,8 +1,8 @@
 //! Named statements, which are expanded where they are called.
 
+use super::layout::Layout;
 use super::operand::Operand;
 use super::scope::{Checked, Checker};
-use super::types::Layout;
 use crate::model::{Expr, ExprKind, Field, LocalId, Stmt};
 use crate::source::Span;
 use crate::syntax::ast;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use distinguo_solvers::Number;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::layout::Layout;
 use super::operand::Operand;
 use crate::error::{Diagnostic, Error, Result};
 use crate::ids::IdVec;
@@ -23,7 +24,7 @@ const MOST_ERRORS: usize = 200;
 #[derive(Clone)]
 pub(super) enum TypeName<'f> {
     Scalar(Type),
-    /// It is resolved at each use. With `true`, the machine declares it.
+    /// It is resolved at its first use. With `true`, the machine declares it.
     Declared(&'f ast::TypeDef, bool),
 }
 
@@ -84,6 +85,8 @@ pub(super) struct Checker<'f> {
     pub source: &'f Source,
     pub settings: &'f Settings,
     pub types: FxHashMap<&'f str, TypeName<'f>>,
+    /// Each declared type that has been resolved, by the place of its name; `None` if it was faulty.
+    pub layouts: FxHashMap<Span, Option<Layout>>,
     /// See [`Wording::settings`](crate::model::Wording::settings).
     pub settled_constants: BTreeMap<Span, String>,
     /// A `def` or a `proc` is being checked apart from any use.
@@ -108,6 +111,7 @@ impl<'f> Checker<'f> {
             source,
             settings,
             types: types.into_iter().map(|(name, ty)| (name, TypeName::Scalar(ty))).collect(),
+            layouts: FxHashMap::default(),
             settled_constants: BTreeMap::new(),
             is_trial: false,
             names: FxHashMap::default(),

@@ -1,11 +1,11 @@
 //! Checking statements, with loops unrolled .
 
 use super::columns::blank;
+use super::layout::{Layout, Shape};
 use super::operand::Operand;
 use super::parts::later;
 use super::scope::{Binding, Checked, Checker, Reported};
 use super::sizes::kept_within;
-use super::types::{Layout, Shape};
 use crate::model::{Expr, Field, Stmt, StmtKind, Type, VarId, Variable, Whole};
 use crate::source::Span;
 use crate::syntax::ast::{self, StmtKind as Written};

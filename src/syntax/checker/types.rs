@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use distinguo_solvers::Number;
 
+use super::layout::Layout;
 use super::scope::{Checked, Checker, Reported, TypeName};
-use crate::model::{DataType, Enum, Expr, ExprKind, Field, Struct, Type};
+use crate::model::{DataType, Enum, Expr, ExprKind, Struct, Type};
 use crate::source::Span;
 use crate::syntax::ast;
 use crate::syntax::cursor::Name;
@@ -14,62 +15,6 @@ const MOST_CELLS: usize = 65_536;
 /// Searching a list or a map takes an expression that is as deep as its capacity.
 const LARGEST_CAPACITY: usize = 1_024;
 const DEEPEST_DATA: usize = 32;
-
-/// A column whose lengths and range may depend on sizes that are open.
-pub(super) struct Shape {
-    pub field: Field,
-    pub lengths: Vec<Expr>,
-    /// The ends of the cells' range, unless the field's type has them.
-    pub range: Option<[Expr; 2]>,
-}
-
-impl Shape {
-    pub fn is_open(&self) -> bool {
-        self.lengths.iter().any(|length| length.as_const().is_none())
-    }
-}
-
-/// A type whose lengths and ranges may depend on sizes that are open.
-#[derive(Clone)]
-pub(super) struct Layout {
-    pub ty: DataType,
-    /// For each column, the lengths of its dimensions.
-    pub lengths: Vec<Vec<Expr>>,
-    /// For each column, the ends of its range, unless its type has them.
-    pub ranges: Vec<Option<[Expr; 2]>>,
-}
-
-impl Layout {
-    pub fn fixed(ty: DataType) -> Self {
-        let length = |length: &usize| Expr::number((*length as i64).into(), Span::default());
-        let columns = Field::columns("", &ty);
-        let lengths = columns.iter().map(|it| it.shape.iter().map(length).collect()).collect();
-        Self { ty, lengths, ranges: vec![None; columns.len()] }
-    }
-
-    pub fn shapes(&self, name: &str) -> Vec<Shape> {
-        let sizes = self.lengths.iter().cloned().zip(self.ranges.iter().cloned());
-        let columns = Field::columns(name, &self.ty).into_iter().zip(sizes);
-        columns.map(|(field, (lengths, range))| Shape { field, lengths, range }).collect()
-    }
-
-    /// A length that is not a constant, if it has one.
-    pub fn open_length(&self) -> Option<&Expr> {
-        self.lengths.iter().flatten().find(|length| length.as_const().is_none())
-    }
-
-    /// The columns of the parts, in an array if there is a length, after those of `ty` itself.
-    fn of(ty: DataType, parts: Vec<Self>, length: Option<&Expr>) -> Self {
-        let own = usize::from(!matches!(ty, DataType::Array(..) | DataType::Struct(_)));
-        let mut whole = Self { ty, lengths: vec![Vec::new(); own], ranges: vec![None; own] };
-        for part in parts {
-            let within = |inner: Vec<Expr>| length.cloned().into_iter().chain(inner).collect();
-            whole.lengths.extend(part.lengths.into_iter().map(within));
-            whole.ranges.extend(part.ranges);
-        }
-        whole
-    }
-}
 
 impl<'f> Checker<'f> {
     pub fn declare_type(&mut self, name: &'f Name, meaning: TypeName<'f>) {
@@ -131,20 +76,23 @@ impl<'f> Checker<'f> {
         let (definition, in_machine) = match self.types.get(&*name.text).cloned() {
             Some(TypeName::Scalar(ty)) => return Ok(scalar(ty)),
             Some(TypeName::Declared(it, inner)) if self.in_machine || !inner => (it, inner),
-            _ if name.text == "string" => {
-                self.draft.uses_data = true;
-                return Ok(scalar(Type::Text));
-            }
+            _ if name.text == "string" => return self.limited(scalar(Type::Text), name.span),
             _ => {
                 let known: Vec<&str> = self.types.keys().copied().chain(["string"]).collect();
                 return self.unknown("type", name, known.into_iter().filter(|it| *it != name.text));
             }
         };
-        self.spend(1, name.span)?;
-        self.expand_in(&definition.name, in_machine, |checker| match &definition.body {
-            ast::TypeBody::Alias(ty) => checker.layout(ty),
-            ast::TypeBody::Struct(fields) => checker.struct_layout(&definition.name, fields),
-        })
+        if !self.layouts.contains_key(&definition.name.span) {
+            let layout = self.expand_in(&definition.name, in_machine, |checker| match &definition
+                .body
+            {
+                ast::TypeBody::Alias(ty) => checker.layout(ty),
+                ast::TypeBody::Struct(fields) => checker.struct_layout(&definition.name, fields),
+            });
+            self.layouts.insert(definition.name.span, layout.ok());
+        }
+        let layout = self.layouts[&definition.name.span].clone().ok_or(Reported)?;
+        self.limited(layout, name.span)
     }
 
     fn struct_layout(&mut self, name: &Name, written: &'f [(Name, ast::Type)]) -> Checked<Layout> {
@@ -224,7 +172,8 @@ impl<'f> Checker<'f> {
         if layout.ty.depth() > most {
             return self.fail(span, format!("this type nests past the limit of {most} levels"));
         }
-        self.draft.uses_data |= !layout.ty.is_plain();
+        self.draft.uses_data |=
+            !layout.ty.is_plain() || layout.shapes("")[0].field.ty == Type::Text;
         self.spend(layout.ty.cells(), span).map(|()| layout)
     }
 }

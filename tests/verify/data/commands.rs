@@ -100,7 +100,7 @@ fn a_picture_shows_the_code_as_it_was_written() {
     );
     assert_eq!(distinguo(["draw", &model, "-o", &scratch.path("m.svg")]).exit, 0);
     let picture = std::fs::read_to_string(scratch.path("m.svg")).unwrap();
-    assert!(picture.contains("kept.remove(t);") && picture.contains("&lt;b"), "{picture}");
+    assert!(picture.contains("kept.remove(t);") && picture.contains("&#60;b"), "{picture}");
     assert!(
         !picture.contains("keys(") && !picture.contains("clears") && !picture.contains("<b>"),
         "{picture}"
