@@ -87,12 +87,7 @@ type Dimension = (usize, Option<Arc<Enum>>);
 /// Takes a column's name, type and dimensions, and whether it is [structure](Column::is_structure).
 type AddColumn<'a> = dyn FnMut(String, Type, &[Dimension], bool) + 'a;
 
-fn each_column(
-    ty: &DataType,
-    path: &str,
-    outer: &[Dimension],
-    add: &mut AddColumn,
-) {
+fn each_column(ty: &DataType, path: &str, outer: &[Dimension], add: &mut AddColumn) {
     let within = |length: &usize, index: Option<_>| [outer, &[(*length, index)]].concat();
     if let DataType::List(_, capacity) | DataType::Map(.., capacity) = ty {
         let lengths = Type::Range(Number::ZERO, (*capacity as i64).into());

@@ -70,7 +70,9 @@ impl Signature {
     pub fn accept(&self, message: &Message) -> Option<Vec<Number>> {
         let (mut cells, mut values) = (Vec::new(), message.args.iter());
         if self.is_flat() {
-            for field in &self.fields { cells.push(field.ty.number(values.next()?)?); }
+            for field in &self.fields {
+                cells.push(field.ty.number(values.next()?)?);
+            }
         } else {
             self.arguments().try_for_each(|argument| argument.write(values.next()?, &mut cells))?;
         }

@@ -49,8 +49,9 @@ fn as_text<S: serde::Serializer>(stimulus: &Stimulus, serializer: S) -> Result<S
 struct Labels<'e>(FxHashMap<Term, Label>, &'e Encoding);
 
 impl Labels<'_> {
-fn value(&self, ty: &Type, value: &Number) -> Value { ty.value(&self.1.cells(std::slice::from_ref(value), [ty].into_iter())[0]) }
-
+    fn value(&self, ty: &Type, value: &Number) -> Value {
+        ty.value(&self.1.cells(std::slice::from_ref(value), [ty].into_iter())[0])
+    }
 
     /// Whether the variable has its real value wherever these facts hold.
     fn is_real(&self, variable: &Term, facts: &[Term]) -> bool {
@@ -70,9 +71,11 @@ impl Names for Labels<'_> {
             Label { name, ty: Type::Bool, .. } => {
                 Some(format!("{}{name}", if value.is_zero() == holds { "!" } else { "" }))
             }
-            Label { name, ty, .. } => {
-                Some(format!("{name} {} {}", if holds { "==" } else { "!=" }, self.value(ty, value)))
-            }
+            Label { name, ty, .. } => Some(format!(
+                "{name} {} {}",
+                if holds { "==" } else { "!=" },
+                self.value(ty, value)
+            )),
         }
     }
 }

@@ -154,20 +154,33 @@ impl<'f> Checker<'f> {
         let target = Operand::Stored(ty.clone(), first, indices.clone());
         if let Some(ends) = self.open_length(&target) {
             // At a fixed size, an array with fewer levels would fill the rows, and not be spread over them.
-let is_copy = match &value {
-Operand::Slice(source, indices) => { let Field { ty: cell, shape, .. } = &self.draft.machine.variables[*source].field;
-Operand::Stored(DataType::array(cell.clone(), &shape[indices.len()..]), *source, Vec::new()).suits(ty) }
-value => value.suits(ty), };
-let refusal = "an array of any size can only be filled with a value, or copied from one like it";
-let value = match value { Operand::Stored(DataType::Array(..), ..) | Operand::Slice(..) if !is_copy => return self.needs_size(span, refusal),
-Operand::Stored(ty @ DataType::Array(..), first, indices) => Operand::Stored(
+            let is_copy = match &value {
+                Operand::Slice(source, indices) => {
+                    let Field { ty: cell, shape, .. } =
+                        &self.draft.machine.variables[*source].field;
+                    Operand::Stored(
+                        DataType::array(cell.clone(), &shape[indices.len()..]),
+                        *source,
+                        Vec::new(),
+                    )
+                    .suits(ty)
+                }
+                value => value.suits(ty),
+            };
+            let refusal =
+                "an array of any size can only be filled with a value, or copied from one like it";
+            let value = match value {
+                Operand::Stored(DataType::Array(..), ..) | Operand::Slice(..) if !is_copy => {
+                    return self.needs_size(span, refusal);
+                }
+                Operand::Stored(ty @ DataType::Array(..), first, indices) => Operand::Stored(
                     ty,
                     first,
                     indices.into_iter().map(|it| self.hold(it, span, &mut statements)).collect(),
                 ),
                 Operand::Slice(..) => value,
                 Operand::Array(_) if is_copy => return self.needs_size(span, refusal),
-item => self.hold_all(item, span, &mut statements)?,
+                item => self.hold_all(item, span, &mut statements)?,
             };
             statements.extend(self.store_rows(ends, &target, &value, span)?);
             return Ok(statements);

@@ -52,7 +52,12 @@ impl<'f> Checker<'f> {
         self.choice(condition, a, b, span)
     }
 
-    pub fn apply(&mut self, def: &'f ast::Def, args: &'f [ast::Expr], span: Span) -> Checked<Operand> {
+    pub fn apply(
+        &mut self,
+        def: &'f ast::Def,
+        args: &'f [ast::Expr],
+        span: Span,
+    ) -> Checked<Operand> {
         self.count_arguments(&def.name, def.params.len(), args.len(), span)?;
         let mut values = Vec::new();
         for ((_, ty), arg) in def.params.iter().zip(args) {
@@ -101,5 +106,4 @@ impl<'f> Checker<'f> {
         let plural = if wanted == 1 { "" } else { "s" };
         self.fail(span, format!("`{}` takes {wanted} argument{plural}, not {found}", name.text))
     }
-
 }

@@ -4,9 +4,7 @@ use super::operand::Operand;
 use super::parts::count;
 use super::rounds::Each;
 use super::scope::{Checked, Checker, Reported};
-use crate::model::{
-    BinaryOp, Check, DataType, Expr, Hazard, Stmt, Type,
-};
+use crate::model::{BinaryOp, Check, DataType, Expr, Hazard, Stmt, Type};
 use crate::source::Span;
 use crate::syntax::ast;
 use crate::syntax::cursor::Name;
@@ -62,7 +60,12 @@ impl<'f> Checker<'f> {
     }
 
     /// For each position, that the item or the key there is the one wanted.
-    pub fn matches(&mut self, collection: Operand, wanted: &Operand, span: Span) -> Checked<Vec<Expr>> {
+    pub fn matches(
+        &mut self,
+        collection: Operand,
+        wanted: &Operand,
+        span: Span,
+    ) -> Checked<Vec<Expr>> {
         let (length, rows) = self.members(collection, span)?;
         let test = |(at, row)| {
             self.spend(wanted.size(), span)?;
@@ -181,10 +184,4 @@ impl<'f> Checker<'f> {
             values => self.fold(op, values, span),
         }
     }
-
-
-
-
-
-
 }

@@ -3,7 +3,9 @@
 use super::operand::Operand;
 use super::parts::{count, later, truth};
 use super::scope::{Checked, Checker, Reported};
-use crate::model::{BinaryOp, Check, DataType, Expr, ExprKind, Hazard, Stmt, StmtKind, Type, VarId};
+use crate::model::{
+    BinaryOp, Check, DataType, Expr, ExprKind, Hazard, Stmt, StmtKind, Type, VarId,
+};
 use crate::source::Span;
 use crate::syntax::ast;
 use crate::syntax::cursor::Name;
@@ -184,5 +186,4 @@ impl<'f> Checker<'f> {
         statements.push(from.resize(shorter, span));
         Ok(())
     }
-
 }

@@ -210,12 +210,6 @@ impl<'f> Checker<'f> {
         Ok(Operand::Scalar(Expr::new(ExprKind::Const(number), ty, written.span)))
     }
 
-
-
-
-
-
-
     /// The type that all the expressions fit. There must be at least one.
     pub fn joint_type<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Checked<Type> {
         let mut joint: Option<Type> = None;

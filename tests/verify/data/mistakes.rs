@@ -25,8 +25,11 @@ fn mistakes_in_declarations_are_explained() {
         ("var x: list<int, 0> = []", "must be 1 to 1024"),
         ("param k: int var x: list<int, k> = []", "cannot bound a list"),
         ("param k: int var x: [int; k]? = none", "only an array can hold"),
-        ("param k: int var a: [[int?; k]; k] = 0 var b: [int; k] = 0 init { a = b }", "copied from one like it"),
-("param k: int timer t[k]", "cannot count timers"),
+        (
+            "param k: int var a: [[int?; k]; k] = 0 var b: [int; k] = 0 init { a = b }",
+            "copied from one like it",
+        ),
+        ("param k: int timer t[k]", "cannot count timers"),
         ("param k: string", "cannot be a string"),
         ("param k: Job", "not `Job`"),
         ("var x: [int; Id] = 0", "the name of an enum"),
