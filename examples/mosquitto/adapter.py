@@ -31,7 +31,9 @@ def start_mosquitto() -> tuple[subprocess.Popen[str], int]:
             port = probe.getsockname()[1]
         with tempfile.NamedTemporaryFile("w", suffix=".conf") as settings:
             print(SETTINGS.format(port=port), file=settings, flush=True)
-            server = subprocess.Popen([program, "-c", settings.name], stderr=subprocess.PIPE, text=True)
+            server = subprocess.Popen(
+                [program, "-c", settings.name], stderr=subprocess.PIPE, text=True
+            )
             if any(line.endswith("running\n") for line in server.stderr or []):
                 return server, port
     sys.exit("mosquitto does not start")
@@ -61,20 +63,26 @@ class Session:
 
     def receive(self, until: float = 0, began: float | None = None) -> None:
         """Collects what comes until then. Within a wait, each output says when it came."""
-        while ready := select.select(list(self.clients), [], [], max(0, until - time.monotonic()))[0]:
+        while ready := select.select(list(self.clients), [], [], max(0, until - time.monotonic()))[
+            0
+        ]:
             connection, data = ready[0], b""
             client, buffer = self.clients[connection]
             with contextlib.suppress(ConnectionError):
                 data = connection.recv(65536)
             buffer += data
-            received = [packets.decode(*whole) for whole in iter(lambda: packets.take(buffer), None)]  # noqa: B023
+            received = []
+            while whole := packets.take(buffer):
+                received.append(packets.decode(*whole))
             if not data:
                 self.hang_up(connection)
                 received.append(("closed", []))
             for name, args in received:
                 output = {"output": name, "args": [client, *args]}
                 self.record(output)
-                self.outputs.append(output if began is None else {**output, "at": max(0, time.monotonic() - began)})
+                self.outputs.append(
+                    output if began is None else {**output, "at": max(0, time.monotonic() - began)}
+                )
 
     def hang_up(self, connection: socket.socket) -> None:
         del self.clients[connection]
@@ -133,5 +141,7 @@ def serve(route: Callable[[int], int] = lambda port: port, log: TextIO | None = 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--record", type=argparse.FileType("w"), help="write a log for `distinguo monitor`")
+    parser.add_argument(
+        "--record", type=argparse.FileType("w"), help="write a log for `distinguo monitor`"
+    )
     serve(log=parser.parse_args().record)

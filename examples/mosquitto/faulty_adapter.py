@@ -30,14 +30,19 @@ def loses_wills(first: int, body: bytes, _: bool) -> tuple[int, bytes]:
 
 
 def loses_sessions(first: int, body: bytes, _: bool) -> tuple[int, bytes]:
-    return first, (body[:7] + bytes([body[7] | 2]) + body[8:] if first >> 4 == packets.CONNECT else body)
+    return first, (
+        body[:7] + bytes([body[7] | 2]) + body[8:] if first >> 4 == packets.CONNECT else body
+    )
 
 
 def keeps_subscriptions(first: int, body: bytes, _: bool) -> tuple[int, bytes]:
     return first, (body[:2] + packets.text("other") if first >> 4 == packets.UNSUBSCRIBE else body)
 
 
-FAULTS = {it.__name__: it for it in (loses_retain_flag, loses_dup_flag, loses_wills, loses_sessions, keeps_subscriptions)}
+FAULTS = {
+    it.__name__: it
+    for it in (loses_retain_flag, loses_dup_flag, loses_wills, loses_sessions, keeps_subscriptions)
+}
 
 
 def relay(listener: socket.socket, port: int, fault: Fault) -> None:

@@ -1,6 +1,7 @@
 //! Goals for tests that see what the implementation chose.
 
 use distinguo_solvers::Number;
+use rustc_hash::FxHashMap;
 
 use super::goals::{self, Label};
 use super::planner::Plan;
@@ -10,6 +11,7 @@ use crate::explore::{GoalId, Mark};
 use crate::ids::{Id, IdVec};
 use crate::model::{ComponentId, Expr, Model, Stmt, StmtKind, TransitionId};
 use crate::query::{Answer, Effort, Event, Query, Question};
+use crate::source::Span;
 use crate::step::{Params, Step, Stimulus, is_silent};
 use crate::track::Rules;
 
@@ -40,9 +42,10 @@ impl Goals {
                 return Err(Error::Usage("mutants need a suite: derive one with `tests --cover mutants -o SUITE`, and run that".into()));
             }
         };
+        let mut arms = Arms { labels: &mut labels, known: FxHashMap::default() };
         for (component, id) in model.transitions() {
             let body = &mut marked.components[component].transitions[id].body.statements;
-            mark_arms(model, (component, id), body, &mut labels);
+            arms.mark((component, id), body);
         }
         Ok(Self { marked, labels })
     }
@@ -115,34 +118,40 @@ pub(super) fn rehearse(
     Ok((goals.labels, Plan { tests, fates, bound: 0, optimal: false, fault: None }))
 }
 
-/// A goal for each arm of each `either`.
-fn mark_arms(
-    model: &Model,
-    (component, id): (ComponentId, TransitionId),
-    statements: &mut [Stmt],
-    labels: &mut Vec<Label>,
-) {
-    let (mut arm, mut arms) = (0, 0);
-    for Stmt { kind, span } in statements {
-        match kind {
-            StmtKind::Choose(choose) => (arm, arms) = (0, choose.arms()),
-            StmtKind::If(_, then, otherwise) => {
-                [&mut *then, otherwise]
-                    .into_iter()
-                    .for_each(|body| mark_arms(model, (component, id), body, labels));
-                if arm < arms {
-                    arm += 1;
-                    let description =
-                        format!("{}, arm {arm} of `either`", goals::name(model, component, id));
-                    let goal = goals::add(
-                        labels,
-                        Label { component, transitions: vec![id], span: *span, description },
-                    );
-                    then.insert(0, goal.statement(Expr::bool(true, *span)));
+/// A goal for each arm of each `either`, which its copies share.
+struct Arms<'a> {
+    labels: &'a mut Vec<Label>,
+    known: FxHashMap<(ComponentId, Span, i64), Mark>,
+}
+
+impl Arms<'_> {
+    fn mark(&mut self, (component, id): (ComponentId, TransitionId), statements: &mut [Stmt]) {
+        let (mut arm, mut arms, mut either) = (0, 0, Span::default());
+        for Stmt { kind, span } in statements {
+            match kind {
+                StmtKind::Choose(choose) => (arm, arms, either) = (0, choose.arms(), *span),
+                StmtKind::If(_, then, otherwise) => {
+                    [&mut *then, otherwise]
+                        .into_iter()
+                        .for_each(|body| self.mark((component, id), body));
+                    if arm < arms {
+                        arm += 1;
+                        let label = Label {
+                            component,
+                            transitions: vec![id],
+                            span: *span,
+                            description: format!("arm {arm} of `either`"),
+                        };
+                        let goal = self
+                            .known
+                            .entry((component, either, arm))
+                            .or_insert_with(|| goals::add(self.labels, label));
+                        then.insert(0, goal.statement(Expr::bool(true, *span)));
+                    }
                 }
+                StmtKind::Unordered(body) => self.mark((component, id), body),
+                _ => {}
             }
-            StmtKind::Unordered(body) => mark_arms(model, (component, id), body, labels),
-            _ => {}
         }
     }
 }

@@ -4,6 +4,7 @@
 use std::rc::Rc;
 
 use distinguo_solvers::Number;
+use fastrand::Rng;
 
 use super::constraints::{Kind, Sign};
 use super::linear::Linear;
@@ -11,10 +12,10 @@ use super::possibility::Possibility;
 use super::rules::{Purpose, Rules};
 use super::solver::Undecided;
 use crate::interpreter::Fault;
-use crate::model::{ComponentId, TransitionId, Type};
+use crate::model::Type;
 
 const MOST_BRANCHES: usize = 100_000;
-/// A search or a simulation makes do with this many.
+/// A search makes do with this many.
 const ENOUGH_BRANCHES: usize = 256;
 const MOST_HIDDEN: usize = 200;
 const NOT_LINEAR: Stop =
@@ -58,22 +59,26 @@ impl Path {
 pub(super) struct Branch<'b> {
     pub rules: &'b Rules<'b>,
     pub at: Possibility,
-    /// The transitions taken, unless it is for tracking.
-    pub fired: Vec<(ComponentId, TransitionId)>,
+    /// For planning: the transitions, arms and indices that it took.
+    pub trail: Vec<usize>,
+    /// The trail that it must follow, if any.
+    pub guide: Option<Rc<[usize]>>,
     path: Path,
 }
 
 impl Rules<'_> {
-    /// Does the work on each branch, and hands on where that ends unless it is impossible.
+    /// Does the work on each branch, and hands on where that ends unless it is impossible. An error
+    /// from `each` ends the work.
     pub(super) fn branches(
         &self,
         from: &Possibility,
         work: impl Fn(&mut Branch) -> Outcome<()>,
         mut each: impl FnMut(Outcome<Branch>) -> Outcome<()>,
     ) -> Outcome<()> {
-        let (mut path, is_exact) = (Path::default(), self.purpose.get() == Purpose::Tracking);
+        let (mut path, is_exact) = (Path::default(), self.purpose.get() != Purpose::Planning);
         for _ in 0..if is_exact { MOST_BRANCHES } else { ENOUGH_BRANCHES } {
-            let mut branch = Branch { rules: self, at: from.clone(), fired: Vec::new(), path };
+            let mut branch =
+                Branch { rules: self, at: from.clone(), trail: Vec::new(), guide: None, path };
             let outcome = work(&mut branch);
             path = std::mem::take(&mut branch.path);
             match outcome {
@@ -106,6 +111,17 @@ impl Branch<'_> {
         }
     }
 
+    pub fn note(&mut self, taken: usize) -> Outcome<usize> {
+        if self.rules.purpose.get() == Purpose::Planning {
+            if self.guide.as_ref().is_some_and(|guide| guide.get(self.trail.len()) != Some(&taken))
+            {
+                return Err(Stop::Impossible);
+            }
+            self.trail.push(taken);
+        }
+        Ok(taken)
+    }
+
     /// One of so many cases.
     pub fn fork(&mut self, count: usize) -> usize {
         if count == 1 {
@@ -115,14 +131,15 @@ impl Branch<'_> {
         forks.extend((*passed == forks.len()).then_some((0, count)));
         *passed += 1;
         // Where not all branches are tried, each should get its turn.
-        (forks[*passed - 1].0 + self.rules.rotation.get().rotate_right(*passed as u32) % count)
+        (forks[*passed - 1].0
+            + Rng::with_seed((self.rules.rotation.get() ^ *passed) as u64).u32(..) as usize % count)
             % count
     }
 
     /// Whether some branch of the work completes. If so, `adopts` keeps its constraints.
     pub fn can(&mut self, adopts: bool, mut work: impl FnMut(&mut Self) -> Outcome<()>) -> bool {
         let (outer, before) = (std::mem::take(&mut self.path), self.at.constraints.clone());
-        let mut found = false;
+        let (mut found, guide, noted) = (false, self.guide.take(), self.trail.len());
         for _ in 0..ENOUGH_BRANCHES {
             found = work(self).is_ok();
             if !(found && adopts) {
@@ -132,7 +149,8 @@ impl Branch<'_> {
                 break;
             }
         }
-        self.path = outer;
+        (self.path, self.guide) = (outer, guide);
+        self.trail.truncate(noted);
         found
     }
 

@@ -65,6 +65,7 @@ impl<'f, 'b> Frame<'f, 'b> {
             }
             StmtKind::If(condition, then, otherwise) => {
                 let holds = self.holds(condition)?;
+                self.branch.note(holds.into())?;
                 self.run(if holds { then } else { otherwise })?;
             }
             StmtKind::Assert(condition) if !self.holds(condition)? => {
@@ -198,7 +199,8 @@ impl<'f, 'b> Frame<'f, 'b> {
                 format!("the index is outside 0..={last}"),
             ));
         }
-        Ok(self.number(&value)?.to_i64().unwrap_or_default() as usize)
+        let at = self.number(&value)?.to_i64().unwrap_or_default() as usize;
+        if index.as_const().is_some() { Ok(at) } else { self.branch.note(at) }
     }
 
     fn number(&mut self, value: &Linear) -> Outcome<Number> {

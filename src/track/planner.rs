@@ -44,7 +44,8 @@ impl Planner<'_> {
     fn roots(&self) -> Vec<Possibility> {
         let (rules, mut all) = (self.rules(), Vec::from_iter(&self.tracker.found.all));
         rules.random.borrow_mut().shuffle(&mut all);
-        let now = |from| rules.ends(from, |branch| branch.idle(Some(&self.now), Some(&self.now)));
+        let now =
+            |from| rules.ends(from, 1, |branch| branch.idle(Some(&self.now), Some(&self.now)));
         let roots: Vec<_> =
             all.iter().copied().flat_map(now).map(|end| end.0).take(MOST_ROOTS).collect();
         // On a real clock, now may be a little before or after all that is known.
@@ -127,7 +128,7 @@ impl Planner<'_> {
         Stimulus::Wait(if end > *now { &end - now } else { gap })
     }
 
-    /// A step at random: each transition is as likely as any other of its input. `None` if no step
+    /// A step at random, in which each test of the model is as likely to hold as not. `None` if no step
     /// can show anything more. With `prefers_waiting` it waits if that may.
     pub fn wander(&self, prefers_waiting: bool) -> Option<Stimulus> {
         let rules = self.rules();
@@ -143,22 +144,18 @@ impl Planner<'_> {
             .chain(causes.iter().map(|it| (*it, !prefers_waiting)));
         attempts.into_iter().find_map(|(cause, waits)| {
             rules.watch([]);
-            let ends = rules.ends(&root, |branch| {
-                branch.make(cause, waits).map(|cells| branch.at.pinned = cells)
-            });
-            let mut kinds = Vec::from_iter(ends.iter().map(|end| &end.1));
-            kinds.sort();
-            kinds.dedup();
-            (0..DRAWS).find_map(|_| {
-                let kind = rules.pick(kinds.clone())?;
-                let mut end =
-                    rules.pick(ends.iter().filter(|end| end.1 == *kind).collect())?.0.clone();
-                match cause {
-                    Cause::Own(step) => Some(self.wait_for(step, end.constraints.ends(&end.now))),
-                    Cause::Input(input) => {
-                        end.fix(&rules.sample(&end)?);
-                        self.send(input, &end)
-                    }
+            let draw = |_| {
+                rules
+                    .ends(&root, 1, |branch| {
+                        branch.make(cause, waits).map(|cells| branch.at.pinned = cells)
+                    })
+                    .pop()
+            };
+            (0..DRAWS).map_while(draw).find_map(|(mut end, _)| match cause {
+                Cause::Own(step) => Some(self.wait_for(step, end.constraints.ends(&end.now))),
+                Cause::Input(input) => {
+                    end.fix(&rules.sample(&end)?);
+                    self.send(input, &end)
                 }
             })
         })

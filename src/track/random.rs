@@ -91,14 +91,14 @@ impl<'r> RandomRun<'r> {
         work: impl Fn(&mut Branch) -> Outcome<()>,
         outputs: &mut Timed,
     ) -> Outcome<()> {
-        let (rules, mut ends) = (self.rules, Vec::new());
-        rules.for_purpose(Purpose::Simulating, || {
+        let (rules, mut first) = (self.rules, Err(Stop::Impossible));
+        let _ = rules.for_purpose(Purpose::Simulating, || {
             rules.branches(&self.at, work, |end| {
-                ends.push(end.map(|it| it.at));
-                Ok(())
+                first = end.map(|it| it.at);
+                Err(Stop::Impossible)
             })
-        })?;
-        let mut end = rules.pick(ends).ok_or(Stop::Impossible)??;
+        });
+        let mut end = first?;
         end.fix(
             &rules.sample(&end).ok_or(Stop::Limit("Z3 found no values for the model's choices"))?,
         );

@@ -9,6 +9,7 @@ use crate::explore::{GoalId, tolerance};
 use crate::step::{Step, Stimulus};
 
 const EFFORT: usize = 100_000;
+const MOST_STARTS: usize = 64;
 
 impl Rules<'_> {
     /// Tests that reach goals, which are taken out of `open`.
@@ -16,7 +17,7 @@ impl Rules<'_> {
         let (mut tests, mut lost) = (Vec::new(), Vec::new());
         loop {
             self.watch([]);
-            let starts = self.ends(&self.blank(), |branch| branch.start());
+            let starts = self.ends(&self.blank(), MOST_STARTS, |branch| branch.start());
             let (mut roots, mut steps): (Vec<Possibility>, _) =
                 (starts.into_iter().map(|end| end.0).collect(), Vec::new());
             let (before, mut now) = (open.len(), Number::ZERO);

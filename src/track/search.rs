@@ -5,24 +5,27 @@
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
+use std::rc::Rc;
 
 use distinguo_solvers::Number;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::branch::{Branch, Outcome};
+use super::branch::{Branch, Outcome, Stop};
 use super::constraints::Sign;
 use super::linear::Linear;
 use super::possibility::Possibility;
 use super::rules::{Purpose, Rules};
 use super::steps::Own;
 use crate::explore::GoalId;
-use crate::model::{ComponentId, InputId, TransitionId};
+use crate::model::InputId;
 
 /// For so much effort, a search gets one node that need not be novel.
 const EXHAUSTIVE_SHARE: usize = 32;
 /// How many nodes may differ in nothing but their times.
 const MOST_TIMINGS: usize = 3;
-/// How many branches a plan is followed on at once.
+/// For so much effort, a search draws one more branch of each step that has many.
+const EFFORT_OF_A_DRAW: usize = 8_000;
+/// How many branches of a step are taken at once.
 const WIDTH: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +37,7 @@ pub(super) enum Cause {
 #[derive(Clone, Debug)]
 pub(super) struct Move {
     pub cause: Cause,
-    pub fired: Vec<(ComponentId, TransitionId)>,
+    pub trail: Rc<[usize]>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,17 +83,18 @@ impl Rules<'_> {
         causes
     }
 
-    /// The branches of the work that complete, each with the transitions that it takes.
+    /// Some of the branches of the work that complete, each with its trail.
     pub(super) fn ends(
         &self,
         from: &Possibility,
+        most: usize,
         work: impl Fn(&mut Branch) -> Outcome<()>,
-    ) -> Vec<(Possibility, Vec<(ComponentId, TransitionId)>)> {
+    ) -> Vec<(Possibility, Vec<usize>)> {
         let mut ends = Vec::new();
         let _ = self.for_purpose(Purpose::Planning, || {
             self.branches(from, work, |end| {
-                ends.extend(end.map(|it| (it.at, it.fired)));
-                Ok(())
+                ends.extend(end.map(|it| (it.at, it.trail)));
+                if ends.len() < most { Ok(()) } else { Err(Stop::Impossible) }
             })
         });
         ends
@@ -112,10 +116,16 @@ impl Rules<'_> {
         {
             for cause in self.causes(&from) {
                 spent += 1;
-                for (end, fired) in self
-                    .ends(&from, |branch| branch.make(cause, true).map(|_| branch.at.owed.clear()))
+                let work =
+                    |branch: &mut Branch| branch.make(cause, true).map(|_| branch.at.owed.clear());
+                let mut ends = self.ends(&from, WIDTH, work);
+                // The first branches of a step differ only near its end.
+                for _ in 0..if ends.len() == WIDTH { WIDTH + effort / EFFORT_OF_A_DRAW } else { 0 }
                 {
-                    let last = Move { cause, fired };
+                    ends.extend(self.ends(&from, 1, work));
+                }
+                for (end, trail) in ends {
+                    let last = Move { cause, trail: trail.into() };
                     if let Some(goal) = end.passed.first().copied() {
                         let (mut moves, mut at) = (vec![last], at);
                         while let Some((parent, step)) = parents[at].take() {
@@ -177,17 +187,20 @@ impl Rules<'_> {
         let make = |from: &Possibility, at: usize| {
             self.watch((at + 1 == moves.len()).then_some(goal));
             let work = |branch: &mut Branch| {
+                branch.guide = Some(moves[at].trail.clone());
                 let cells = branch.make(moves[at].cause, true)?;
                 if at == 0 {
                     branch.at.pinned = cells
                 } else {
                     branch.at.owed.clear()
                 }
-                Ok(())
+                if at + 1 < moves.len() || !branch.at.passed.is_empty() {
+                    Ok(())
+                } else {
+                    Err(Stop::Impossible)
+                }
             };
-            let ends =
-                self.ends(from, work).into_iter().filter(move |end| end.1 == moves[at].fired);
-            ends.map(|end| end.0).filter(move |end| at + 1 < moves.len() || !end.passed.is_empty())
+            self.ends(from, WIDTH, work).into_iter().map(|end| end.0)
         };
         moves.first()?;
         make(from, 0).find_map(|first| {
@@ -211,7 +224,7 @@ impl Outlook {
         let Self { mut first, last } = self;
         let instant = last.pinned.last()?;
         let at = |wish: &Number| {
-            rules.ends(&last, |branch| branch.assume(instant.plus(&-wish), Sign::Zero)).pop()
+            rules.ends(&last, 1, |branch| branch.assume(instant.plus(&-wish), Sign::Zero)).pop()
         };
         let last = wishes.iter().find_map(at).map_or(last.clone(), |end| end.0);
         let values = rules.sample(&last)?;

@@ -200,10 +200,9 @@ impl Branch<'_> {
     ) -> Outcome<Vec<Owed>> {
         let mut frame = Frame::new(self, of, cells);
         let id = frame.transition(trigger)?;
+        frame.branch.note(id.index())?;
         frame.take(trigger, id)?;
-        let emitted = frame.emitted;
-        self.fired.extend((self.rules.purpose.get() != Purpose::Tracking).then_some((of, id)));
-        Ok(emitted)
+        Ok(frame.emitted)
     }
 }
 
