@@ -9,7 +9,7 @@ now = 0.0
 for line in sys.stdin:
     request, reply = json.loads(line), ""
     if "reset" in request:
-        server = Server(lambda: now)
+        server = Server(lambda: now)  # noqa: B023 (it is meant to read the latest time)
     elif "wait" in request:
         now += request["wait"]
     else:

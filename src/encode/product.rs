@@ -105,7 +105,13 @@ fn encode(
         ends.push(variables.len());
     }
     let slots = question.subsets.map(|subsets| {
-        Slots::new(subsets, &mut sides[0], (free.len()..ends[0]).collect(), &mut variables)
+        let (own, others) = sides.split_at_mut(1);
+        Slots::new(
+            subsets,
+            [&mut own[0], &mut others[0]],
+            (free.len()..ends[0]).collect(),
+            &mut variables,
+        )
     });
     let mut targets = 0;
     let watch = &mut |event| watch(event).inspect(|target| targets = targets.max(target.0 + 1));

@@ -9,6 +9,7 @@
 use distinguo_solvers::reach::{Role, Variable};
 use distinguo_solvers::{Budget, Sort, Substitution, Term};
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
 use super::answer::Answer;
 use super::choices::{few_values, is_of_type};
@@ -27,8 +28,13 @@ pub(crate) struct Subsets {
     pub candidates: usize,
 }
 
-/// For each slot, the positions of its variables. The first has the specification's own.
-pub(super) struct Slots(Vec<Vec<usize>>);
+pub(super) struct Slots {
+    /// For each slot, the positions of its variables. The first has the specification's own.
+    positions: Vec<Vec<usize>>,
+    /// That the two models are in states of one name, and that their variables of one name agree too.
+    /// An implementation that was written after its specification is best followed by such a successor.
+    likenesses: Vec<Term>,
+}
 
 /// One way in which the specification may take a step.
 #[derive(Clone)]
@@ -49,11 +55,11 @@ impl Slots {
     /// `own` has the positions of the specification's variables.
     pub fn new(
         subsets: Subsets,
-        instances: &mut [Instance],
+        [instances, others]: [&mut [Instance]; 2],
         mut own: Vec<usize>,
         variables: &mut Vec<Variable>,
     ) -> Self {
-        for Instance { machine, layout, slack, .. } in instances {
+        for Instance { machine, layout, slack, .. } in instances.iter_mut() {
             let timers =
                 layout.timers.entries().filter(|(timer, _)| has_hidden_range(machine, *timer));
             let has_range =
@@ -76,14 +82,17 @@ impl Slots {
             }
             slots.push((first..variables.len()).collect());
         }
-        Self(slots)
+        Self { positions: slots, likenesses: likenesses(instances, others, variables) }
     }
 
     /// For each slot, what turns a term about the first into one about it.
     pub fn renamings(&self, variables: &[Variable]) -> Vec<Substitution> {
         let terms =
             |slot: &[usize]| slot.iter().map(|at| variables[*at].term.clone()).collect::<Vec<_>>();
-        self.0.iter().map(|slot| terms(&self.0[0]).into_iter().zip(terms(slot)).collect()).collect()
+        self.positions
+            .iter()
+            .map(|slot| terms(&self.positions[0]).into_iter().zip(terms(slot)).collect())
+            .collect()
     }
 
     pub fn follow(
@@ -100,7 +109,7 @@ impl Slots {
         let open = Successor {
             explains: own.alive.and(&same),
             unspecified: own.unspecified.clone(),
-            values: self.0[0].iter().map(value).collect(),
+            values: self.positions[0].iter().map(value).collect(),
         };
         // A choice that shows only later may be one that the implementation makes or stores now.
         let stored = other.changes.iter().filter(|change| matches!(change.0, Place::State(_)));
@@ -117,16 +126,35 @@ impl Slots {
         all.retain(|it| !it.explains.is_false());
         let explains = Term::any(all.iter().map(|it| it.explains.clone()));
 
+        let updated = |(place, value): (&Place, &Term)| {
+            if let Place::State(at) = place {
+                Some((variables[*at].term.clone(), value.clone()))
+            } else {
+                None
+            }
+        };
+        let mut other_after: Substitution = other.changes.iter().filter_map(updated).collect();
         // A slot takes the first successor that the slots before it lack, and else repeats the first.
         let (mut updates, mut rest) = (Vec::new(), all.last().map(|last| last.values.clone()));
-        for (number, slot) in self.0.iter().enumerate().take_while(|_| !budget.is_spent()) {
+        for (number, slot) in self.positions.iter().enumerate().take_while(|_| !budget.is_spent()) {
             let Some(mut values) = rest.clone() else { break };
-            for successor in all.iter().rev() {
-                for (value, own) in values.iter_mut().zip(&successor.values) {
-                    *value = successor.explains.ite(own, value);
+            let likenesses = self.likenesses.iter().filter(|_| number == 0 && all.len() > 1);
+            for likeness in [Term::bool(true)].iter().chain(likenesses) {
+                let likeness = other_after.apply(likeness);
+                for successor in all.iter().rev() {
+                    let mut after: Substitution = slot
+                        .iter()
+                        .map(|at| next(variables, *at))
+                        .zip(successor.values.iter().cloned())
+                        .collect();
+                    let is_taken = successor.explains.and(&after.apply(&likeness));
+                    values
+                        .iter_mut()
+                        .zip(&successor.values)
+                        .for_each(|(value, own)| *value = is_taken.ite(own, value));
                 }
             }
-            for successor in all.iter_mut().filter(|_| number + 1 < self.0.len()) {
+            for successor in all.iter_mut().filter(|_| number + 1 < self.positions.len()) {
                 let is_taken =
                     Term::all(successor.values.iter().zip(&values).map(|(a, b)| a.equals(b)));
                 successor.explains = successor.explains.and(&is_taken.not());
@@ -137,6 +165,49 @@ impl Slots {
         updates.retain(|(at, value)| *value != variables[*at].term);
         Followed { explains, unspecified, updates }
     }
+}
+
+/// Stands for the value of one of the specification's variables after a step.
+fn next(variables: &[Variable], at: usize) -> Term {
+    Term::var(&format!("#next{at}"), variables[at].term.sort())
+}
+
+/// The weaker one comes first.
+fn likenesses(own: &[Instance], others: &[Instance], variables: &[Variable]) -> Vec<Term> {
+    let (mut states, mut rest) = (Vec::new(), Vec::new());
+    let both = |a: usize, b: usize| (next(variables, a), variables[b].term.clone());
+    for (a, b) in own.iter().zip(others) {
+        let named: FxHashMap<&str, i64> =
+            b.machine.states.iter().map(|it| &*it.name).zip(0..).collect();
+        let (state, other) = both(a.layout.state, b.layout.state);
+        let arms = (0..)
+            .zip(a.machine.states.iter())
+            .filter_map(|(at, it)| Some((at, other.equals(&Term::int(*named.get(&*it.name)?)))));
+        states.push(state.case(arms, &Term::bool(false)));
+        for (id, variable) in a.machine.variables.entries() {
+            let twin = b.machine.variables.find(|it| it.field == variable.field);
+            let cells = twin.into_iter().flat_map(|twin| {
+                (a.layout.cells[id]..).zip(b.layout.cells[twin]..).take(variable.field.cells())
+            });
+            rest.extend(cells.map(|(a, b)| both(a, b)).map(|(a, b)| a.equals(&b)));
+        }
+        for (id, name) in a.machine.timers.entries() {
+            let Some(twin) = b.machine.timers.find(|it| it == name) else { continue };
+            let (latest, left) = both(a.layout.timers[id], b.layout.timers[twin]);
+            let slack =
+                a.slack.get(&a.layout.timers[id]).map_or(Term::int(0), |at| next(variables, *at));
+            let is_running = |left: &Term| left.gt(&Term::int(0));
+            rest.extend([
+                is_running(&latest).equals(&is_running(&left)),
+                left.le(&latest),
+                left.ge(&(&latest - &slack)),
+            ]);
+        }
+    }
+    let states = Term::all(states);
+    let whole = if states.is_false() { Term::all(rest) } else { states.and(&Term::all(rest)) };
+    let telling = [states, whole].into_iter().filter(|it| !it.is_true() && !it.is_false());
+    IndexSet::<Term>::from_iter(telling).into_iter().collect()
 }
 
 /// Whether a timer is started with a range, and nothing reads which time it got. Its deadline can

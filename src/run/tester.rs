@@ -204,6 +204,7 @@ impl<'t> Tester<'t> {
             self.ledger().miss(goal, self.has_room());
         }
         loop {
+            self.catch_up(conversation)?;
             let mut ledger = self.ledger();
             ledger.cover(conversation.covered.drain(..));
             conversation.watched = ledger.open();
@@ -224,7 +225,21 @@ impl<'t> Tester<'t> {
         for _ in (0..LONGEST_WALK).filter(|_| is_walk) {
             let rarity = WAITING[usize::from(conversation.is_real())];
             match conversation.propose(|planner| planner.wander(planner.chance(rarity))) {
-                Some(stimulus) if self.may_send() => conversation.send(stimulus)?,
+                Some(stimulus) if self.may_send() => {
+                    conversation.send(stimulus).and_then(|()| self.catch_up(conversation))?
+                }
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until an output that is overdue has come, or is surely missing. Timeouts that follow each
+    /// other more closely than the tolerance would keep it waiting for ever, so it does that twice.
+    fn catch_up(&self, conversation: &mut Conversation<impl Implementation>) -> Result<(), End> {
+        for _ in 0..2 {
+            match conversation.propose(|planner| planner.overdue()) {
+                Some(wait) if self.may_send() => conversation.send(wait)?,
                 _ => break,
             }
         }
@@ -250,7 +265,10 @@ impl<'t> Tester<'t> {
             if !self.may_send() {
                 break;
             }
-            conversation.send(stimulus).inspect_err(|_| self.ledger().miss(plan.goal, false))?;
+            conversation
+                .send(stimulus)
+                .and_then(|()| self.catch_up(conversation))
+                .inspect_err(|_| self.ledger().miss(plan.goal, false))?;
         }
         Ok(())
     }

@@ -41,15 +41,31 @@ impl Planner<'_> {
         &self.arrival.latest - &self.arrival.earliest
     }
 
-    fn roots(&self) -> Vec<Possibility> {
-        let (rules, mut all) = (self.rules(), Vec::from_iter(&self.tracker.found.all));
+    /// Some of what it may be in now, if nothing more has come.
+    fn present(&self) -> Vec<Possibility> {
+        let (rules, mut all) = (
+            self.rules(),
+            Vec::from_iter(self.tracker.found.all.iter().filter(|it| it.owed.is_empty())),
+        );
         rules.random.borrow_mut().shuffle(&mut all);
         let now =
             |from| rules.ends(from, 1, |branch| branch.idle(Some(&self.now), Some(&self.now)));
-        let roots: Vec<_> =
-            all.iter().copied().flat_map(now).map(|end| end.0).take(MOST_ROOTS).collect();
-        // On a real clock, now may be a little before or after all that is known.
-        if roots.is_empty() { all.into_iter().take(MOST_ROOTS).cloned().collect() } else { roots }
+        all.into_iter().flat_map(now).map(|end| end.0).take(MOST_ROOTS).collect()
+    }
+
+    fn roots(&self) -> Vec<Possibility> {
+        let present = self.present();
+        if present.is_empty() {
+            self.tracker.found.all.iter().take(MOST_ROOTS).cloned().collect()
+        } else {
+            present
+        }
+    }
+
+    /// A wait, if a timeout is due but may still be within the tolerance.
+    pub fn overdue(&self) -> Option<Stimulus> {
+        let margin = self.margin();
+        (!margin.is_zero() && self.present().is_empty()).then_some(Stimulus::Wait(margin))
     }
 
     pub fn plan(&self, goals: &[GoalId], effort: usize) -> Option<Plan> {
@@ -60,7 +76,7 @@ impl Planner<'_> {
     pub fn follow(&self, plan: &mut Plan) -> Option<Stimulus> {
         let (rules, roots) = (self.rules(), self.roots());
         let own = plan.moves.iter().take_while(|it| matches!(it.cause, Cause::Own(_))).count();
-        let passed = (0..=if plan.waits > 0 { own.min(MOST_PASSED) } else { 0 }).rev();
+        let passed = (0..=own.min(MOST_PASSED)).rev();
         let outlook = |passed: usize| {
             roots.iter().find_map(|root| rules.outlook(root, &plan.moves[passed..], plan.goal))
         };
