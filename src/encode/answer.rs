@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use distinguo_solvers::Term;
 
-use super::choices::Pool;
-use super::executor::Executor;
+use super::executor::{Executor, Pool};
 use super::store::{Changes, Place};
 use crate::ids::Id;
 

@@ -1,6 +1,6 @@
 //! Choices, as further inputs of a step.
 
-use distinguo_solvers::reach::{Role, Variable};
+use distinguo_solvers::reach::Role;
 use distinguo_solvers::{Number, Term};
 
 use super::executor::{Executor, cell_place, cell_places};
@@ -17,10 +17,6 @@ use crate::source::Span;
 const FEW_VALUES: i64 = 16;
 /// How many values are tried, to show that a `choose` has one.
 const MOST_TEST_POINTS: usize = 4096;
-
-/// The choices of one step. As in a [`Script`](crate::interpreter::Script), each takes the first of
-/// its type that is left, so branches that exclude each other share them.
-pub(super) type Pool = Vec<(Type, Variable)>;
 
 pub(super) fn few_values(ty: &Type) -> Option<Vec<Term>> {
     all_values(ty, FEW_VALUES)

@@ -6,7 +6,6 @@ use distinguo_solvers::reach::{TargetId, Variable};
 use distinguo_solvers::{Budget, Term};
 use rustc_hash::FxHashMap;
 
-use super::choices::Pool;
 use super::layout::Layout;
 use super::live_variables::Variables;
 use super::store::{Place, Store};
@@ -15,7 +14,7 @@ use super::{Event, Side};
 use crate::ids::{Id, IdVec};
 use crate::interpreter::FaultKind;
 use crate::model::{
-    ComponentId, Expr, InputId, Machine, OutputId, ParamId, Signature, StateId, Trigger,
+    ComponentId, Expr, InputId, Machine, OutputId, ParamId, Signature, StateId, Trigger, Type,
 };
 use crate::source::Span;
 
@@ -32,6 +31,10 @@ pub(super) struct Instance<'m> {
     /// much earlier it may fire. A range is then not chosen when it starts, but when it ends.
     pub slack: FxHashMap<usize, usize>,
 }
+
+/// The choices of one step. As in a [`Script`](crate::interpreter::Script), each takes the first of
+/// its type that is left, so branches that exclude each other share them.
+pub(super) type Pool = Vec<(Type, Variable)>;
 
 pub(super) type Watch<'w> = &'w mut dyn FnMut(Event) -> Option<TargetId>;
 

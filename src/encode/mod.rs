@@ -25,5 +25,4 @@ mod vocabulary;
 
 pub(crate) use encoding::{ActionKind, Encoding, Run};
 pub(crate) use layout::Label;
-pub(crate) use question::{Event, Question, Relation, Side};
-pub(crate) use subsets::Subsets;
+pub(crate) use question::{Event, Question, Relation, Side, Subsets};

@@ -48,6 +48,16 @@ pub(crate) enum Event {
     Difference,
 }
 
+/// How much of a specification's choice is followed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Subsets {
+    pub slots: usize,
+    /// How many actions it may take after each step.
+    pub actions: usize,
+    /// How many combinations of choices are tried in a step.
+    pub candidates: usize,
+}
+
 /// What to encode. A run ends with a fault, an unspecified step or a difference.
 #[derive(Clone, Copy)]
 pub(crate) struct Question<'q> {
@@ -59,7 +69,7 @@ pub(crate) struct Question<'q> {
     /// Machines over the variables of both models, each with a condition as its one invariant.
     pub lemmas: &'q [Machine],
     /// Set to compare models with choices, which is only ever for conformance.
-    pub subsets: Option<super::Subsets>,
+    pub subsets: Option<Subsets>,
 }
 
 impl<'q> Question<'q> {

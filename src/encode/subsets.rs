@@ -15,18 +15,9 @@ use super::answer::Answer;
 use super::choices::{few_values, is_of_type};
 use super::executor::Instance;
 use super::layout::variable;
+use super::question::Subsets;
 use super::store::Place;
 use crate::model::{ExprKind, Machine, StmtKind, TimerId, Type};
-
-/// How much of a specification's choice is followed.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Subsets {
-    pub slots: usize,
-    /// How many actions it may take after each step.
-    pub actions: usize,
-    /// How many combinations of choices are tried in a step.
-    pub candidates: usize,
-}
 
 pub(super) struct Slots {
     /// For each slot, the positions of its variables. The first has the specification's own.

@@ -6,7 +6,7 @@ use crate::error::Parsed;
 use crate::model::BinaryOp::{self, Add, And, Mul, Or};
 use crate::model::BitOp;
 use crate::syntax::ast::{Expr, ExprKind, Interval, Range, Timer, Type};
-use crate::syntax::cursor::Cursor;
+use crate::syntax::cursor::{Cursor, Name};
 use crate::syntax::lexer::Token;
 
 const MOST_OPERANDS: usize = 10_000;
@@ -210,6 +210,12 @@ fn literal(cursor: &mut Cursor) -> Parsed<Number> {
 /// An expression without comparisons, as the bound of a range.
 fn bound(cursor: &mut Cursor) -> Parsed<Expr> {
     cursor.nested(|cursor| bits(cursor, 0))
+}
+
+pub(super) fn typed(cursor: &mut Cursor) -> Parsed<(Name, Type)> {
+    let name = cursor.identifier("a name")?;
+    cursor.expect(":").map_err(|error| error.help("write `name: type`, as in `count: 0..=9`"))?;
+    Ok((name, ty(cursor)?))
 }
 
 pub(super) fn timer(cursor: &mut Cursor) -> Parsed<Timer> {

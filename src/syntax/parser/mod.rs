@@ -3,7 +3,7 @@
 mod expressions;
 mod statements;
 
-use expressions::{assigned, timer, ty};
+use expressions::{assigned, timer, ty, typed};
 pub(super) use expressions::{expr, interval};
 
 use super::ast::{
@@ -109,12 +109,6 @@ fn item(cursor: &mut Cursor) -> Parsed<Item> {
     } else {
         Err(cursor.unexpected_keyword(&ITEMS))
     }
-}
-
-fn typed(cursor: &mut Cursor) -> Parsed<(Name, Type)> {
-    let name = cursor.identifier("a name")?;
-    cursor.expect(":").map_err(|error| error.help("write `name: type`, as in `count: 0..=9`"))?;
-    Ok((name, ty(cursor)?))
 }
 
 fn fields(cursor: &mut Cursor) -> Parsed<Vec<(Name, Type)>> {

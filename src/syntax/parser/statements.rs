@@ -1,6 +1,6 @@
 //! Statements. A keyword that `=`, `+=`, `-=`, `.` or `[` follows is a variable.
 
-use super::expressions::{assigned, deadline, expr, postfix, range, timer, ty};
+use super::expressions::{assigned, deadline, expr, postfix, range, timer, ty, typed};
 use crate::error::Parsed;
 use crate::model::BinaryOp;
 use crate::syntax::ast::{Expr, ExprKind, Stmt, StmtKind};
@@ -84,7 +84,7 @@ fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
         let ty = cursor.eat(":").then(|| ty(cursor)).transpose()?;
         declare(name, ty, assigned(cursor)?)
     } else if cursor.eat("choose") {
-        let (name, ty) = super::typed(cursor)?;
+        let (name, ty) = typed(cursor)?;
         let is_limited = !assigns(cursor) && cursor.eat("where");
         StmtKind::Choose(name, ty, is_limited.then(|| expr(cursor)).transpose()?)
     } else if cursor.eat("either") {

@@ -27,13 +27,15 @@ fn a_trace_shows_whole_values_and_named_arguments() {
 fn suites_pass_the_model_and_fail_its_bug() {
     let scratch = Scratch::new();
     let suite = scratch.path("suite.jsonl");
-    for (model, options) in [(STACK, &[][..]), (TOPICS, &["--cover", "mutants"])] {
+    let text = std::fs::read_to_string(TOPICS).unwrap();
+    let forgetful = scratch.file("forgetful.dgo", text.replace("kept.remove(t)", ""));
+    for (model, options, faulty) in [
+        (STACK, &[][..], &[STACK, "--set", "BUG=1"][..]),
+        (TOPICS, &["--cover", "mutants"], &[&forgetful]),
+    ] {
         let made = distinguo([&["tests", model, "-o", &suite], options].concat());
         assert_eq!(made.exit, 0, "{made:#?}");
-        assert_eq!(
-            [run(&suite, &[model]).exit, run(&suite, &[model, "--set", "BUG=1"]).exit],
-            [0, 1]
-        );
+        assert_eq!([run(&suite, &[model]).exit, run(&suite, faulty).exit], [0, 1]);
     }
 }
 
