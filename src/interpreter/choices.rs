@@ -15,7 +15,7 @@ pub(crate) fn repeating(picks: &[Number]) -> Script {
     picks.iter().map(|pick| (None, pick.clone())).collect()
 }
 
-pub(super) const NOT_A_CHOICE: Halt = Halt::Limit("this is not one of the model's choices");
+pub(crate) const NOT_A_CHOICE: Halt = Halt::Limit("this is not one of the model's choices");
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Choices {
@@ -24,6 +24,8 @@ pub(crate) struct Choices {
     /// The values that were taken, in order.
     pub picks: Vec<Number>,
     pub refusal: Option<Box<Refusal>>,
+    /// The type of a choice for which no value was left.
+    pub wanted: Option<Type>,
 }
 
 /// A `choose` whose condition the given value breaks. That is a fault only if every value does.
@@ -37,6 +39,7 @@ pub(crate) struct Refusal {
 impl Choices {
     pub(super) fn take(&mut self, ty: &Type) -> Result<Number, Halt> {
         let at = self.left.iter().position(|entry| entry.0.as_ref().is_none_or(|own| own == ty));
+        self.wanted = at.is_none().then(|| ty.clone());
         let at = at.ok_or(Halt::Limit("this needs a model without choices"))?;
         let value = self.left.remove(at).1;
         self.picks.push(value.clone());

@@ -7,7 +7,7 @@ mod halt;
 
 use std::sync::Arc;
 
-pub(crate) use choices::{Choices, Refusal, Script, repeating};
+pub(crate) use choices::{Choices, NOT_A_CHOICE, Refusal, Script, repeating};
 pub(crate) use configuration::{Configuration, Emission, MachineState, Reaction};
 use distinguo_solvers::Number;
 use frame::{Frame, Instance};
@@ -219,7 +219,7 @@ impl<'m> Interpreter<'m> {
                 .find(|id| self.model.action_name(machine, *id) == message.name)?;
             Some((of, Trigger::Action(id), machine.actions[id].accept(message)?))
         };
-        self.model.components.entries().find_map(own).ok_or(choices::NOT_A_CHOICE)
+        self.model.components.entries().find_map(own).ok_or(NOT_A_CHOICE)
     }
 
     /// Takes an input of the first component, whose cells must be within their types.

@@ -27,4 +27,4 @@ pub(crate) use planner::Planner;
 pub(crate) use random::{RandomRun, Timed};
 pub(crate) use rules::{Rules, Window};
 pub(crate) use search::Plan;
-pub(crate) use tracker::Tracker;
+pub(crate) use tracker::{Member, Tracker};

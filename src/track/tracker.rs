@@ -1,15 +1,17 @@
 //! All that a model may be in after an observation.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use distinguo_solvers::Number;
 
 use super::branch::{Branch, Outcome, Stop};
-use super::constraints::Sign;
+use super::constraints::{Constraints, Sign};
 use super::linear::Linear;
-use super::possibility::{Possibilities, Possibility};
+use super::possibility::{Owed, Part, Possibilities, Possibility};
 use super::rules::{Rules, Window};
 use crate::explore::GoalId;
+use crate::ids::IdVec;
 use crate::model::ComponentId;
 use crate::step::{Message, listed};
 
@@ -24,6 +26,10 @@ pub(crate) struct Tracker<'r> {
     pub(super) rules: &'r Rules<'r>,
     pub(super) found: Possibilities,
 }
+
+/// One of a tracker's possibilities. Equal members stand for the same configurations.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Member(IdVec<ComponentId, Part>, Linear, Vec<Owed>, Rc<Constraints>);
 
 impl Branch<'_> {
     fn is_now(&mut self, window: &Window) -> Outcome<()> {
@@ -53,6 +59,10 @@ impl<'r> Tracker<'r> {
 
     pub fn is_empty(&self) -> bool {
         self.found.all.is_empty()
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = Member> {
+        self.found.all.iter().cloned().map(|it| Member(it.parts, it.now, it.owed, it.constraints))
     }
 
     /// Whether an output must come next.

@@ -8,6 +8,7 @@ mod settings;
 mod sizes;
 #[cfg(test)]
 mod tests;
+mod unfolding;
 mod warnings;
 
 pub use check::{Check, Property, check};

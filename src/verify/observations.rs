@@ -3,23 +3,25 @@
 use distinguo_solvers::{Budget, Number};
 
 use super::compare::violations;
+use super::{plain, unfolding};
 use crate::error::Result;
 use crate::model::Model;
 use crate::query::{
-    Answer, Cause, Counterexample, Effort, Ending, Evidence, Options, Question, Relation, Subsets,
-    Trace, Verdict,
+    Answer, Cause, Counterexample, Effort, Ending, Engine, Evidence, Options, Question, Relation,
+    Subsets, Trace, Verdict,
 };
 use crate::step::{Message, Stimulus};
 use crate::track::{Exchange, Rejection, Rules, Stop, Tracker, Window};
 
 /// A spurious witness shows that more of the specification's choices must be followed.
-const LEVELS: [Subsets; 5] = [
-    Subsets { slots: 1, actions: 1, candidates: 64 },
+const LEVELS: [Subsets; 4] = [
+    Subsets { slots: 1, actions: 1, candidates: 256 },
     Subsets { slots: 2, actions: 1, candidates: 128 },
-    Subsets { slots: 4, actions: 2, candidates: 256 },
-    Subsets { slots: 8, actions: 3, candidates: 512 },
-    Subsets { slots: 16, actions: 4, candidates: 1024 },
+    Subsets { slots: 4, actions: 2, candidates: 64 },
+    Subsets { slots: 8, actions: 2, candidates: 32 },
 ];
+/// Unfolding gets one part in this many of the time, unless it is the only engine.
+const SHARE_OF_UNFOLDING: u32 = 10;
 
 pub(super) struct Outcome {
     pub verdict: Verdict,
@@ -78,6 +80,32 @@ pub(super) fn compare(question: &Question, options: &Options, budget: &Budget) -
 }
 
 fn conforms(question: &Question, effort: &Effort) -> Result<Outcome> {
+    let share = if effort.engine == Engine::Explicit { 1 } else { SHARE_OF_UNFOLDING };
+    if let Some((second, _)) =
+        question.second.filter(|_| effort.engine != Engine::Symbolic && !effort.certificate)
+        && let Ok(run) = unfolding::violation(
+            question.first,
+            second,
+            &effort.budget.within(effort.budget.remaining() / share),
+        )
+    {
+        let Some(run) = run else {
+            return Ok(Outcome {
+                verdict: Verdict::Holds,
+                counterexample: None,
+                evidence: plain::evidence(),
+            });
+        };
+        if let found @ Some(_) =
+            confirm(question, Trace::new(&Question::about(second), run)?, &effort.budget)?
+        {
+            return Ok(Outcome {
+                verdict: Verdict::Violated,
+                counterexample: found,
+                evidence: Evidence::default(),
+            });
+        }
+    }
     let levels = if question.first.has_choices() { &LEVELS[..] } else { &LEVELS[..1] };
     let mut outcome =
         Outcome { verdict: Verdict::Unknown, counterexample: None, evidence: Evidence::default() };

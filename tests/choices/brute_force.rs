@@ -4,8 +4,9 @@
 //! gains nothing from deadlines between those instants.
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::time::Duration;
 
-use distinguo::{Model, MonitorOptions, Options, Settings, Simulator, Verdict};
+use distinguo::{Engine, Model, MonitorOptions, Options, Settings, Simulator, Verdict};
 use fastrand::Rng;
 use serde_json::json;
 
@@ -163,8 +164,9 @@ impl Machine {
     }
 
     fn text(&self) -> String {
+        let timer = if self.is_timed() { "timer t" } else { "" };
         let mut text =
-            "machine M { input a, b  output o(v: 0..=2)  var x: 0..=2 = 0  timer t\n".to_owned();
+            format!("machine M {{ input a, b  output o(v: 0..=2)  var x: 0..=2 = 0  {timer}\n");
         for state in 0..STATES {
             text += &format!("{} state S{state} {{\n", if state == 0 { "initial" } else { "" });
             for Transition { trigger, unless, target, body, .. } in
@@ -182,6 +184,10 @@ impl Machine {
             text += "}\n";
         }
         text + "}"
+    }
+
+    fn is_timed(&self) -> bool {
+        self.0.iter().any(|it| it.trigger == Trigger::Expiry)
     }
 
     fn model(&self) -> Model {
@@ -285,46 +291,44 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 
 #[test]
 fn conforms_agrees_with_sets_of_configurations() {
-    let mut counts = [0; 3];
-    for seed in seeds(40) {
+    let (mut counts, mut decided) = ([0; 3], 0);
+    for seed in seeds(200) {
         let random = &mut Rng::with_seed(seed);
         let specification = Machine::random(random);
         let implementation = specification.variant(random);
-        // With other names, the prover gets no hint of which configuration goes with which.
-        let text = match specification.text().contains("may expiry") {
-            true => implementation.text(),
-            false => implementation.text().replace('S', "T").replace('x', "y"),
-        };
-        let renamed = Model::parse(&text, None, &Settings::new()).unwrap();
-        let began = std::time::Instant::now();
-        let mut options = Options::default();
-        options.timeout = std::time::Duration::from_secs(10);
-        let found = distinguo::conforms(&specification.model(), &renamed, &options).unwrap();
-        eprintln!(
-            "{seed} {} {:?} {:?} {}",
-            specification.text().contains("may expiry"),
-            began.elapsed(),
-            found.verdict,
-            specification.allows(&implementation)
-        );
-        if found.verdict == Verdict::Unknown {
-            continue;
-        }
         let expected =
             if specification.allows(&implementation) { Verdict::Holds } else { Verdict::Violated };
-        assert_eq!(
-            found.verdict,
-            expected,
-            "seed {seed}\n{}\n{}\n{found:?}",
-            specification.text(),
-            implementation.text()
-        );
+        let text = format!("seed {seed}\n{}\n{}", specification.text(), implementation.text());
+        // Without time, unfolding decides every pair, whatever the names. The symbolic engine may give up.
+        let renamed = match specification.is_timed() {
+            true => implementation.model(),
+            false => Model::parse(
+                &implementation.text().replace('S', "T").replace('x', "y"),
+                None,
+                &Settings::new(),
+            )
+            .unwrap(),
+        };
+        let mut options = Options::default();
+        if !specification.is_timed() {
+            let found = distinguo::conforms(&specification.model(), &renamed, &options).unwrap();
+            assert_eq!(found.verdict, expected, "{text}\n{found:?}");
+        }
+        if seed % 10 == 0 {
+            (options.engine, options.timeout) = (Engine::Symbolic, Duration::from_secs(10));
+            let found =
+                distinguo::conforms(&specification.model(), &implementation.model(), &options)
+                    .unwrap();
+            assert!([expected, Verdict::Unknown].contains(&found.verdict), "{text}\n{found:?}");
+            decided += usize::from(found.verdict == expected);
+        }
         counts[expected as usize] += 1;
     }
     assert!(
-        counts[Verdict::Holds as usize] >= 5 && counts[Verdict::Violated as usize] >= 5,
+        counts[Verdict::Holds as usize] >= 20 && counts[Verdict::Violated as usize] >= 20,
         "{counts:?}"
     );
+    assert!(decided >= 15, "{decided}");
 }
 
 #[test]
