@@ -1,5 +1,7 @@
 //! Replaying a witness in the interpreter.
 
+use std::collections::BTreeMap;
+
 use distinguo_solvers::{Budget, Number};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -23,6 +25,9 @@ pub struct Counterexample {
     /// What the first model emits at the start; `None` if it leaves that unspecified.
     #[serde(skip_serializing_if = "is_silent")]
     pub start_outputs: Option<Vec<Message>>,
+    /// Where outputs hold maps, as in the header of a suite.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) maps: BTreeMap<String, Vec<String>>,
     /// What a model with choices chose at the start.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub start_choices: Vec<Choice>,
@@ -110,6 +115,7 @@ pub(crate) struct Trace {
     pub steps: Vec<Step>,
     pub start_outputs: Option<Vec<Message>>,
     start_choices: Choices,
+    maps: BTreeMap<String, Vec<String>>,
     pub ending: Ending,
 }
 
@@ -162,13 +168,20 @@ impl Trace {
             steps,
             start_outputs,
             start_choices: starts[0].choices.clone(),
+            maps: question.first.maps(),
         })
     }
 
     /// For a run that the engine says ends in a violation. The fault comes too, if it is one.
     pub fn confirm(self) -> Result<(Counterexample, Option<Box<Fault>>)> {
-        let Self { run: Run { params, shortest, .. }, steps, start_outputs, start_choices, ending } =
-            self;
+        let Self {
+            run: Run { params, shortest, .. },
+            steps,
+            start_outputs,
+            start_choices,
+            maps,
+            ending,
+        } = self;
         let Ending::Violation(cause, fault) = ending else {
             return Err(Error::Internal(
                 "the interpreter does not confirm a counterexample".into(),
@@ -179,6 +192,7 @@ impl Trace {
             Counterexample {
                 steps,
                 start_outputs,
+                maps,
                 start_choices,
                 start_picks,
                 side: None,

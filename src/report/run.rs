@@ -33,9 +33,9 @@ impl Failure {
         self.words.last().map_or_else(|| self.actual.to_string(), |[_, answer]| answer.clone())
     }
 
-    /// Each step with its answer, and beside the last one what is allowed.
+    /// Each step with its answer, and under the last one what is allowed.
     fn judged(&self, wrong: String) -> Table {
-        let mut table = Table::new(["", "step", "actual", "allowed"]);
+        let mut table = Table::new(["", "step", "answer"]);
         let is_silent = !self.steps.is_empty() && self.start == Answer::Outputs(Some(Vec::new()));
         for (number, [step, answer]) in self.words.iter().enumerate().skip(is_silent.into()) {
             table.row([&number.to_string(), step, answer]);
@@ -46,11 +46,10 @@ impl Failure {
                 .rows
                 .splice(hidden.clone(), [vec![format!("... {}", counted(hidden.len(), "step"))]]);
         }
-        let mut allowed = self.allowed.iter().flatten();
-        if let Some(last) = table.rows.last_mut() {
-            last.splice(2.., [wrong, allowed.next().map_or("an answer".into(), String::clone)]);
+        table.rows.last_mut().into_iter().for_each(|last| last[2].clone_from(&wrong));
+        for (at, allowed) in self.allowed.iter().flatten().enumerate() {
+            table.row(["", if at == 0 { "allowed:" } else { "or:" }, allowed]);
         }
-        allowed.for_each(|other| table.row(["", "", "", &format!("or {other}")]));
         table
     }
 

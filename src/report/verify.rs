@@ -7,7 +7,7 @@ use super::{Exhibit, Table, counted, first_few, headline, painted, trace_table};
 use crate::error::Result;
 use crate::model::Model;
 use crate::query::{Cause, Counterexample, Engine, Evidence, Obstacle, UnprovedStep, Verdict};
-use crate::step::{Params, Step, describe_outputs, describe_params, listed};
+use crate::step::{Params, Step, describe_params, listed};
 use crate::verify::{Check, Comparison, Lemma, Warning};
 
 /// Further warnings, and further properties that hold, are left to `--json`.
@@ -174,8 +174,8 @@ fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {
             let (first, second) = (&models[0].name, &models[1].name);
             let own = steps.last().map_or(start_outputs, |step| &step.outputs).as_deref();
             let mut answers = Table::default();
-            answers.row([format!("{first}:"), describe_outputs(own)]);
-            answers.row([format!("{second}:"), describe_outputs(other.as_deref())]);
+            answers.row([format!("{first}:"), models[0].describe_outputs(own)]);
+            answers.row([format!("{second}:"), models[1].describe_outputs(other.as_deref())]);
             (format!("{first} and {second} differ {when}"), answers.to_string())
         }
         Cause::NotAllowed { model, allowed } => {

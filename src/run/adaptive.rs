@@ -91,14 +91,16 @@ pub fn run_model(
         Ok(())
     })?;
 
-    let mut records = tests.into_inner().unwrap_or_else(PoisonError::into_inner).records;
+    let Tests { mut records, is_over, .. } =
+        tests.into_inner().unwrap_or_else(PoisonError::into_inner);
     records.sort_by_key(|record| record.test);
     (1..).zip(&mut records).for_each(|(number, record)| record.test = number);
     let mut header = Header::new(model.name(), "", params.clone())
         .with_tolerance(&adaptive.tolerance)
         .carrying(model.carried());
     header.time_unit = adapter.time_unit.as_ref().map(TimeUnit::to_string);
-    let is_cut_short = options.budget.is_spent() && tester.has_work() || records.is_empty();
+    let is_cut_short =
+        options.budget.is_spent() && tester.has_work() && !is_over || records.is_empty();
     let mut report = RunReport {
         header,
         guarantee: None,

@@ -94,15 +94,6 @@ impl<'c, I: Implementation> Conversation<'c, I> {
         }
     }
 
-    /// The step that `choose` proposes. A wait is counted from the schedule, as the adapter does.
-    pub fn propose(&self, choose: impl FnOnce(&Planner) -> Option<Stimulus>) -> Option<Stimulus> {
-        let planner = self.planner();
-        Some(match choose(&planner)? {
-            Stimulus::Wait(time) => Stimulus::Wait((&(&planner.now - &self.due) + &time).max(time)),
-            input => input,
-        })
-    }
-
     pub fn planner(&self) -> Planner<'_> {
         let now = self.now();
         Planner {
@@ -116,10 +107,13 @@ impl<'c, I: Implementation> Conversation<'c, I> {
         self.sleeps != Some(false)
     }
 
+    /// An adapter counts a wait from its schedule, so the request adds how far that has fallen behind.
     pub fn send(&mut self, stimulus: Stimulus) -> Result<(), End> {
         let (sent, asked) = (self.now(), Instant::now());
-        let answer = self.implementation.step(&stimulus).map_err(End::Trouble)?;
-        if let Some(time) = stimulus.time() {
+        let lag = (&sent.earliest - &self.due).max(Number::ZERO);
+        let request = stimulus.time().map_or(stimulus.clone(), |time| Stimulus::Wait(time + &lag));
+        let answer = self.implementation.step(&request).map_err(End::Trouble)?;
+        if let Some(time) = request.time() {
             self.due = &self.due + time;
             let left = self
                 .clock
@@ -130,7 +124,8 @@ impl<'c, I: Implementation> Conversation<'c, I> {
                 .sleeps
                 .or(left.filter(|left| *left >= TELLING).map(|left| asked.elapsed() >= left / 2));
         }
-        self.judge(Some(stimulus), answer, sent)
+        self.steps.push(Step::new(stimulus, None));
+        self.judge(Some(request), answer, sent)
     }
 
     /// On a real clock all that is known is that the step happened between request and answer.
@@ -174,18 +169,15 @@ impl<'c, I: Implementation> Conversation<'c, I> {
             (Ok(next), Answer::Outputs(outputs)) => {
                 self.tracker = next;
                 self.covered.extend(self.tracker.take_covered());
-                self.steps.extend(stimulus.map(|stimulus| Step::new(stimulus, outputs.clone())));
+                self.steps.last_mut().into_iter().for_each(|step| step.outputs.clone_from(outputs));
                 return Ok(());
             }
             (Err(Rejection::NotAllowed(allowed)), _) => allowed,
-            (Err(Rejection::Stopped(stop)), Answer::Outputs(_)) => {
-                self.steps.extend(stimulus.map(|stimulus| Step::new(stimulus, None)));
-                return Err(End::Stopped(stop));
-            }
+            (Err(Rejection::Stopped(stop)), Answer::Outputs(_)) => return Err(End::Stopped(stop)),
             // Nothing excuses a crash.
             (_, Answer::Failed(_)) => Vec::new(),
         };
-        self.steps.extend(stimulus.map(|stimulus| Step::new(stimulus, None)));
+
         let words = self.words(&actual, &times);
         let (start, steps) = (self.start.clone(), self.steps.clone());
         Err(End::Failed(Box::new(Failure {

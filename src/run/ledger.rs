@@ -7,6 +7,7 @@ use crate::cover::{Goals, Prospect};
 use crate::explore::GoalId;
 use crate::ids::IdVec;
 use crate::step::Step;
+use crate::track::Plan;
 
 /// How often a goal is headed for before it is given up.
 const TRIES: usize = 6;
@@ -54,11 +55,17 @@ pub(super) struct Ledger {
     entries: IdVec<GoalId, Entry>,
     /// Steps that the proof engine found, each for a goal that the planner missed.
     pub witnesses: Vec<(GoalId, Vec<Step>)>,
+    /// Plans from the start that no test has followed yet.
+    pub plans: Vec<Plan>,
 }
 
 impl Ledger {
     pub fn new(goals: &Goals) -> Self {
-        Self { entries: goals.all().map(|_| Entry::default()).collect(), witnesses: Vec::new() }
+        Self {
+            entries: goals.all().map(|_| Entry::default()).collect(),
+            witnesses: Vec::new(),
+            plans: Vec::new(),
+        }
     }
 
     /// The goals that a step may still be seen to reach.

@@ -1,5 +1,6 @@
 //! What a run has found.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -142,6 +143,9 @@ struct Summary {
     adapter_errors: Vec<AdapterError>,
     /// What to keep in mind about the result.
     notes: Vec<String>,
+    /// Where outputs hold maps, as in the header of a suite.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    maps: BTreeMap<String, Vec<String>>,
     #[serde(flatten)]
     coverage: Option<Coverage>,
     #[serde(flatten)]
@@ -235,6 +239,7 @@ impl From<RunReport> for Summary {
             params: run.header.params,
             guarantee: run.guarantee,
             notes: run.notes,
+            maps: run.header.maps,
             coverage: run.coverage,
         }
     }

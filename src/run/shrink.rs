@@ -69,8 +69,14 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
 
     /// The smallest failure that was seen before the budget ran out.
     pub fn shrink(mut self) -> Failure {
-        let passes =
-            [Self::take_shortcut, Self::delete_chunks, Self::delete_any, Self::simplify_values];
+        let passes = [
+            Self::take_shortcut,
+            Self::delete_waits,
+            Self::delete_chunks,
+            Self::delete_any,
+            Self::simplify_parts,
+            Self::simplify_values,
+        ];
         while !self.budget.is_spent() && passes.iter().any(|pass| pass(&mut self)) {}
         // An implementation that chooses at random may need luck to fail again.
         if matches!(self.referee, Referee::Model(tester) if tester.clock.unit.is_none()) {
@@ -106,6 +112,31 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
                     .collect()
             };
             found.into_iter().flatten().any(|end| self.adopts(route(end)))
+        })
+    }
+
+    /// On a real clock they make every other attempt slow.
+    fn delete_waits(&mut self) -> bool {
+        let inputs = self.best.steps.iter().filter(|step| step.is_input()).cloned().collect();
+        self.referee.clock().unit.is_some() && self.adopts(inputs)
+    }
+
+    /// Leaves out an optional value or the last item of a list, where the input's types allow that.
+    fn simplify_parts(&mut self) -> bool {
+        let steps = self.best.steps.clone();
+        steps.iter().enumerate().any(|(at, step)| {
+            let Stimulus::Input(input) = &step.stimulus else { return false };
+            let mut versions = input
+                .args
+                .iter()
+                .enumerate()
+                .flat_map(|(place, arg)| smaller(arg).into_iter().map(move |it| (place, it)));
+            versions.any(|(place, value)| {
+                let (mut steps, mut input) = (steps.clone(), input.clone());
+                input.args[place] = value;
+                steps[at].stimulus = Stimulus::Input(input);
+                self.adopts(steps)
+            })
         })
     }
 
@@ -216,11 +247,33 @@ pub(super) fn name(step: &Step) -> Option<String> {
     }
 }
 
-/// What shrinking lessens: the steps, then the sum of all numbers.
-fn size(steps: &[Step]) -> (usize, Number) {
+fn smaller(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Struct(_) | Value::Text(_) => vec![Value::None],
+        Value::Array(items) if !items.is_empty() => {
+            vec![Value::Array(items[..items.len() - 1].to_vec())]
+        }
+        Value::Map(entries) if !entries.is_empty() => vec![Value::Map(entries[1..].to_vec())],
+        _ => Vec::new(),
+    }
+}
+
+/// What shrinking lessens: the steps, then the parts of their arguments, then the sum of all numbers.
+fn size(steps: &[Step]) -> (usize, usize, Number) {
+    fn parts(value: &Value) -> usize {
+        match value {
+            Value::None => 0,
+            Value::Array(items) => 1 + items.iter().map(parts).sum::<usize>(),
+            Value::Map(entries) => 1 + entries.len(),
+            _ => 1,
+        }
+    }
+    let args = steps.iter().flat_map(|step| {
+        if let Stimulus::Input(input) = &step.stimulus { &input.args[..] } else { &[] }
+    });
     let mut copy = steps.to_vec();
     let all = copy.iter_mut().flat_map(numbers);
-    (steps.len(), all.fold(Number::ZERO, |sum, number| &sum + &number.abs()))
+    (steps.len(), args.map(parts).sum(), all.fold(Number::ZERO, |sum, number| &sum + &number.abs()))
 }
 
 fn numbers(step: &mut Step) -> Vec<&mut Number> {

@@ -1,5 +1,6 @@
 //! What can be run: a suite, or the counterexample in a saved result.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use crate::formats;
 use crate::model::{Model, Settings};
 use crate::source::Source;
 use crate::step::{Message, Params, Step, Stimulus, counted};
-use crate::suite::{Header, SuiteReader, Test};
+use crate::suite::{Header, SuiteReader, Test, mark_maps};
 use crate::units::TimeUnit;
 
 /// A suite, or the trace in a saved result, whose every line has been checked. Its tests stay on disk.
@@ -146,13 +147,15 @@ fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test, bool)>
         trace: Option<&'a RawValue>,
         params: Option<Params>,
         start_outputs: Option<Vec<Message>>,
+        #[serde(default)]
+        maps: BTreeMap<String, Vec<String>>,
         #[serde(alias = "actual")]
         other_outputs: Option<IgnoredAny>,
         #[serde(alias = "not_allowed", alias = "start_choices")]
         allowed: Option<IgnoredAny>,
     }
     let source = Source::read(file).ok()?;
-    let Saved { verdict, trace, params, start_outputs, other_outputs, allowed } =
+    let Saved { verdict, trace, params, start_outputs, maps, other_outputs, allowed } =
         serde_json::from_str(source.text()).ok()?;
     let steps = match trace {
         Some(trace) => serde_json::from_str(trace.get()).map_err(|e| format!("in its trace: {e}")),
@@ -170,9 +173,11 @@ fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test, bool)>
 });
     let model = name.file_stem().unwrap_or_default().to_string_lossy();
     let guarantee = "the implementation answers this one trace as its first model does";
-    let start = start_outputs.unwrap_or_default();
+    let (mut start, mut steps) = (start_outputs.unwrap_or_default(), steps);
+    let expected = steps.iter_mut().flatten().flat_map(|step| step.outputs.iter_mut().flatten());
+    mark_maps(&maps, expected.chain(&mut start));
     let header =
         Header::new(model, guarantee, params.unwrap_or_default()).with_start_outputs(&start);
     let steps = steps.map_err(|cause| Error::Usage(format!("{}: {cause}", name.display())));
-    Some(steps.map(|steps| (header, Test { steps }, other_outputs.is_some())))
+    Some(steps.map(|steps| (Header { maps, ..header }, Test { steps }, other_outputs.is_some())))
 }

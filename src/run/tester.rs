@@ -1,6 +1,6 @@
 //! Tests that pick each step after the last answer: towards the goals, and then at random.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -23,8 +23,9 @@ const ENGINE_ROUNDS: u32 = 9;
 const ENGINE_TIME: Duration = Duration::from_secs(10);
 /// A walk at random ends after this many steps, which keeps its failures quick to shrink.
 const LONGEST_WALK: usize = 100;
-/// One step in so many of a walk prefers to wait: on a virtual clock, and on a real one.
-const WAITING: [usize; 2] = [6, 50];
+/// One step in so many of a walk prefers to wait.
+const WAITING: usize = 6;
+const LONG_SEARCH: Duration = Duration::from_millis(50);
 
 /// What all jobs of a run share.
 pub(super) struct Tester<'t> {
@@ -38,6 +39,8 @@ pub(super) struct Tester<'t> {
     ledger: Mutex<Ledger>,
     /// The first reason for which the model could not judge a step that it specifies.
     doubt: Mutex<Option<Error>>,
+    /// The microseconds that walks have spent on inputs, and on waits.
+    walked: [AtomicU64; 2],
 }
 
 /// What one test is for.
@@ -57,8 +60,8 @@ impl<'t> Tester<'t> {
         options: &'t Options,
         steps: Option<usize>,
     ) -> Self {
-        let (ledger, (sent, doubt)) = (Ledger::new(goals).into(), Default::default());
-        Self { goals, params, clock, options, steps, sent, ledger, doubt }
+        let (ledger, (sent, doubt, walked)) = (Ledger::new(goals).into(), Default::default());
+        Self { goals, params, clock, options, steps, sent, ledger, doubt, walked }
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -215,21 +218,50 @@ impl<'t> Tester<'t> {
             if wanted.is_empty() || !self.has_room() {
                 break;
             }
-            match conversation.planner().plan(&wanted, EFFORT[usize::from(is_fresh)]) {
+            let (ready, began) = (
+                self.ledger().plans.pop_if(|plan| is_fresh && wanted.contains(&plan.goal)),
+                Instant::now(),
+            );
+            let is_ready = ready.is_some();
+            match ready
+                .or_else(|| conversation.planner().plan(&wanted, EFFORT[usize::from(is_fresh)]))
+            {
+                // A real clock has run on during a long search, so the plan gets a new start.
+                Some(plan)
+                    if is_fresh
+                        && !is_ready
+                        && conversation.is_real()
+                        && began.elapsed() > LONG_SEARCH =>
+                {
+                    self.ledger().plans.push(plan);
+                    return Ok(());
+                }
                 Some(plan) => self.pursue(conversation, plan)?,
-                None if is_fresh => self.ask_engine(&wanted, own.is_none()),
+                None if is_fresh => {
+                    self.ask_engine(&wanted, own.is_none());
+                    return Ok(());
+                }
                 None => return Ok(()),
             }
         }
         let is_walk = self.steps.is_some() && own.is_none() && self.ledger().witnesses.is_empty();
-        for _ in (0..LONGEST_WALK).filter(|_| is_walk) {
-            let rarity = WAITING[usize::from(conversation.is_real())];
-            match conversation.propose(|planner| planner.wander(planner.chance(rarity))) {
-                Some(stimulus) if self.may_send() => {
-                    conversation.send(stimulus).and_then(|()| self.catch_up(conversation))?
-                }
-                _ => break,
-            }
+        if is_walk { self.walk(conversation) } else { Ok(()) }
+    }
+
+    /// On a real clock, walks prefer to wait only while that has taken less time than their inputs.
+    fn walk(&self, conversation: &mut Conversation<impl Implementation>) -> Result<(), End> {
+        for _ in 0..LONGEST_WALK {
+            let ([sending, waiting], planner) = (
+                self.walked.each_ref().map(|it| it.load(Ordering::Relaxed)),
+                conversation.planner(),
+            );
+            let waits = planner.chance(WAITING) && (!conversation.is_real() || waiting < sending);
+            let Some(stimulus) = planner.wander(waits).filter(|_| self.may_send()) else { break };
+            let (spent, began) =
+                (&self.walked[usize::from(stimulus.time().is_some())], Instant::now());
+            conversation.send(stimulus)?;
+            spent.fetch_add(began.elapsed().as_micros() as u64, Ordering::Relaxed);
+            self.catch_up(conversation)?;
         }
         Ok(())
     }
@@ -238,7 +270,7 @@ impl<'t> Tester<'t> {
     /// other more closely than the tolerance would keep it waiting for ever, so it does that twice.
     fn catch_up(&self, conversation: &mut Conversation<impl Implementation>) -> Result<(), End> {
         for _ in 0..2 {
-            match conversation.propose(|planner| planner.overdue()) {
+            match conversation.planner().overdue() {
                 Some(wait) if self.may_send() => conversation.send(wait)?,
                 _ => break,
             }
@@ -258,7 +290,7 @@ impl<'t> Tester<'t> {
     ) -> Result<(), End> {
         let before = conversation.steps.len();
         while !conversation.covered.contains(&plan.goal) {
-            let Some(stimulus) = conversation.propose(|planner| planner.follow(&mut plan)) else {
+            let Some(stimulus) = conversation.planner().follow(&mut plan) else {
                 self.ledger().miss(plan.goal, conversation.steps.len() > before);
                 break;
             };

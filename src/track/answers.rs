@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use distinguo_solvers::Number;
 
-use super::branch::Stop;
 use super::constraints::{Constraints, Sign};
 use super::linear::Linear;
 use super::possibility::{Owed, Possibility};
 use super::rules::Window;
+use super::stop::Stop;
 use super::tracker::Tracker;
 use crate::model::{Signature, Type};
 use crate::step::{Message, Stimulus, listed};

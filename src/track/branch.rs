@@ -2,6 +2,7 @@
 //! case, so each run follows one branch and adds the constraints that lead there.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use distinguo_solvers::Number;
 use fastrand::Rng;
@@ -10,8 +11,7 @@ use super::constraints::{Kind, Sign};
 use super::linear::Linear;
 use super::possibility::Possibility;
 use super::rules::{Purpose, Rules};
-use super::solver::Undecided;
-use crate::interpreter::Fault;
+use super::stop::{Outcome, Stop};
 use crate::model::Type;
 
 const MOST_BRANCHES: usize = 100_000;
@@ -20,25 +20,6 @@ const ENOUGH_BRANCHES: usize = 256;
 const MOST_HIDDEN: usize = 200;
 const NOT_LINEAR: Stop =
     Stop::Limit("the model computes with hidden values in a way that is not linear");
-
-/// Why a branch ends before its step does.
-#[derive(Clone, Debug)]
-pub(crate) enum Stop {
-    /// No run takes this branch.
-    Impossible,
-    Unspecified,
-    Fault(Box<Fault>),
-    /// What could not be followed.
-    Limit(&'static str),
-}
-
-pub(super) type Outcome<T> = Result<T, Stop>;
-
-impl From<Undecided> for Stop {
-    fn from(_: Undecided) -> Self {
-        Self::Limit("Z3 could not tell what the model's hidden values allow")
-    }
-}
 
 /// The case taken at each fork, and the number of cases there.
 #[derive(Default)]
@@ -62,7 +43,7 @@ pub(super) struct Branch<'b> {
     /// For planning: the transitions, arms and indices that it took.
     pub trail: Vec<usize>,
     /// The trail that it must follow, if any.
-    pub guide: Option<Rc<[usize]>>,
+    pub guide: Option<Arc<[usize]>>,
     path: Path,
 }
 

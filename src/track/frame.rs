@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use distinguo_solvers::Number;
 
-use super::branch::{Branch, Outcome, Stop};
+use super::branch::Branch;
 use super::constraints::Sign;
 use super::linear::Linear;
 use super::possibility::{Owed, Part};
 use super::rules::Purpose;
+use super::stop::{Outcome, Stop};
 use crate::explore::Mark;
 use crate::ids::Id;
 use crate::interpreter::{Fault, FaultKind};

@@ -2,10 +2,11 @@
 
 use distinguo_solvers::Number;
 
-use super::branch::{Branch, Outcome, Stop};
+use super::branch::Branch;
 use super::constraints::Sign;
 use super::linear::Linear;
 use super::rules::Purpose;
+use super::stop::{Outcome, Stop};
 use crate::model::{Signature, Tree, Type};
 
 /// Past so many hidden values, a search or a simulation draws the other arguments at once.

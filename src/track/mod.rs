@@ -18,13 +18,14 @@ mod rules;
 mod search;
 mod solver;
 mod steps;
+mod stop;
 mod tracker;
 mod zone;
 
 pub(crate) use answers::{Exchange, Rejection};
-pub(crate) use branch::Stop;
 pub(crate) use planner::Planner;
 pub(crate) use random::{RandomRun, Timed};
 pub(crate) use rules::{Rules, Window};
 pub(crate) use search::Plan;
+pub(crate) use stop::Stop;
 pub(crate) use tracker::{Member, Tracker};

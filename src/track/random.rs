@@ -2,11 +2,12 @@
 
 use distinguo_solvers::Number;
 
-use super::branch::{Branch, Outcome, Stop};
+use super::branch::Branch;
 use super::linear::Linear;
 use super::possibility::Possibility;
 use super::rules::{Purpose, Rules};
 use super::steps::Own;
+use super::stop::{Outcome, Stop};
 use crate::model::ComponentId;
 use crate::step::{Message, Stimulus};
 

@@ -7,16 +7,15 @@ use bitvec::vec::BitVec;
 use distinguo_solvers::{Budget, Number};
 use fastrand::Rng;
 
-use super::branch::{Branch, Stop};
 use super::constraints::Kind;
-use super::frame::Frame;
 use super::linear::Linear;
 use super::possibility::{Part, Possibility};
 use super::solver::{Solver, Values, draw};
+use super::stop::Stop;
 use crate::error::{Error, Result};
 use crate::explore::GoalId;
 use crate::ids::{Id, IdVec};
-use crate::interpreter::{Configuration, Halt, Interpreter, MachineState, Refusal};
+use crate::interpreter::{Configuration, Halt, Interpreter, MachineState};
 use crate::model::{ComponentId, Machine, Model, State, StateId, Type, VarId};
 use crate::step::{Message, Params};
 
@@ -120,13 +119,13 @@ impl<'m> Rules<'m> {
         self.solver.sample(&from.constraints, &mut self.random.borrow_mut())
     }
 
-    /// What [`Branch::start`] starts from.
+    /// What the start of the model works from.
     pub(super) fn blank(&self) -> Possibility {
         self.concrete(&self.interpreter.blank())
     }
 
     /// A configuration at the instant 0.
-    fn concrete(&self, configuration: &Configuration) -> Possibility {
+    pub(super) fn concrete(&self, configuration: &Configuration) -> Possibility {
         let part = |now: &MachineState| Part {
             state: now.state,
             cells: Rc::new(now.cells.iter().cloned().map(Linear::from).collect()),
@@ -148,20 +147,6 @@ impl<'m> Rules<'m> {
             pinned,
             passed,
         }
-    }
-
-    /// Whether it is certain that no value satisfies the `choose` at which the interpreter halted.
-    pub fn has_no_value(
-        &self,
-        halted: &Configuration,
-        Refusal { component, choose, locals }: &Refusal,
-    ) -> bool {
-        let locals = || locals.iter().cloned().map(Linear::from).collect();
-        let work = |branch: &mut Branch| Frame::new(branch, *component, locals()).choose(choose);
-        let refute = |end: Result<Branch, Stop>| {
-            if let Err(Stop::Fault(_)) = end { Ok(()) } else { Err(Stop::Impossible) }
-        };
-        self.branches(&self.concrete(halted), work, refute).is_ok()
     }
 
     /// An output that was seen, in the model's words.

@@ -5,17 +5,18 @@
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use distinguo_solvers::Number;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::branch::{Branch, Outcome, Stop};
+use super::branch::Branch;
 use super::constraints::Sign;
 use super::linear::Linear;
 use super::possibility::Possibility;
 use super::rules::{Purpose, Rules};
 use super::steps::Own;
+use super::stop::{Outcome, Stop};
 use crate::explore::GoalId;
 use crate::model::InputId;
 
@@ -37,7 +38,7 @@ pub(super) enum Cause {
 #[derive(Clone, Debug)]
 pub(super) struct Move {
     pub cause: Cause,
-    pub trail: Rc<[usize]>,
+    pub trail: Arc<[usize]>,
 }
 
 #[derive(Clone, Debug)]

@@ -2,14 +2,15 @@
 
 use distinguo_solvers::Number;
 
-use super::branch::{Branch, Outcome, Stop};
+use super::branch::Branch;
 use super::constraints::Sign;
 use super::frame::Frame;
 use super::linear::Linear;
 use super::possibility::{Owed, Possibility};
 use super::rules::{Purpose, Rules};
+use super::stop::{Outcome, Stop};
 use crate::ids::Id;
-use crate::interpreter::FaultKind;
+use crate::interpreter::{Configuration, FaultKind, Refusal};
 use crate::model::{
     ActionId, ComponentId, InputId, Signature, TimerId, Transition, TransitionId, Trigger, Type,
 };
@@ -35,6 +36,20 @@ impl Possibility {
 }
 
 impl Rules<'_> {
+    /// Whether it is certain that no value satisfies the `choose` at which the interpreter halted.
+    pub fn has_no_value(
+        &self,
+        halted: &Configuration,
+        Refusal { component, choose, locals }: &Refusal,
+    ) -> bool {
+        let locals = || locals.iter().cloned().map(Linear::from).collect();
+        let work = |branch: &mut Branch| Frame::new(branch, *component, locals()).choose(choose);
+        let refute = |end: Result<Branch, Stop>| {
+            if let Err(Stop::Fault(_)) = end { Ok(()) } else { Err(Stop::Impossible) }
+        };
+        self.branches(&self.concrete(halted), work, refute).is_ok()
+    }
+
     /// The steps of its own that the model may be able to take by an instant.
     pub(super) fn own_steps(&self, from: &Possibility, latest: Option<&Number>) -> Vec<Own> {
         let is_later = |end: &Linear| {
@@ -178,7 +193,7 @@ impl Branch<'_> {
             && from.fields.iter().map(|it| &it.shape).eq(to.fields.iter().map(|it| &it.shape));
         let passes = |(a, b): (&Type, &Type)| a == b || a.is_integer() && b.is_numeric();
         let is_plain = is_shaped_alike && !from.has_structure() && !to.has_structure();
-        if !from.is_like(to) && !(is_plain && from.cells().zip(to.cells()).all(passes)) {
+        if !(from.is_like(to) || is_plain && from.cells().zip(to.cells()).all(passes)) {
             let known: Vec<Number> =
                 cells.iter().map(|cell| self.known(cell)).collect::<Outcome<_>>()?;
             let accepted = to.accept(&from.message(&known)).ok_or(Stop::Unspecified)?;

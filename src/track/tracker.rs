@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use distinguo_solvers::Number;
 
-use super::branch::{Branch, Outcome, Stop};
+use super::branch::Branch;
 use super::constraints::{Constraints, Sign};
 use super::linear::Linear;
 use super::possibility::{Owed, Part, Possibilities, Possibility};
 use super::rules::{Rules, Window};
+use super::stop::{Outcome, Stop};
 use crate::explore::GoalId;
 use crate::ids::IdVec;
 use crate::model::ComponentId;

@@ -7,12 +7,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plain::{self, Plain};
+use super::violations::violations;
 use super::{observations, settings, sizes};
 use crate::error::Result;
 use crate::model::{Model, Signature};
 use crate::query::{
-    Answer, Counterexample, Effort, Engine, Event, Evidence, Narrowing, Options, Query, Question,
-    Relation, Trace, Verdict, are_allowed, narrowing,
+    Answer, Counterexample, Effort, Engine, Evidence, Narrowing, Options, Question, Relation,
+    Trace, Verdict, are_allowed, narrowing,
 };
 use crate::syntax;
 
@@ -192,12 +193,6 @@ fn compare_one_size(
     };
     let counterexample = trace.map(Trace::confirm).transpose()?;
     Ok(answer(verdict, counterexample.map(|confirmed| confirmed.0), evidence))
-}
-
-/// The query whose one target is anything that makes a verdict `violated`.
-pub(crate) fn violations(question: &Question, budget: &Budget) -> Option<Query<()>> {
-    let watch = |event| matches!(event, Event::Fault { .. } | Event::Difference).then_some(());
-    Query::new(question, [], budget, watch)
 }
 
 /// The violation is the target `None`, and each lemma's failure is one that is decided if that is cheap.

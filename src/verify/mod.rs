@@ -9,9 +9,10 @@ mod sizes;
 #[cfg(test)]
 mod tests;
 mod unfolding;
+mod violations;
 mod warnings;
 
 pub use check::{Check, Property, check};
-pub(crate) use compare::violations;
 pub use compare::{Comparison, Lemma, conforms, equiv};
+pub(crate) use violations::violations;
 pub use warnings::{Warning, WarningKind};

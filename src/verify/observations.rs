@@ -2,7 +2,7 @@
 
 use distinguo_solvers::{Budget, Number};
 
-use super::compare::violations;
+use super::violations::violations;
 use super::{plain, unfolding};
 use crate::error::Result;
 use crate::model::Model;

@@ -3,8 +3,8 @@
 use distinguo_solvers::{Budget, with_deep_stack};
 
 use crate::query::{Effort, Options, Question, Verdict};
-use crate::verify::compare::violations;
 use crate::verify::settings::helpful;
+use crate::verify::violations;
 use crate::{Model, Settings, Value};
 
 fn cubes() -> Model {
