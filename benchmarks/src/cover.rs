@@ -25,6 +25,8 @@ const EXAMPLES: [&str; 9] = [
     "brake.dgo:Brake",
     "redis/key.dgo",
 ];
+/// In `benchmarks/models`. Their data is too wide for a search of all configurations.
+const LARGE: [&str; 2] = ["jobs.dgo", "broker.dgo"];
 const REGISTER_AUTOMATA: [&str; 3] = ["abp_sender.xml", "sip.xml", "dtls_server.xml"];
 
 #[derive(clap::Args)]
@@ -119,10 +121,11 @@ fn graphwalker_medians(models: &[Vec<PathBuf>]) -> Result<Vec<f64>> {
 
 fn mutants() -> Result<()> {
     let examples = EXAMPLES.map(|name| (name, root().join("examples").join(name)));
+    let large = LARGE.map(|name| (name, root().join("benchmarks/models").join(name)));
     let public =
         corpus().map(|all| REGISTER_AUTOMATA.map(|name| (name, all.join("register").join(name))));
     let mut lines = Vec::new();
-    for (name, model) in examples.into_iter().chain(public.into_iter().flatten()) {
+    for (name, model) in examples.into_iter().chain(large).chain(public.into_iter().flatten()) {
         let (suite, seconds) = derive(&[model], "mutants")?;
         let fields = ["goals", "covered", "infeasible", "undecided", "tests", "steps"];
         let figures = fields.map(|field| suite[field].to_string());

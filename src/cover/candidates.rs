@@ -57,6 +57,10 @@ impl<P: Objective> Generator for Chainer<'_, P> {
         self.objective.query(self.model, goals, tolerance, budget)
     }
 
+    fn common_query(&self, budget: &Budget) -> Option<Query<GoalId>> {
+        self.objective.common_query(self.model, budget)
+    }
+
     fn adopt(&mut self, run: &[Stimulus]) {
         let (test, before) = (self.space.follow(run), self.feasible());
         self.record(&test, &(self.missed.clone() & !before.clone()), true);

@@ -91,8 +91,16 @@ fn kill_mutants(model: &Model, options: &CoverOptions) -> Result<(Vec<Label>, Pl
     let is_written = |mutant: &Mutant| {
         mutant.transition.index() < model.components[mutant.component].transitions.len()
     };
-    let all = mutation::mutants(&implemented, &Kind::ALL).chain(wider.into_iter().flatten());
-    let list: Vec<Mutant> = all.filter(is_written).take(MOST_GOALS + 1).collect();
+    let wider: Vec<Mutant> = wider.into_iter().flatten().collect();
+    let listed = |kinds: &[Kind]| -> Vec<Mutant> {
+        let all = mutation::mutants(&implemented, kinds).chain(wider.iter().cloned());
+        all.filter(is_written).take(MOST_GOALS + 1).collect()
+    };
+    let mut list = listed(&Kind::ALL);
+    // Added statements grow with the square of the model, and give way to the other kinds.
+    if list.len() > MOST_GOALS {
+        list = listed(&Vec::from_iter(Kind::ALL.into_iter().filter(|it| *it != Kind::Addition)));
+    }
     if list.len() > MOST_GOALS {
         return Err(goals::too_many("mutants"));
     }

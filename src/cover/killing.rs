@@ -322,15 +322,25 @@ impl Objective for Killing<'_> {
         let line = || model.components[mutant.component].source.line(mutant.span);
         tracing::debug!("deciding the mutant of line {} that {}", line(), mutant.description);
         let mutated = mutant.apply(self.runner.variants.base());
-        let kills = |event| {
-            matches!(event, Event::Difference | Event::Fault { side: Side::Second, .. })
-                .then_some(goals[0])
-        };
-        among_tests(
-            &Question::comparing(model, &mutated, Relation::Conforms),
-            (goals, kills),
-            tolerance,
-            budget,
-        )
+        kills([model, &mutated], goals[0], tolerance, budget)
     }
+
+    fn common_query(&self, model: &Model, budget: &Budget) -> Option<Query<GoalId>> {
+        kills([model, self.runner.variants.base()], GoalId::new(0), &Number::ZERO, budget)
+    }
+}
+
+/// The query whose one target is a step of a test that the second model answers wrongly.
+fn kills(
+    [model, mutated]: [&Model; 2],
+    target: GoalId,
+    tolerance: &Number,
+    budget: &Budget,
+) -> Option<Query<GoalId>> {
+    let is_wrong = |event| {
+        matches!(event, Event::Difference | Event::Fault { side: Side::Second, .. })
+            .then_some(target)
+    };
+    let question = Question::comparing(model, mutated, Relation::Conforms);
+    among_tests(&question, (&[target], is_wrong), tolerance, budget)
 }

@@ -20,6 +20,7 @@ mod samples;
 mod search;
 mod space;
 mod suite;
+mod together;
 mod trim;
 
 pub(crate) use adaptive::{Goals, Prospect};

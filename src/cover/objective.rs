@@ -21,7 +21,7 @@ pub(super) trait Objective {
 
     /// Whether an edge reaches its goals whatever came before it.
     const MEMORYLESS: bool;
-    /// As in [`Generator`](super::planner::Generator), like the last three methods.
+    /// As in [`Generator`](super::planner::Generator), like the last four methods.
     const GOALS_IN_A_QUERY: usize;
     const ATTEMPTS: &'static [u32];
 
@@ -54,6 +54,10 @@ pub(super) trait Objective {
     }
 
     fn family(&self, _goal: GoalId) -> Option<Span> {
+        None
+    }
+
+    fn common_query(&self, _model: &Model, _budget: &Budget) -> Option<Query<GoalId>> {
         None
     }
 

@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::options::{CoverOptions, Selection};
+use super::together::Together;
 use crate::error::{Error, Result};
 use crate::explore::GoalId;
 use crate::ids::{Id, IdVec};
@@ -75,6 +76,11 @@ pub(super) trait Generator {
     /// a run to that target. Then a proof that there is no such run makes the goal infeasible.
     fn query(&self, goals: &[GoalId], tolerance: &Number, budget: &Budget)
     -> Option<Query<GoalId>>;
+
+    /// A query that reaches no target, and from which that of each goal differs only a little.
+    fn common_query(&self, _budget: &Budget) -> Option<Query<GoalId>> {
+        None
+    }
 
     /// Makes a test of a run that the engine has found, if it can.
     fn adopt(&mut self, run: &[Stimulus]);
@@ -217,8 +223,14 @@ impl<G: Generator> Engine<'_, G> {
         };
         let mut unreachable = generator.exclude(&open, &effort(3, G::ATTEMPTS[0]));
         open.retain(|goal| unreachable.binary_search(goal).is_err());
+        // The last sixth of the time is kept for the goals that need the whole engine.
+        let sharing = options.effort(&budget.within(budget.remaining() / 6 * 5));
+        let is_first = tolerance.is_zero() && attempts == G::ATTEMPTS && !open.is_empty();
+        let mut together = is_first.then(|| Together::new(&**generator, &sharing)).flatten();
         let (mut lost, mut replay_time) = (Vec::new(), Duration::ZERO);
         for (attempt, rounds) in (1..).zip(attempts.iter().copied()) {
+            unreachable
+                .extend(together.iter_mut().flat_map(|it| it.advance(&mut **generator, &mut open)));
             let (asked, mut failed) = (std::mem::take(&mut open), FxHashSet::default());
             let queries = asked.chunks(G::GOALS_IN_A_QUERY);
             let families: Vec<_> = queries.clone().map(|it| generator.family(it[0])).collect();

@@ -65,7 +65,9 @@ pub(super) struct Variant {
 pub(super) fn wrong_conditions(expr: &Expr, tested: bool, source: &Source) -> Vec<Variant> {
     let (mut variants, mut pending, mut position) = (Vec::new(), vec![(expr, tested)], 0);
     while let Some((expr, tested)) = pending.pop() {
-        variants.extend(own_faults(expr, tested).into_iter().map(|(edit, how)| Variant {
+        // Nobody wrote the conditions without a place, which built-in operations expand to.
+        let faults = own_faults(expr, tested).into_iter().filter(|_| expr.span != Span::default());
+        variants.extend(faults.map(|(edit, how)| Variant {
             position,
             edit,
             span: expr.span,

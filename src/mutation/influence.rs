@@ -9,6 +9,11 @@ impl Mutant {
     /// Whether it only changes a variable that nothing visible depends on. The machine must be
     /// [`super::as_implemented`], where no check reads a variable.
     pub fn is_inert(&self, machine: &Machine, influential: &IdVec<VarId, bool>) -> bool {
+        if let Change::Add(statements) = &self.change {
+            let is_unread =
+                |it: &Stmt| plain_store(it, machine).is_some_and(|to| !influential[to.0]);
+            return statements.iter().all(is_unread);
+        }
         let (Kind::Update, Change::Drop(at) | Change::Expr(Place::Statement(at, _), ..)) =
             (self.kind, &self.change)
         else {
@@ -19,6 +24,13 @@ impl Mutant {
     }
 }
 
+/// An assignment whose value matters only through its variable, since it cannot be a fault: there
+/// is no index and no partial operation, and the implemented model has no ranges.
+fn plain_store<'s>(statement: &'s Stmt, machine: &Machine) -> Option<(VarId, &'s Expr)> {
+    let StmtKind::Assign(variable, indices, value) = &statement.kind else { return None };
+    (indices.is_empty() && defined(value, machine).is_none()).then_some((*variable, value))
+}
+
 /// Whether something visible may depend on each variable.
 pub(crate) fn influential(machine: &Machine) -> IdVec<VarId, bool> {
     let guards: Vec<Expr> = machine.transitions.iter().map(|t| t.enabled()).collect();
@@ -26,17 +38,11 @@ pub(crate) fn influential(machine: &Machine) -> IdVec<VarId, bool> {
     let mut pending: Vec<&Expr> = guards.iter().chain(deadlines).collect();
     let mut stored: IdVec<VarId, Vec<&Expr>> = machine.variables.iter().map(|_| vec![]).collect();
     let bodies = machine.transitions.iter().map(|transition| &transition.body.statements);
-    for Stmt { kind, .. } in bodies.flat_map(|body| Stmt::flattened(body)) {
-        match kind {
-            // A value matters only through its variable if storing it cannot be a fault: there is
-            // no index and no partial operation, and the implemented model has no ranges.
-            // Everything else that a statement reads counts as visible.
-            StmtKind::Assign(variable, indices, value)
-                if indices.is_empty() && defined(value, machine).is_none() =>
-            {
-                stored[*variable].push(value);
-            }
-            _ => pending.extend(kind.exprs()),
+    for statement in bodies.flat_map(|body| Stmt::flattened(body)) {
+        // Everything else that a statement reads counts as visible.
+        match plain_store(statement, machine) {
+            Some((variable, value)) => stored[variable].push(value),
+            None => pending.extend(statement.kind.exprs()),
         }
     }
     let mut influential: IdVec<VarId, bool> = machine.variables.iter().map(|_| false).collect();

@@ -2,8 +2,10 @@
 
 use distinguo_solvers::Number;
 
+use super::additions::{Donor, additions, donors};
 use super::conditions::{Edit, Variant, wrong_conditions, wrong_values};
-use super::{Change, Kind, Mutant, Place};
+use super::{Change, Kind, Mutant, Place, grouped, updated_name};
+use crate::ids::IdVec;
 use crate::model::{
     BinaryOp, Bound, ComponentId, Expr, ExprKind, Interval, Machine, Model, OutputId, Stmt,
     StmtKind, Transition, TransitionId, Trigger,
@@ -12,6 +14,8 @@ use crate::source::Span;
 
 /// The mutants of these kinds, by component and transition. Times are shifted by 1.
 pub(crate) fn mutants<'m>(model: &'m Model, kinds: &'m [Kind]) -> impl Iterator<Item = Mutant> {
+    let lending = model.components.iter().filter(|_| kinds.contains(&Kind::Addition));
+    let donors: IdVec<ComponentId, _> = lending.map(donors).collect();
     sites(model).flat_map(move |mut site| {
         for kind in kinds {
             match kind {
@@ -25,6 +29,7 @@ pub(crate) fn mutants<'m>(model: &'m Model, kinds: &'m [Kind]) -> impl Iterator<
                     site.inclusions();
                 }
                 Kind::Restart => site.restarts(),
+                Kind::Addition => site.additions(&donors[site.component]),
             }
         }
         site.found
@@ -157,13 +162,25 @@ impl<'m> Site<'m> {
     }
 
     fn updates(&mut self) {
-        // Nobody wrote the statements without a place, which clear local variables.
-        for (at, Stmt { kind, span }) in self.statements().filter(|it| it.1.span != Span::default())
-        {
+        let mut ungrouped = 0;
+        // Nobody wrote the statements without a place, such as those that clear local variables.
+        for (at, statement) in self.statements().filter(|it| it.1.span != Span::default()) {
+            let Stmt { kind, span } = statement;
+            // What one statement of the file expands to is lost as a whole.
+            if let Some(name) = updated_name(statement, self.machine).filter(|_| at >= ungrouped) {
+                self.add(
+                    Kind::Update,
+                    *span,
+                    format!("does not update `{name}`"),
+                    Change::Drop(at),
+                );
+                ungrouped = at + 1 + grouped(statement).len();
+            }
             let StmtKind::Assign(variable, indices, _) = kind else { continue };
             let field = &self.machine.variables[*variable].field;
-            let description = format!("does not update `{}`", field.name);
-            self.add(Kind::Update, *span, description, Change::Drop(at));
+            if field.column.as_ref().is_some_and(|it| it.is_structure) {
+                continue;
+            }
             for (edit, how) in wrong_values(&field.ty) {
                 let change = Change::Expr(Place::Statement(at, indices.len()), 0, edit);
                 self.add(Kind::Update, *span, format!("stores {how} in `{}`", field.name), change);
@@ -217,6 +234,16 @@ impl<'m> Site<'m> {
             let Some(bound) = (if upper { high.as_mut() } else { Some(low) }) else { continue };
             if let Some(description) = change(bound, if upper { "ends" } else { "begins" }) {
                 self.add(Kind::Timeout, self.transition.span, description, Change::At(at));
+            }
+        }
+    }
+
+    fn additions(&mut self, donors: &[Donor]) {
+        let is_silent = self.emissions().is_empty();
+        for (lent, description) in additions(donors, self.transition, self.machine) {
+            // That a silent transition emits something is an output fault.
+            if !(is_silent && matches!(lent[0].kind, StmtKind::Emit(..))) {
+                self.add(Kind::Addition, self.transition.span, description, Change::Add(lent));
             }
         }
     }

@@ -4,6 +4,7 @@
 //! [`Mutant::apply`] builds it for the encoder, and [`family`] builds one model that behaves like
 //! any of them, as a param says.
 
+mod additions;
 mod conditions;
 mod family;
 mod implemented;
@@ -55,10 +56,12 @@ pub enum Kind {
     Timeout,
     /// The clock restarts where it should run on, or the reverse; a `start` or `stop` is lost.
     Restart,
+    /// A transition also does an assignment, `emit`, `start` or `stop` that another one does.
+    Addition,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Output,
         Self::Argument,
         Self::Transfer,
@@ -66,6 +69,7 @@ impl Kind {
         Self::Update,
         Self::Timeout,
         Self::Restart,
+        Self::Addition,
     ];
 }
 
@@ -90,6 +94,8 @@ enum Change {
     /// Emits this in place of what the statement does.
     Output(usize, OutputId),
     Append(OutputId),
+    /// Ends the body with these statements.
+    Add(Vec<Stmt>),
     /// Edits the subexpression at this position in preorder.
     Expr(Place, usize, Edit),
     At(Box<Interval>),
@@ -221,6 +227,7 @@ impl Mutant {
                 let args = arguments(&machine.outputs[*output], [].into_iter(), span);
                 body.push(Stmt::new(StmtKind::Emit(*output, args), span));
             }
+            Change::Add(statements) => body.extend_from_slice(statements),
             Change::Expr(Place::Statement(at, nth), position, edit) => {
                 change(body, &mut { *at }, &|kind| {
                     let expr = kind.exprs_mut().into_iter().nth(*nth);
@@ -269,6 +276,30 @@ impl Mutant {
             Scope::Taking(_) => {}
         }
     }
+}
+
+/// The statements within a [`Stmt::group`], as [`Stmt::flattened`] lists them. Any other has none.
+fn grouped(statement: &Stmt) -> Vec<&Stmt> {
+    match &statement.kind {
+        StmtKind::If(test, body, otherwise)
+            if test.span == Span::default()
+                && test.as_const().is_some()
+                && otherwise.is_empty() =>
+        {
+            Stmt::flattened(body)
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The variable that an assignment or a group writes, by the name that it was declared with.
+fn updated_name<'m>(statement: &Stmt, machine: &'m Machine) -> Option<&'m str> {
+    [statement].into_iter().chain(grouped(statement)).find_map(|it| {
+        let StmtKind::Assign(variable, ..) = it.kind else { return None };
+        let field = &machine.variables[variable].field;
+        let whole = field.column.as_ref().filter(|_| !std::ptr::eq(it, statement));
+        Some(whole.map_or(&*field.name, |column| &*column.name))
+    })
 }
 
 /// Counts `ahead` down over the statements, and changes the one at which it is 0.

@@ -7,6 +7,7 @@
 mod answers;
 mod lasso;
 mod narrowing;
+mod neighbourhood;
 mod obstacle;
 mod options;
 mod params;
@@ -16,6 +17,7 @@ mod trace;
 
 pub(crate) use answers::{Answer, Answers};
 pub(crate) use narrowing::{Narrowing, narrowing};
+pub(crate) use neighbourhood::{Decision, Neighbourhood};
 pub use obstacle::{Obstacle, UnprovedStep};
 pub(crate) use options::{Effort, why_undecided};
 pub use options::{Engine, Evidence, Options, Verdict};

@@ -3,6 +3,7 @@
 mod commands;
 mod exhaustion;
 mod goals;
+mod mutants;
 #[path = "../support/mod.rs"]
 mod support;
 

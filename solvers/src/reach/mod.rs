@@ -20,6 +20,7 @@ mod shorten;
 mod solution;
 mod symbolic;
 mod system;
+mod variants;
 
 pub use family::Family;
 pub use obstacle::Obstacle;
@@ -29,3 +30,4 @@ pub use shorten::{shorten, tidy};
 pub use solution::{Method, Outcome, Solution};
 pub use symbolic::horn_clauses;
 pub use system::{Action, MOST_MOVES, Move, Role, System, TargetId, Variable, Witness};
+pub use variants::Variants;

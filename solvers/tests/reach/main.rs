@@ -1,6 +1,7 @@
 //! The proof engine against a search that tries everything.
 
 mod random;
+mod variants;
 
 use std::time::Duration;
 

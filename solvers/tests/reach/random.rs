@@ -1,9 +1,9 @@
 //! Small random systems with a meaning of their own, which owes nothing to terms.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use distinguo_solvers::reach::{Action, Role, System, TargetId, Variable, Witness};
-use distinguo_solvers::{Sort, Term};
+use distinguo_solvers::reach::{Action, Move, Role, System, TargetId, Variable, Witness};
+use distinguo_solvers::{Sort, Substitution, Term};
 use fastrand::Rng;
 
 /// Every variable and input has this many values, from 0.
@@ -215,5 +215,88 @@ impl Sample {
             cost += usize::from(self.0[step.action].counts);
         }
         hits.contains(&target).then_some(cost)
+    }
+}
+
+/// Two samples that take the same steps. The first says which steps there are, and the one target
+/// is a step in which their own targets differ.
+pub struct Pair(pub [Sample; 2]);
+
+impl Pair {
+    /// A sample beside itself.
+    pub fn random(seed: u64) -> Self {
+        Self([seed; 2].map(Sample::random))
+    }
+
+    /// Changes one rule, mostly of the second side.
+    pub fn mutate(&mut self, rng: &mut Rng) {
+        let rule = &mut self.0[usize::from(rng.u8(..4) > 0)].0[rng.usize(..=TARGETS)];
+        let at = rng.usize(..rule.updates.len());
+        // The start may read only its input.
+        match rng.u8(..if rule.updates.len() == VARIABLES { 1 } else { 5 }) {
+            0 => rule.updates[at].1 = Value::Constant(rng.i64(0..VALUES)),
+            1 => rule.updates[at].1 = Value::random(rng, true),
+            2 => _ = rule.updates.remove(at),
+            3 => rule.allowed = Test::Constant(true),
+            _ => rule.hits[0].1 = Test::rare(rng),
+        }
+    }
+
+    pub fn system(&self) -> System {
+        let [mut both, second] = self.0.each_ref().map(Sample::system);
+        let twin = |it: &Variable| Variable {
+            term: Term::var(&format!("{:?}'", it.role), Sort::Int),
+            ..it.clone()
+        };
+        both.variables.extend(second.variables.iter().map(twin));
+        let terms = both.variables.iter().map(|it| it.term.clone());
+        let mut renamed: Substitution = terms.clone().zip(terms.skip(VARIABLES)).collect();
+        let actions = [&mut both.start].into_iter().chain(&mut both.actions);
+        for (action, other) in actions.zip([&second.start].into_iter().chain(&second.actions)) {
+            action
+                .updates
+                .extend(other.updates.iter().map(|(at, it)| (VARIABLES + at, renamed.apply(it))));
+            let agree = action.hits[0].1.equals(&renamed.apply(&other.hits[0].1));
+            action.hits = vec![(TargetId(0), agree.not())];
+        }
+        System::new(both.variables, both.start, both.actions, 1)
+    }
+
+    /// Whether the step reaches the target, and the next states if it proceeds.
+    fn step(&self, now: [Values; 2], action: usize, input: i64) -> (bool, Option<[Values; 2]>) {
+        let [first, second] = self.0.each_ref().map(|side| &side.0[action]);
+        let (mut own, mut other, mut next) = (now[0], now[1], now[1]);
+        (own[VARIABLES], other[VARIABLES]) = (input, input);
+        second.updates.iter().for_each(|(at, value)| next[*at] = value.at(&other));
+        let differ = first.hits[0].1.at(&own) != second.hits[0].1.at(&other);
+        (differ && first.allowed.at(&own), first.step(now[0], input).1.map(|own| [own, next]))
+    }
+
+    /// Whether the target can be reached, and whether the sides can be in different states.
+    pub fn explore(&self) -> (bool, bool) {
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![(Default::default(), 0..1)]);
+        while let Some((now, actions)) = pending.pop() {
+            for (action, input) in
+                actions.flat_map(|action| (0..VALUES).map(move |it| (action, it)))
+            {
+                match self.step(now, action, input) {
+                    (true, _) => return (true, true),
+                    (_, Some(next)) if seen.insert(next) => pending.push((next, 1..TARGETS + 1)),
+                    _ => {}
+                }
+            }
+        }
+        (false, seen.iter().any(|[own, other]| own != other))
+    }
+
+    pub fn is_witness(&self, witness: &Witness) -> bool {
+        let take = |(_, now): (bool, Option<_>), step: &Move| {
+            Some(self.step(now?, step.action, step.inputs[0].to_i64()?))
+        };
+        witness
+            .moves()
+            .iter()
+            .try_fold((false, Some(Default::default())), take)
+            .is_some_and(|last| last.0)
     }
 }

@@ -21,8 +21,7 @@ struct Shrinker<'p> {
 
 /// A witness for the target that has no more moves than the given one.
 pub(crate) fn shrink(program: &Program, target: TargetId, witness: &Witness) -> Witness {
-    let fixed = |it: &Move| Some((it.action, to_fixed(&program.inputs[it.action], &it.inputs)?));
-    let Some(moves) = witness.moves().iter().map(fixed).collect() else { return witness.clone() };
+    let Some(moves) = fixed(program, witness) else { return witness.clone() };
     let mut shrinker = Shrinker { runner: Runner::new(program), target, moves };
     shrinker.drop_cycles();
     shrinker.lower_everywhere();
@@ -36,6 +35,17 @@ pub(crate) fn shrink(program: &Program, target: TargetId, witness: &Witness) -> 
     }
     let moves = shrinker.moves.iter().map(|(action, inputs)| program.to_move(*action, inputs));
     Witness::new(moves.collect(), witness.shortest)
+}
+
+/// The witness up to the move that reaches the target, if one does.
+pub(crate) fn confirmed(program: &Program, target: TargetId, witness: &Witness) -> Option<Witness> {
+    let mut shrinker = Shrinker { runner: Runner::new(program), target, moves: Vec::new() };
+    shrinker.adopt(fixed(program, witness)?).then(|| witness.prefix(shrinker.moves.len()))
+}
+
+fn fixed(program: &Program, witness: &Witness) -> Option<Moves> {
+    let fixed = |it: &Move| Some((it.action, to_fixed(&program.inputs[it.action], &it.inputs)?));
+    witness.moves().iter().map(fixed).collect()
 }
 
 impl Shrinker<'_> {

@@ -26,6 +26,7 @@ pub(super) struct Mark {
 }
 
 /// A whole run to come back to.
+#[derive(Clone)]
 pub(crate) struct Saved {
     moves: Vec<(u32, u32)>,
     values: Vec<i64>,
@@ -34,6 +35,14 @@ pub(crate) struct Saved {
 }
 
 impl Saved {
+    pub fn len(&self) -> usize {
+        self.moves.len()
+    }
+
+    pub fn state(&self) -> &[i64] {
+        &self.state
+    }
+
     /// Each action, with values that begin with its inputs.
     pub fn moves(&self) -> impl Iterator<Item = (usize, &[i64])> {
         self.moves.iter().map(|(action, first)| (*action as usize, &self.values[*first as usize..]))
@@ -154,7 +163,7 @@ impl<'p> Walk<'p> {
         const TRIES: usize = 20;
         self.cut(0);
         self.draw_odds();
-        (0..TRIES).any(|_| self.random_move(0))
+        (0..TRIES).any(|_| self.random_move(0, true))
     }
 
     pub(super) fn draw_odds(&mut self) {
@@ -172,14 +181,49 @@ impl<'p> Walk<'p> {
         self.odds.iter_mut().zip(1..).for_each(|(odds, total)| *odds = total);
     }
 
-    /// Tries a random step, and says whether the run grew. Steps that change nothing are dropped.
-    pub fn random_step(&mut self) -> bool {
-        let Some(total) = self.odds.last() else { return false };
-        let drawn = self.rng.u32(..*total);
-        self.random_move(1 + self.odds.partition_point(|odds| *odds <= drawn))
+    /// Takes no actions but those at these positions, unless there are none such.
+    pub(super) fn take_only(&mut self, actions: &[usize]) {
+        let mut total = 0;
+        for (odds, action) in self.odds.iter_mut().zip(1..) {
+            total += u32::from(actions.binary_search(&action).is_ok());
+            *odds = total;
+        }
+        if total == 0 {
+            self.even_odds();
+        }
     }
 
-    fn random_move(&mut self, action: usize) -> bool {
+    /// Tries a random step, and says whether the run grew. Steps that change nothing are dropped.
+    pub fn random_step(&mut self) -> bool {
+        self.draw_action().is_some_and(|action| self.random_move(action, true))
+    }
+
+    /// Like [`Walk::random_step`], but tries more inputs for the action while that is cheap. An
+    /// action that few inputs bring to life is then taken as often as the others.
+    pub fn insistent_step(&mut self) -> bool {
+        const MOST_TRIES: usize = 24;
+        let Some(action) = self.draw_action() else { return false };
+        let program = self.runner.program;
+        let enough = self.runner.work + program.size() as u64 / 4;
+        for _ in 0..if program.inputs[action].is_empty() { 1 } else { MOST_TRIES } {
+            self.draws_uniformly = self.rng.u8(..16) > 0;
+            // Aiming an input costs two more steps. A wait is of little use without it.
+            let is_timed = program.inputs[action].iter().any(|slot| slot.unit > 1);
+            let may_aim = is_timed || !self.draws_uniformly || self.rng.u8(..5) == 0;
+            let grew = self.random_move(action, may_aim);
+            if grew || !self.runner.hits.is_empty() || self.runner.work >= enough {
+                return grew;
+            }
+        }
+        false
+    }
+
+    fn draw_action(&mut self) -> Option<usize> {
+        let drawn = self.rng.u32(..*self.odds.last()?);
+        Some(1 + self.odds.partition_point(|odds| *odds <= drawn))
+    }
+
+    fn random_move(&mut self, action: usize, may_aim: bool) -> bool {
         let slots = &self.runner.program.inputs[action];
         self.inputs.clear();
         self.chosen.clear();
@@ -188,7 +232,7 @@ impl<'p> Walk<'p> {
             self.inputs.push(value);
             self.chosen.push(Rule::Constant);
         }
-        let aimed = self.rng.u8(..5) > 0;
+        let aimed = self.rng.u8(..5) > 0 && may_aim;
         let shift = self.rng.usize(..slots.len().max(1));
         for which in (0..slots.len()).map(|which| (which + shift) % slots.len()) {
             if self.is_uniform(slots[which]) {
@@ -245,6 +289,14 @@ impl<'p> Walk<'p> {
                     (value, wanted.unwrap_or(Rule::Boundary(*comparison, side)));
             }
         }
+    }
+
+    /// Takes an action with these inputs, and says whether the run grew.
+    pub(super) fn given_step(&mut self, action: usize, inputs: &[i64]) -> bool {
+        inputs.clone_into(&mut self.inputs);
+        self.chosen.clear();
+        self.chosen.resize(inputs.len(), Rule::Constant);
+        self.take(action)
     }
 
     /// Takes the action of an earlier move again, with its inputs chosen by the same rules.
