@@ -4,8 +4,8 @@ use distinguo_solvers::{Budget, Number};
 use rustc_hash::FxHashMap;
 
 use super::chain::{Chainer, WORK};
+use super::generator::{Candidate, Generator};
 use super::objective::Objective;
-use super::planner::{Candidate, Generator};
 use super::space::{EdgeId, Path};
 use crate::explore::GoalId;
 use crate::ids::Id;

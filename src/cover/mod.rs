@@ -9,6 +9,7 @@ mod boundaries;
 mod candidates;
 mod chain;
 mod criteria;
+mod generator;
 mod goals;
 mod interface;
 mod killing;

@@ -21,7 +21,7 @@ pub(super) trait Objective {
 
     /// Whether an edge reaches its goals whatever came before it.
     const MEMORYLESS: bool;
-    /// As in [`Generator`](super::planner::Generator), like the last four methods.
+    /// As in [`Generator`](super::generator::Generator), like the last four methods.
     const GOALS_IN_A_QUERY: usize;
     const ATTEMPTS: &'static [u32];
 

@@ -2,7 +2,7 @@
 
 use distinguo_solvers::{Budget, Number};
 
-use super::planner::Generator;
+use super::generator::Generator;
 use crate::explore::GoalId;
 use crate::query::{Decision, Effort, Engine, Neighbourhood};
 

@@ -9,7 +9,7 @@ use super::vocabulary::{Cube, Vocabulary};
 use crate::reach::System;
 use crate::reach::concrete::{Novelty, Walk, explore_from, sample, to_fixed};
 use crate::term::Valuation;
-use crate::{Number, Substitution, Term};
+use crate::{Budget, Number, Substitution, Term};
 
 const MOST_SAMPLES: usize = 16_000;
 const MOST_SAMPLED_NUMBERS: usize = 2_000_000;
@@ -30,7 +30,12 @@ pub(crate) struct Learner<'s> {
 }
 
 impl<'s> Learner<'s> {
-    pub fn new(system: &'s System, walk: Option<Walk<'s>>, symmetric: bool) -> Self {
+    pub fn new(
+        system: &'s System,
+        walk: Option<Walk<'s>>,
+        symmetric: bool,
+        budget: &Budget,
+    ) -> Self {
         let (vocabulary, samples) = (Vocabulary::new(system), Samples::new(system.positions()));
         let (symmetries, rng) = (Vec::new(), fastrand::Rng::with_seed(0));
         let mut learner = Self {
@@ -53,7 +58,7 @@ impl<'s> Learner<'s> {
                 states.len() < most
             });
             if symmetric {
-                learner.symmetries = Permutation::find_all(system, program, &novelty.runs);
+                learner.symmetries = Permutation::find_all(system, program, &novelty.runs, budget);
             }
             (learner.walk, learner.novelty) = (Some(walk), novelty);
         }

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::vocabulary::{Cube, Vocabulary};
 use crate::reach::System;
 use crate::reach::concrete::{Program, Runner, Saved, Slot, Stepped};
-use crate::{Number, Substitution, Term};
+use crate::{Budget, Number, Substitution, Term};
 
 /// Of more inputs with one range than this, only all together are tried.
 const MOST_COMBINED_INPUTS: usize = 12;
@@ -45,8 +45,13 @@ impl Exchange {
 }
 
 impl Permutation {
-    /// A swap and a rotation for each set of inputs that allows them.
-    pub fn find_all(system: &System, program: &Program, runs: &[Saved]) -> Vec<Self> {
+    /// A swap and a rotation for each set of inputs that allows them, until the budget is spent.
+    pub fn find_all(
+        system: &System,
+        program: &Program,
+        runs: &[Saved],
+        budget: &Budget,
+    ) -> Vec<Self> {
         let runs: Vec<&Saved> =
             runs.iter().step_by(runs.len().div_ceil(MOST_RUNS).max(1)).collect();
         let mut kinds = IndexMap::<RangeInclusive<i64>, Vec<(usize, usize)>>::new();
@@ -68,6 +73,9 @@ impl Permutation {
             lengths.dedup();
             for (subset, length) in subsets.flat_map(|it| lengths.iter().map(move |own| (it, *own)))
             {
+                if budget.is_spent() {
+                    return found;
+                }
                 let exchange = Exchange { low: *values.start(), length };
                 let changed = |action, which, value| {
                     let at = inputs.iter().position(|input| *input == (action, which));

@@ -72,8 +72,10 @@ struct Search<'t> {
 impl<'t> Search<'t> {
     fn new(task: &'t Task<'t>, symmetric: bool) -> Self {
         let [start, steps] = Steps::both(task.system, &task.budget);
-        let (learner, targets) =
-            (Learner::new(task.system, task.walk(), symmetric), task.pressing_targets());
+        let (learner, targets) = (
+            Learner::new(task.system, task.walk(), symmetric, &task.budget),
+            task.pressing_targets(),
+        );
         let (known, lemmas, guessed) = (task.invariant(), Vec::new(), FxHashSet::default());
         Self {
             task,

@@ -25,7 +25,7 @@ impl Prover for Ic3 {
         while !system.has_arrays() && system.views.others.is_empty() {
             let (invariant, [start, steps]) = (task.invariant(), Steps::both(system, &task.budget));
             let (learner, known) =
-                (Learner::new(system, task.walk(), symmetric), invariant.formula());
+                (Learner::new(system, task.walk(), symmetric, &task.budget), invariant.formula());
             let mut frames = Frames { task, known, learner, start, steps, lemmas: Vec::new() };
             let is_proved = frames
                 .run()

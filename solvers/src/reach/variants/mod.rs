@@ -15,11 +15,11 @@ use std::cell::OnceCell;
 use bitvec::bitvec;
 
 use super::concrete::{Archive, Divergence, Program, Walk, confirmed, shrink};
-use super::{Action, Method, Outcome, System, TargetId, Witness};
+use super::{Method, Outcome, System, TargetId, Witness};
 use crate::{Budget, Substitution, side_by_side};
 use literals::Literals;
 use liveness::{Dead, Liveness};
-use simulation::{Attempt, Escape, Simulation};
+use simulation::{Attempt, Escape, Simulation, differ};
 
 /// In instructions for each register of the base: what the search for states gets in each round, and
 /// what a search for a witness gets in the first. That grows fourfold in each round.
@@ -206,8 +206,4 @@ impl Variants {
             positions.filter(|at| differ(self.base.action(*at), variant.action(*at))).collect()
         })
     }
-}
-
-fn differ(a: &Action, b: &Action) -> bool {
-    (&a.allowed, &a.proceeds, &a.updates, &a.hits) != (&b.allowed, &b.proceeds, &b.updates, &b.hits)
 }

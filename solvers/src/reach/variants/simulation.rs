@@ -4,7 +4,6 @@
 
 use rustc_hash::FxHashSet;
 
-use super::differ;
 use crate::reach::concrete::{Lead, Program, to_fixed};
 use crate::reach::symbolic::{Invariant, Proof};
 use crate::reach::{Action, System, Variable};
@@ -152,4 +151,9 @@ impl Simulation {
         let hits = new.hits.iter().map(|hit| hit.1.clone());
         new.enabled().and(&Term::any(hits.chain([new.proceeds.and(&Term::all(claims).not())])))
     }
+}
+
+/// Whether two actions with the same inputs have different terms.
+pub(super) fn differ(a: &Action, b: &Action) -> bool {
+    (&a.allowed, &a.proceeds, &a.updates, &a.hits) != (&b.allowed, &b.proceeds, &b.updates, &b.hits)
 }
