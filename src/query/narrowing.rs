@@ -99,15 +99,12 @@ fn confirm(wide: &Model, narrow: &Model, params: Params, budget: &Budget) -> Res
         line: refusal.line(),
         message: refusal.message().into(),
     };
-    let ((steps, maps, start_choices, start_picks), start_outputs) =
+    let ((steps, maps, has_choices, start_choices, start_picks), start_outputs) =
         (Default::default(), Some(Vec::new()));
     let found = Counterexample {
         steps,
         start_outputs,
-        maps,
-        start_choices,
-        start_picks,
-        side: None,
+        maps, has_choices, start_choices, start_picks, side: None,
         params,
         shortest: true,
         cause,

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::formats;
 use crate::model::{Model, Settings};
 use crate::source::Source;
-use crate::step::{Message, Params, Step, Stimulus, counted};
+use crate::step::{Message, Params, Step, counted};
 use crate::suite::{Header, SuiteReader, Test, mark_maps};
 use crate::units::TimeUnit;
 
@@ -151,7 +151,7 @@ fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test, bool)>
         maps: BTreeMap<String, Vec<String>>,
         #[serde(alias = "actual")]
         other_outputs: Option<IgnoredAny>,
-        #[serde(alias = "not_allowed", alias = "start_choices")]
+        #[serde(alias = "has_choices")]
         allowed: Option<IgnoredAny>,
     }
     let source = Source::read(file).ok()?;
@@ -161,13 +161,7 @@ fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test, bool)>
         Some(trace) => serde_json::from_str(trace.get()).map_err(|e| format!("in its trace: {e}")),
         None => Err(format!("this result is `{verdict}` and has no `trace` to run")),
     };
-    let has_choices = |steps: &Vec<Step>| {
-        allowed.is_some()
-            || steps
-                .iter()
-                .any(|it| !it.choices.is_empty() || matches!(it.stimulus, Stimulus::Action(_)))
-    };
-    let steps = steps.and_then(|steps| match has_choices(&steps) {
+    let steps = steps.and_then(|steps| match allowed.is_some() {
     true => Err("this trace is one of several that its model allows, so it is no test; `run MODEL --save SUITE` keeps failures as tests".into()),
     false => Ok(steps),
 });

@@ -57,7 +57,7 @@ pub(super) fn compare(question: &Question, options: &Options, budget: &Budget) -
             })?,
         };
         if let Some(found) = part.counterexample {
-            let found = Counterexample { side: second.or(Some(first)), ..found };
+            let found = Counterexample { side: second.or(Some(first)), has_choices: true, ..found };
             let earlier = all.counterexample.take().filter(|it| it.inputs() <= found.inputs());
             let shortest = earlier.as_ref().is_none_or(|it| it.shortest)
                 && found.shortest

@@ -124,6 +124,15 @@ fn conforms_compares_observations() {
 }
 
 #[test]
+fn a_fault_at_a_large_size_is_not_proved_away() {
+    let scratch = Scratch::new();
+    let machine = |name: &str, body: &str| format!("machine {name} {{ param n: int where n >= 1  input a  output p, q  var seen: [bool; n] = false  initial state S {{ on a {{ {body} }} }} }}\n");
+    let file = scratch.file("m.dgo", machine("A", "either { emit p } or { }") + &machine("B", "if n == 1000 { emit q } else { emit p }"));
+    let ran = distinguo(["conforms", &format!("{file}:A"), &format!("{file}:B"), "--timeout", "2"]);
+    assert!([1, 3].contains(&ran.exit), "{ran:?}");
+}
+
+#[test]
 fn a_trace_records_its_choices_and_actions() {
     let scratch = Scratch::new();
     let text = "machine M { input a  var x: int = 0
@@ -132,7 +141,9 @@ fn a_trace_records_its_choices_and_actions() {
     let model = scratch.file("m.dgo", text);
     let found = distinguo(["check", &model, "--json"]).json();
     assert_eq!(found["start_choices"][0]["value"], 4);
-    let trace = found["trace"].as_array().unwrap();
+    let saved = distinguo(["run", &scratch.file("trace.json", found.to_string()), "--", "true"]);
+assert!(saved.exit == 2 && saved.stderr.contains("is no test"), "{saved:?}");
+let trace = found["trace"].as_array().unwrap();
     assert_eq!(
         (&trace[0]["action"], &trace.last().unwrap()["choices"][0]["name"]),
         (&"up".into(), &"v".into())
