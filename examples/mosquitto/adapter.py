@@ -50,7 +50,6 @@ class Session:
         self.observer = self.dial()
         self.observer.sendall(packets.encode("connect", [2, True, 0, None]))
         self.observer.recv(4)
-        self.record({"reset": True})
 
     def dial(self) -> socket.socket:
         connection = socket.create_connection(("127.0.0.1", self.port), timeout=5)
@@ -107,6 +106,8 @@ class Session:
         self.receive()
 
     def close(self) -> None:
+        self.receive()
+        self.record({"reset": True})
         self.server.kill()
         self.server.communicate()
         for connection in [*self.clients, self.observer]:

@@ -1,7 +1,7 @@
 //! Choices, as further inputs of a step.
 
 use distinguo_solvers::reach::Role;
-use distinguo_solvers::{Number, Term};
+use distinguo_solvers::{Answer, Number, Smt, Term};
 
 use super::executor::{Executor, cell_place, cell_places};
 use super::frame::Frame;
@@ -74,7 +74,15 @@ impl Frame<'_, '_> {
         let unknowns: Vec<Term> = types.iter().enumerate().map(unknown).collect();
         self.set_locals(choose.first.index(), unknowns.clone());
         let wanted = self.quietly(&choose.condition);
-        let exists = some_solution(wanted, &unknowns, &types, &mut { MOST_TEST_POINTS });
+        let is_closed = Term::variables([&wanted]).iter().all(|it| unknowns.contains(it));
+        let exists = if is_closed && unknowns.iter().any(|it| wanted.is_curved_in(it)) {
+            let ranges = unknowns.iter().zip(&types).map(|(unknown, ty)| is_of_type(unknown, ty));
+            let answer =
+                Smt::new(self.executor.budget).check_with(&Term::all(ranges.chain([wanted])));
+            Term::bool(matches!(answer, Answer::Sat(_)))
+        } else {
+            some_solution(wanted, &unknowns, &types, &mut { MOST_TEST_POINTS })
+        };
 
         let cells = types.iter().map(|ty| self.executor.choice(ty, &Term::bool(true))).collect();
         self.set_locals(choose.first.index(), cells);

@@ -38,10 +38,12 @@ struct Product<'p> {
 impl Question<'_> {
     /// `watch` says which target an event reaches, if any. It is not asked about events that are
     /// plainly impossible. `None` if the budget ran out, and for a specification with choices that
-/// has no [`Question::subsets`] to follow them.
+    /// has no [`Question::subsets`] to follow them.
     pub fn encode(&self, budget: &Budget, watch: Watch) -> Option<Encoding> {
-        if self.second.is_some() && self.subsets.is_none() && self.first.has_choices() { return None; }
-let encoding = encode(self, Some(&alphabet(self)), watch, budget);
+        if self.second.is_some() && self.subsets.is_none() && self.first.has_choices() {
+            return None;
+        }
+        let encoding = encode(self, Some(&alphabet(self)), watch, budget);
         // A spent budget stays spent, so nothing was skipped if it is not spent now.
         (!budget.is_spent()).then_some(encoding)
     }

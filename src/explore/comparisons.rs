@@ -40,7 +40,7 @@ impl Comparison<'_> {
 /// Gives the marks for a comparison, each with its condition.
 type Marker<'f> = &'f mut dyn FnMut(&Comparison) -> Vec<(Mark, Expr)>;
 
-/// Assertions are left out, since no test makes one false.
+/// Assertions and the conditions of `choose` are left out, since no test makes one false.
 pub(crate) fn mark_comparisons(
     machine: &mut Machine,
     mut marker: impl FnMut(TransitionId, &Comparison) -> Vec<(Mark, Expr)>,
@@ -83,11 +83,15 @@ impl Walk<'_> {
     fn body(&mut self, statements: Vec<Stmt>) -> Vec<Stmt> {
         let mut body = Vec::new();
         for mut statement in statements {
-            if !matches!(statement.kind, StmtKind::Assert(_) | StmtKind::Probe(..)) {
+            if !matches!(
+                statement.kind,
+                StmtKind::Assert(_) | StmtKind::Probe(..) | StmtKind::Choose(_)
+            ) {
                 body.extend(statement.kind.exprs().into_iter().flat_map(|expr| self.marks(expr)));
             }
             match &mut statement.kind {
                 StmtKind::Let(local, value) => _ = self.lets.insert(*local, self.timers(value)),
+                StmtKind::Unordered(inner) => *inner = self.body(std::mem::take(inner)),
                 StmtKind::If(_, then, otherwise) => {
                     *then = self.body(std::mem::take(then));
                     *otherwise = self.body(std::mem::take(otherwise));

@@ -189,6 +189,19 @@ impl<'m> Interpreter<'m> {
         self.step_choosing(configuration, stimulus, Script::new())
     }
 
+    /// Where a step leads, or without a stimulus the start.
+    pub fn take_choosing(
+        &self,
+        before: &Configuration,
+        stimulus: Option<&Stimulus>,
+        script: Script,
+    ) -> (Configuration, Reaction) {
+        let Some(stimulus) = stimulus else { return self.initialise_choosing(script) };
+        let mut now = before.clone();
+        let reaction = self.step_choosing(&mut now, stimulus, script);
+        (now, reaction)
+    }
+
     /// Takes any step, with values for its choices.
     pub fn step_choosing(
         &self,

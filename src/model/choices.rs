@@ -58,7 +58,7 @@ impl Model {
     pub(crate) fn require_determinism(&self, what: &str) -> Result<()> {
         let found = self.components.iter().find_map(|it| Some((it, it.first_choice()?)));
         let Some((machine, span)) = found else { return Ok(()) };
-        let message = format!("{what} needs a model without choices, and this is one");
+        let message = format!("{what} needs a model without choices, but this is a choice");
         let help = "`run MODEL -- ADAPTER`, `tests --cover transitions` and `monitor` test against \
                     choices, and `check`, `conforms` and `equiv` cover them";
         Err(machine.source.error(span, message).help(help).into())

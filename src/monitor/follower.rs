@@ -4,13 +4,19 @@ use distinguo_solvers::Number;
 
 use super::log::Entry;
 use crate::run::TimedOutput;
-use crate::step::{Message, Stimulus};
+use crate::step::{Message, Stimulus, listed};
 use crate::track::{Exchange, Rejection, Rules, Stop, Tracker, Window};
 
 pub(super) enum Objection {
     BadLine(String),
-    NotAllowed { allowed: Vec<String>, states: Vec<String>, hint: Option<&'static str> },
+    NotAllowed {
+        allowed: Vec<String>,
+        states: Vec<String>,
+        hint: Option<&'static str>,
+    },
     Stopped(Stop),
+    /// Why the step is unspecified.
+    Unspecified(String),
 }
 
 impl From<Stop> for Objection {
@@ -54,8 +60,24 @@ impl<'f> Follower<'f> {
         !matches!(self.stage, Stage::Fresh(_))
     }
 
-    pub fn owes(&self) -> bool {
-        matches!(&self.stage, Stage::Running(tracker) if tracker.owes())
+    /// Whether an output is missing, if nothing more comes until then.
+    pub fn is_overdue(&self, until: &Number) -> bool {
+        let Stage::Running(tracker) = &self.stage else { return false };
+        let until = self.now.iter().fold(until, Ord::max).clone();
+        tracker
+            .silence(&Window::at(until).widened(self.tolerance), false)
+            .is_ok_and(|it| it.is_empty())
+    }
+
+    /// The run ends at this time, or else with its latest line. Nothing may be due by then.
+    fn end(&self, time: Option<&Number>, offset: &Number) -> Result<(), Objection> {
+        let until = time.into_iter().chain(&self.now).max().cloned().unwrap_or_default();
+        match &self.stage {
+            Stage::Running(tracker) if self.is_overdue(&until) => {
+                Err(objection(tracker, &Entry::Silence, &Window::at(until), offset))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Says whether the line was judged. `offset` is the time in the log of the instant 0.
@@ -66,6 +88,7 @@ impl<'f> Follower<'f> {
         offset: &Number,
     ) -> Result<bool, Objection> {
         if let Entry::Reset(outputs) = &entry {
+            self.end(time.as_ref(), offset)?;
             // Without a time, it came between its neighbours, or the log's clock starts again.
             let again = self.starts_at_0.then_some(Start::At(Number::ZERO));
             let unsaid = self.now.take().map(Start::Since).into_iter().chain(again);
@@ -77,7 +100,7 @@ impl<'f> Follower<'f> {
                 return Ok(false);
             }
         }
-        let is_step = matches!(entry, Entry::Step(..) | Entry::Reset(_));
+        let is_step = matches!(entry, Entry::Step(..) | Entry::Reset(_) | Entry::Failed);
         let time = match time {
             Some(time) => time,
             None if is_step || !self.rules.is_timed => self.now.clone().unwrap_or_default(),
@@ -143,7 +166,11 @@ impl<'f> Follower<'f> {
                 all.iter().map(|it| (it.message.clone(), it.at.clone().map(|at| at.0))).unzip()
             };
             let (outputs, times): (Vec<Message>, Vec<_>) =
-                outputs.as_ref().map_or((vec![Exchange::no_answer()], Vec::new()), pairs);
+                outputs.as_ref().map(pairs).unwrap_or_default();
+            stimulus
+                .and_then(Stimulus::time)
+                .map_or(Ok(()), |wait| Exchange::refuse_times(&times, &(wait + self.tolerance)))
+                .map_err(Objection::BadLine)?;
             tracker
                 .exchange(
                     &Exchange::exact(stimulus, &outputs, &times, time).widened(self.tolerance),
@@ -155,7 +182,36 @@ impl<'f> Follower<'f> {
                     Rejection::Stopped(stop) => stop.into(),
                 })
         };
+        let declared = |input: &Message| {
+            let model = self.rules.model();
+            match model.first().inputs.iter().find(|it| it.name == input.name) {
+                None => Err(Objection::Unspecified(format!(
+                    "{} has no input `{}`",
+                    model.name(),
+                    input.name.escape_debug()
+                ))),
+                Some(it) if it.accept(input).is_none() => {
+                    let types = listed(it.arguments().map(|it| format!("{}: {}", it.name, it.ty)));
+                    Err(Objection::Unspecified(format!(
+                        "the arguments do not fit `{}({types})`",
+                        it.name
+                    )))
+                }
+                Some(_) => Ok(()),
+            }
+        };
+        // An output that is missing comes first.
+        if let Entry::Input(input) | Entry::Step(Stimulus::Input(input), _) = entry
+            && let Err(unspecified) = declared(input)
+            && tracker.silence(&window, false).is_ok_and(|it| !it.is_empty())
+        {
+            return Err(unspecified);
+        }
         let next = match entry {
+            Entry::Failed => Tracker::empty(self.rules),
+            Entry::Step(_, None) => {
+                return Err(Objection::Unspecified("the log has no answer to this step".into()));
+            }
             Entry::Input(input) => tracker.input(input, &window)?,
             Entry::Output(output) => tracker.output(output, &window)?,
             Entry::Silence => tracker.silence(&window, !self.tolerance.is_zero())?,

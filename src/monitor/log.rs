@@ -31,6 +31,7 @@ struct Wire<'l> {
     reset: bool,
     #[serde(default)]
     silence: bool,
+    failed: Option<String>,
 }
 
 pub(super) enum Entry {
@@ -40,7 +41,9 @@ pub(super) enum Entry {
     Output(Message),
     /// Nothing has happened up to this time.
     Silence,
-    /// The outputs are `None` where the step had no answer.
+    /// The implementation crashed or hung up.
+    Failed,
+    /// The outputs are `None` where the step is unspecified.
     Step(Stimulus, Option<Vec<TimedOutput>>),
 }
 
@@ -63,11 +66,12 @@ pub(super) enum Origin {
 
 impl Reader<'_> {
     pub fn entry(&mut self, line: &str) -> Result<(Entry, Option<Number>), String> {
-        let Wire { time, input, output, args, period, wait, outputs, reset, silence } =
+        let Wire { time, input, output, args, period, wait, outputs, reset, silence, failed } =
             serde_json::from_str(line).map_err(cause)?;
         let message =
             |name| Message { name, args: args.unwrap_or_default(), period: period.map(|it| it.0) };
         let entry = match (reset, input, output, wait, outputs) {
+            _ if failed.is_some() => Entry::Failed,
             (true, None, None, None, outputs) => Entry::Reset(outputs.flatten()),
             (false, Some(name), None, None, None) => Entry::Input(message(name)),
             (false, None, Some(name), None, None) => Entry::Output(message(name)),
@@ -131,6 +135,9 @@ pub(super) fn field<'l>(line: &'l str, name: &str) -> Result<Option<&'l str>, St
 fn cause(error: serde_json::Error) -> String {
     format!(
         "this is not an event or a step: {}",
-        error.to_string().replace(" at line 1 column", " at column")
+        error
+            .to_string()
+            .replace(" at line 1 column", " at column")
+            .replace("map, expected a sequence", "an object, where a list belongs")
     )
 }

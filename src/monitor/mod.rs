@@ -116,7 +116,7 @@ pub fn monitor(
             unjudged_runs: 0,
             notes,
         };
-        Monitor { rules: &rules, options, reader, runs: FxHashMap::default(), answer }
+        Monitor { rules: &rules, options, reader, runs: FxHashMap::default(), latest: None, answer }
             .read(log, name)
     })
 }
@@ -126,6 +126,8 @@ struct Monitor<'m> {
     options: &'m MonitorOptions,
     reader: Reader<'m>,
     runs: FxHashMap<String, Follower<'m>>,
+    /// The latest time in the log.
+    latest: Option<Number>,
     answer: Monitoring,
 }
 
@@ -189,7 +191,8 @@ impl<'m> Monitor<'m> {
         if self.answer.runs == 0 {
             return Err(Error::Usage(format!("{name} holds no event, so nothing would be judged")));
         }
-        let owing = self.runs.values().filter(|run| run.owes()).count();
+        let end = self.latest.filter(|_| self.options.by.is_some()).unwrap_or_default();
+        let owing = self.runs.values().filter(|run| run.is_overdue(&end)).count();
         self.answer.notes.extend(
             (owing > 0).then(|| {
                 format!("the log ends while an output is due in {}", counted(owing, "run"))
@@ -206,19 +209,36 @@ impl<'m> Monitor<'m> {
     /// Says whether the log can go on. The error is what is wrong with the line.
     fn take(&mut self, line: &str, number: u64) -> Result<bool, String> {
         let (entry, time) = self.reader.entry(line)?;
-        let key = match (&self.options.by, self.run_of(line)) {
-            (Some(_), None) if matches!(entry, Entry::Reset(_)) => {
-                self.runs.clear();
-                return Ok(true);
+        self.latest = self.latest.take().max(time.clone());
+        match (&self.options.by, self.run_of(line), &entry) {
+            (Some(_), None, Entry::Reset(_) | Entry::Silence) => {
+                let mut keys = Vec::from_iter(self.runs.keys().cloned());
+                keys.sort();
+                for key in keys {
+                    let own = if let Entry::Silence = entry {
+                        Entry::Silence
+                    } else {
+                        Entry::Reset(None)
+                    };
+                    if !self.give(&key, own, time.clone(), number)? {
+                        return Ok(false);
+                    }
+                }
+                self.runs.retain(|_, run| run.is_started());
+                Ok(true)
             }
-            (Some(by), None) => return Err(format!("this line has no `{by}`")),
-            (_, key) => key.unwrap_or_default(),
-        };
-        // A run of `--by` that is reset without a time may never come back, and needs no memory.
-        if self.options.by.is_some() && matches!(entry, Entry::Reset(None)) && time.is_none() {
-            self.runs.remove(key);
-            return Ok(true);
+            (Some(by), None, _) => Err(format!("this line has no `{by}`")),
+            (_, key, _) => self.give(key.unwrap_or_default(), entry, time, number),
         }
+    }
+
+    fn give(
+        &mut self,
+        key: &str,
+        entry: Entry,
+        time: Option<Number>,
+        number: u64,
+    ) -> Result<bool, String> {
         if !self.runs.contains_key(key) {
             let starts_at_0 = self.options.by.is_none()
                 && matches!(self.reader.origin, None | Some(Origin::Start));
@@ -234,30 +254,41 @@ impl<'m> Monitor<'m> {
             &Number::ZERO
         };
         let was_started = run.is_started() && !matches!(entry, Entry::Reset(_));
+        // A run of `--by` that is reset without a time may never come back, and needs no memory.
+        let is_gone =
+            self.options.by.is_some() && matches!(entry, Entry::Reset(None)) && time.is_none();
         let outcome = run.take(entry, time, offset);
-        self.answer.runs += u64::from(run.is_started() && !was_started);
-        match outcome {
-            Ok(was_judged) => self.answer.events += u64::from(was_judged),
+        self.answer.runs += u64::from(run.is_started() && !was_started && !is_gone);
+        if is_gone {
+            self.runs.remove(key);
+        }
+        let why = match outcome {
+            Ok(was_judged) => {
+                self.answer.events += u64::from(was_judged);
+                return Ok(true);
+            }
             Err(Objection::BadLine(cause)) => return Err(cause),
             Err(Objection::NotAllowed { allowed, states, hint }) => {
                 (self.answer.allowed, self.answer.states) = (allowed, states);
                 self.answer.notes.extend(hint.map(String::from));
+                self.answer.notes.extend(
+                    self.options
+                        .by
+                        .iter()
+                        .map(|by| format!("this is the run with {by} = {}", key.escape_debug())),
+                );
                 return Ok(false);
             }
-            Err(Objection::Stopped(stop)) => {
-                self.answer.unjudged_runs += 1;
-                let why = match stop {
-                    Stop::Fault(fault) => {
-                        let line =
-                            self.rules.model().components[fault.component].source.line(fault.span);
-                        format!("the model is faulty on its line {line}: {}", fault.message)
-                    }
-                    stop => self.rules.error(stop).to_string(),
-                };
-                let note = format!("line {number}: {why}, so the rest of its run is not judged");
-                self.answer.notes.extend((self.answer.notes.len() < MOST_LISTED).then_some(note));
+            Err(Objection::Unspecified(why)) => why,
+            Err(Objection::Stopped(Stop::Fault(fault))) => {
+                let line = self.rules.model().components[fault.component].source.line(fault.span);
+                format!("the model is faulty on its line {line}: {}", fault.message)
             }
-        }
+            Err(Objection::Stopped(stop)) => self.rules.error(stop).to_string(),
+        };
+        self.answer.unjudged_runs += 1;
+        let note = format!("line {number}: {why}, so the rest of its run is not judged");
+        self.answer.notes.extend((self.answer.notes.len() < MOST_LISTED).then_some(note));
         Ok(true)
     }
 }

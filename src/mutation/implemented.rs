@@ -2,7 +2,7 @@
 
 use crate::ids::Id;
 use crate::model::{
-    Expr, ExprKind, Machine, Model, Signature, Stmt, StmtKind, Transition, Trigger, Type,
+    Expr, ExprKind, Hazard, Machine, Model, Signature, Stmt, StmtKind, Transition, Trigger, Type,
 };
 
 /// The model without invariants, assertions and ranges of variables and inner messages, ignoring
@@ -58,6 +58,9 @@ fn widen(ty: &mut Type) {
 fn widen_locals(expr: &mut Expr, given: usize) {
     if matches!(expr.kind, ExprKind::Local(local) if local.index() >= given) {
         widen(&mut expr.ty);
+    }
+    if let ExprKind::Expanded(_, check) = &mut expr.kind {
+        check.take_if(|it| it.hazard == Hazard::Range);
     }
     expr.operands_mut().into_iter().for_each(|operand| widen_locals(operand, given));
 }

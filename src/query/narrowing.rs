@@ -104,7 +104,11 @@ fn confirm(wide: &Model, narrow: &Model, params: Params, budget: &Budget) -> Res
     let found = Counterexample {
         steps,
         start_outputs,
-        maps, has_choices, start_choices, start_picks, side: None,
+        maps,
+        has_choices,
+        start_choices,
+        start_picks,
+        side: None,
         params,
         shortest: true,
         cause,

@@ -29,9 +29,9 @@ pub struct Counterexample {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) maps: BTreeMap<String, Vec<String>>,
     /// A model has choices, so other answers to these steps may be right too.
-#[serde(skip_serializing_if = "std::ops::Not::not")]
-pub has_choices: bool,
-/// What a model with choices chose at the start.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_choices: bool,
+    /// What a model with choices chose at the start.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub start_choices: Vec<Choice>,
     #[serde(skip)]
@@ -118,7 +118,9 @@ pub(crate) struct Trace {
     pub steps: Vec<Step>,
     pub start_outputs: Option<Vec<Message>>,
     start_choices: Choices,
-    maps: BTreeMap<String, Vec<String>>, has_choices: bool, pub ending: Ending,
+    maps: BTreeMap<String, Vec<String>>,
+    has_choices: bool,
+    pub ending: Ending,
 }
 
 impl Trace {
@@ -170,7 +172,8 @@ impl Trace {
             steps,
             start_outputs,
             start_choices: starts[0].choices.clone(),
-            maps: question.first.maps(), has_choices: question.first.has_choices(),
+            maps: question.first.maps(),
+            has_choices: question.first.has_choices(),
         })
     }
 
@@ -180,7 +183,11 @@ impl Trace {
             run: Run { params, shortest, .. },
             steps,
             start_outputs,
-            start_choices, maps, has_choices, ending } = self;
+            start_choices,
+            maps,
+            has_choices,
+            ending,
+        } = self;
         let Ending::Violation(cause, fault) = ending else {
             return Err(Error::Internal(
                 "the interpreter does not confirm a counterexample".into(),
@@ -191,7 +198,11 @@ impl Trace {
             Counterexample {
                 steps,
                 start_outputs,
-                maps, has_choices, start_choices, start_picks, side: None,
+                maps,
+                has_choices,
+                start_choices,
+                start_picks,
+                side: None,
                 params,
                 shortest,
                 cause,

@@ -123,7 +123,12 @@ impl Finding {
 
 impl Missed {
     fn words(self) -> &'static str {
-        ["not reached", "never chosen by the implementation", "proved infeasible"][self as usize]
+        [
+            "not reached",
+            "never chosen by the implementation",
+            "not seen in the answers",
+            "proved infeasible",
+        ][self as usize]
     }
 }
 
@@ -153,7 +158,7 @@ impl Coverage {
         let mut table = Table::new(["fate", "line", "goal"]);
         for goal in self.missed.iter().take(most) {
             let fate =
-                if goal.fate == Missed::NeverChosen { "never chosen" } else { goal.fate.words() };
+                ["not reached", "never chosen", "not seen", "infeasible"][goal.fate as usize];
             table.row([fate.into(), format!("line {}", goal.line), goal.description.clone()]);
         }
         table

@@ -91,6 +91,9 @@ fn conclude(
     if evidence.engine == Engine::Explicit {
         text += "  --engine explicit proves nothing about time or unbounded data\n";
     }
+    if models.len() > 1 && models.iter().any(|model| model.has_choices()) {
+        text += "  a proof has to guess each choice of the specification when it is made; one that is written\n  where it first shows is easier\n";
+    }
     let remedy = if models.len() == 1 { "an invariant" } else { "a --lemma" };
     text.extend(evidence.obstacle.iter().map(|obstacle| describe_obstacle(obstacle, remedy)));
     if models.iter().any(|model| model.general.is_some()) {

@@ -68,7 +68,7 @@ pub fn run_model(
         Goals::new(&model.with_params(&params), adaptive.cover, &adaptive.tolerance)
     })?;
     let clock = Clock { unit: adapter.time_unit.clone(), tolerance: adaptive.tolerance.clone() };
-    let tester = Tester::new(&goals, &params, clock, &search, adaptive.steps);
+    let tester = Tester::new(&goals, &params, clock, &search, adaptive.steps, false);
     let open = |job| Adapter::new(adapter, &params, &options.budget).for_job(job);
 
     let tests = Mutex::new(Tests::default());
@@ -117,10 +117,12 @@ pub fn run_model(
         && report.errors().next().is_none()
         && !options.budget.is_spent()
     {
-        return Err(Error::Usage(format!(
-            "{} specifies no step at its start, so a run would test nothing",
-            model.name()
-        )));
+        let cause = tester
+            .avoided
+            .get()
+            .cloned()
+            .unwrap_or(format!("{} specifies no step at its start", model.name()));
+        return Err(Error::Usage(format!("{cause}, so a run would test nothing")));
     }
     with_deep_stack(|| {
         shrink_findings(&mut report, options, || Ok(Referee::Model(&tester)), || open(0))

@@ -46,6 +46,7 @@ impl<'c, I: Implementation> Conversation<'c, I> {
         implementation: &'c mut I,
         rules: &'c Rules<'c>,
         clock: &'c Clock,
+        watched: Vec<GoalId>,
     ) -> Result<Self, End> {
         let asked = Instant::now();
         let start = implementation.reset().map_err(End::Trouble)?;
@@ -55,9 +56,9 @@ impl<'c, I: Implementation> Conversation<'c, I> {
             .as_ref()
             .map_or(Number::ZERO, |unit| thousandths(&-&unit.count(began - asked)));
         let window = Window { earliest: before, latest: Number::ZERO }.widened(&clock.tolerance);
-        rules.watch([]);
+        rules.watch(watched.iter().copied());
         let tracker = Tracker::start(rules, &window).map_err(End::Stopped)?;
-        let (due, steps, watched, covered) = Default::default();
+        let (due, steps, covered) = Default::default();
         let heard = window.earliest.clone();
         let mut this = Self {
             implementation,
@@ -162,6 +163,12 @@ impl<'c, I: Implementation> Conversation<'c, I> {
             };
             exchange.answered = Window { earliest: self.heard.clone(), latest: latest.clone() };
             exchange.sent = Window { earliest, latest };
+        }
+        if stimulus.as_ref().is_some_and(|it| it.time().is_some()) {
+            let length = &(&exchange.answered.latest - &origin) + &self.clock.tolerance;
+            Exchange::refuse_times(&times, &length).map_err(|why| {
+                End::Trouble(Trouble::Adapter(format!("the adapter broke the protocol: {why}")))
+            })?;
         }
         self.rules.watch(self.watched.iter().copied());
         let judged = self.tracker.exchange(&exchange.widened(&self.clock.tolerance));

@@ -17,9 +17,10 @@ const TRIES: usize = 6;
 pub(crate) enum Missed {
     /// No test got there: the steps ran out, a failure was in the way, or no way was found.
     NotReached,
-    /// Tests headed for it, and each time the implementation was seen to do something else that is
-    /// allowed, or nothing that tells.
+    /// Tests headed for it, and each time the implementation did something else that is allowed.
     NeverChosen,
+    /// It may have been reached, but the answers did not tell.
+    NotSeen,
     /// It is proved that no run reaches it.
     Infeasible,
 }
@@ -36,7 +37,7 @@ pub(crate) struct MissedGoal {
 /// The goals of an adaptive run.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Coverage {
-    /// All goals.
+    /// All goals, or those that the suite heads for or has reached.
     pub goals: usize,
     /// Those that were seen to be reached.
     pub covered: usize,
@@ -48,7 +49,9 @@ struct Entry {
     is_covered: bool,
     is_infeasible: bool,
     tries: usize,
-    was_declined: bool,
+    fate: Option<Missed>,
+    /// No test of the suite heads for it.
+    is_foreign: bool,
 }
 
 pub(super) struct Ledger {
@@ -60,9 +63,13 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(goals: &Goals) -> Self {
+    /// In the run of a suite, a goal counts once a test [aims](Self::aim) at it.
+    pub fn new(goals: &Goals, is_suite: bool) -> Self {
         Self {
-            entries: goals.all().map(|_| Entry::default()).collect(),
+            entries: goals
+                .all()
+                .map(|_| Entry { is_foreign: is_suite, ..Entry::default() })
+                .collect(),
             witnesses: Vec::new(),
             plans: Vec::new(),
         }
@@ -87,10 +94,14 @@ impl Ledger {
         goals.into_iter().for_each(|goal| self.entries[goal].is_covered = true);
     }
 
-    /// A plan for the goal has ended without it. `was_declined` says that it did so in an allowed way.
-    pub fn miss(&mut self, goal: GoalId, was_declined: bool) {
+    pub fn aim(&mut self, goals: &[GoalId]) {
+        goals.iter().for_each(|goal| self.entries[*goal].is_foreign = false);
+    }
+
+    /// A plan for the goal has ended without it.
+    pub fn miss(&mut self, goal: GoalId, fate: Missed) {
         self.entries[goal].tries += 1;
-        self.entries[goal].was_declined |= was_declined;
+        self.entries[goal].fate = self.entries[goal].fate.max(Some(fate));
     }
 
     pub fn give_up(&mut self, goal: GoalId) {
@@ -108,11 +119,9 @@ impl Ledger {
     pub fn coverage(&self, goals: &Goals) -> Coverage {
         let missed = |(goal, entry): (GoalId, &Entry)| {
             let fate = match entry {
-                Entry { is_covered: true, .. } => return None,
+                Entry { is_covered: true, .. } | Entry { is_foreign: true, .. } => return None,
                 Entry { is_infeasible: true, .. } => Missed::Infeasible,
-                Entry { was_declined: true, .. } if goals.marked.has_choices() => {
-                    Missed::NeverChosen
-                }
+                Entry { fate: Some(fate), .. } if goals.marked.has_choices() => *fate,
                 _ => Missed::NotReached,
             };
             let (file, line, description) = goals.describe(goal);
@@ -120,6 +129,7 @@ impl Ledger {
         };
         let mut missed: Vec<MissedGoal> = self.entries.entries().filter_map(missed).collect();
         missed.sort_by_key(|it| (it.fate, it.line));
-        Coverage { goals: self.entries.len(), covered: self.entries.len() - missed.len(), missed }
+        let covered = self.entries.iter().filter(|it| it.is_covered).count();
+        Coverage { goals: covered + missed.len(), covered, missed }
     }
 }

@@ -76,6 +76,9 @@ impl RunReport {
 
     pub(super) fn conclude(&mut self, tester: &Tester) {
         self.coverage = Some(tester.coverage()).filter(|it| it.goals > 0);
+        self.notes.extend(tester.avoided.get().map(|fault| {
+            format!("{fault}; the tests avoid that, and `check` shows the way there")
+        }));
         if let Some(doubt) = tester.take_doubt() {
             self.is_judged = false;
             self.notes.push(format!("a step could not be judged: {doubt}"));

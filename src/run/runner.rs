@@ -106,9 +106,9 @@ impl Runner<'_> {
         let shared = Mutex::new(Shared { pending, records, journal, stopped: false });
         let search = Options { interrupt: options.budget.clone(), ..Options::default() };
         let goals = suite.goals(options.model.as_ref())?;
-        let tester = goals
-            .as_ref()
-            .map(|goals| Tester::new(goals, &suite.header.params, clock.clone(), &search, None));
+        let tester = goals.as_ref().map(|goals| {
+            Tester::new(goals, &suite.header.params, clock.clone(), &search, None, true)
+        });
         let examine = |implementation: &mut I, test, steps: &[Step]| match &tester {
             Some(tester) => {
                 tester.test(implementation, test, Errand::Script(steps), options.retries)

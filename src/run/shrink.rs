@@ -118,7 +118,9 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
     /// On a real clock they make every other attempt slow.
     fn delete_waits(&mut self) -> bool {
         let inputs = self.best.steps.iter().filter(|step| step.is_input()).cloned().collect();
-        self.referee.clock().unit.is_some() && self.adopts(inputs)
+        let end =
+            self.best.steps.rsplit(|step| !step.is_input()).next().unwrap_or_default().to_vec();
+        self.referee.clock().unit.is_some() && (self.adopts(end) || self.adopts(inputs))
     }
 
     /// Leaves out an optional value or the last item of a list, where the input's types allow that.

@@ -157,7 +157,7 @@ fn saved_result(file: &Path, name: &Path) -> Option<Result<(Header, Test, bool)>
     let source = Source::read(file).ok()?;
     let Saved { verdict, trace, params, start_outputs, maps, other_outputs, allowed } =
         serde_json::from_str(source.text()).ok()?;
-    let steps = match trace {
+    let steps: Result<Vec<Step>, String> = match trace {
         Some(trace) => serde_json::from_str(trace.get()).map_err(|e| format!("in its trace: {e}")),
         None => Err(format!("this result is `{verdict}` and has no `trace` to run")),
     };

@@ -1,20 +1,20 @@
 //! Tests that pick each step after the last answer: towards the goals, and then at random.
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use distinguo_solvers::Number;
 
 use super::conversation::{Conversation, End};
-use super::ledger::{Coverage, Ledger};
+use super::ledger::{Coverage, Ledger, Missed};
 use super::{Clock, Failure, Implementation, Record, Status, Trouble};
 use crate::cover::Goals;
 use crate::error::{Error, Result};
 use crate::explore::GoalId;
 use crate::query::{Effort, Options};
 use crate::step::{Params, Step};
-use crate::track::{Exchange, Plan, Rules, Stop, Tracker, Window};
+use crate::track::{Detour, Exchange, Plan, Rules, Stop, Tracker, Window};
 
 /// The branches that a search for a goal may try: within a test, and at its start.
 const EFFORT: [usize; 2] = [4_000, 100_000];
@@ -39,6 +39,8 @@ pub(super) struct Tester<'t> {
     ledger: Mutex<Ledger>,
     /// The first reason for which the model could not judge a step that it specifies.
     doubt: Mutex<Option<Error>>,
+    /// A fault of the model that the tests have steered clear of.
+    pub avoided: OnceLock<String>,
     /// The microseconds that walks have spent on inputs, and on waits.
     walked: [AtomicU64; 2],
 }
@@ -59,9 +61,11 @@ impl<'t> Tester<'t> {
         clock: Clock,
         options: &'t Options,
         steps: Option<usize>,
+        is_suite: bool,
     ) -> Self {
-        let (ledger, (sent, doubt, walked)) = (Ledger::new(goals).into(), Default::default());
-        Self { goals, params, clock, options, steps, sent, ledger, doubt, walked }
+        let (ledger, (sent, doubt, walked, avoided)) =
+            (Ledger::new(goals, is_suite).into(), Default::default());
+        Self { goals, params, clock, options, steps, sent, ledger, doubt, walked, avoided }
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -103,7 +107,7 @@ impl<'t> Tester<'t> {
         steps: &[Step],
     ) -> Result<Option<Failure>, Trouble> {
         let Ok(rules) = self.rules(0) else { return Ok(None) };
-        match Conversation::open(implementation, &rules, &self.clock)
+        match Conversation::open(implementation, &rules, &self.clock, Vec::new())
             .and_then(|mut it| it.repeat(steps, || true))
         {
             Err(End::Failed(failure)) => Ok(Some(*failure)),
@@ -126,10 +130,12 @@ impl<'t> Tester<'t> {
         } else {
             None
         };
+        own.iter().for_each(|own| self.ledger().aim(own));
         let mut script = if let Errand::Script(script) = errand { script } else { &[] };
         let outcome = loop {
-            let outcome = Conversation::open(implementation, &rules, &self.clock).and_then(
-                |mut conversation| {
+            let watched = self.ledger().open();
+            let outcome = Conversation::open(implementation, &rules, &self.clock, watched)
+                .and_then(|mut conversation| {
                     let outcome = self.converse(
                         &mut conversation,
                         std::mem::take(&mut script),
@@ -138,8 +144,7 @@ impl<'t> Tester<'t> {
                     self.ledger().cover(conversation.covered.drain(..));
                     steps += conversation.steps.len();
                     outcome
-                },
-            );
+                });
             let is_open = |own: &Vec<GoalId>| own.iter().any(|goal| self.ledger().wants(*goal));
             if !matches!(outcome, Ok(()) | Err(End::Stopped(Stop::Unspecified)))
                 || !own.as_ref().is_some_and(is_open)
@@ -147,6 +152,7 @@ impl<'t> Tester<'t> {
                 break outcome;
             }
         };
+        rules.avoided_fault().into_iter().for_each(|fault| _ = self.avoided.set(fault));
         let status = match outcome {
             Ok(()) | Err(End::Stopped(Stop::Unspecified)) => Status::Passed,
             Err(End::Trouble(Trouble::Interrupted)) => return Ok(None),
@@ -199,12 +205,11 @@ impl<'t> Tester<'t> {
         script: &[Step],
         own: Option<&[GoalId]>,
     ) -> Result<(), End> {
-        conversation.watched = self.ledger().open();
         conversation.repeat(script, || self.may_send())?;
         let witness = own.map_or_else(|| self.ledger().witnesses.pop(), |_| None);
         if let Some((goal, script)) = witness {
             conversation.repeat(&script, || self.may_send())?;
-            self.ledger().miss(goal, self.has_room());
+            self.miss(conversation, goal, self.has_room());
         }
         loop {
             self.catch_up(conversation)?;
@@ -290,9 +295,16 @@ impl<'t> Tester<'t> {
     ) -> Result<(), End> {
         let before = conversation.steps.len();
         while !conversation.covered.contains(&plan.goal) {
-            let Some(stimulus) = conversation.planner().follow(&mut plan) else {
-                self.ledger().miss(plan.goal, conversation.steps.len() > before);
-                break;
+            let stimulus = match conversation.planner().follow(&mut plan) {
+                Ok(stimulus) => stimulus,
+                Err(detour) => {
+                    self.miss(
+                        conversation,
+                        plan.goal,
+                        detour == Detour::Declined && conversation.steps.len() > before,
+                    );
+                    break;
+                }
             };
             if !self.may_send() {
                 break;
@@ -300,9 +312,26 @@ impl<'t> Tester<'t> {
             conversation
                 .send(stimulus)
                 .and_then(|()| self.catch_up(conversation))
-                .inspect_err(|_| self.ledger().miss(plan.goal, false))?;
+                .inspect_err(|_| self.ledger().miss(plan.goal, Missed::NotReached))?;
         }
         Ok(())
+    }
+
+    fn miss(
+        &self,
+        conversation: &Conversation<impl Implementation>,
+        goal: GoalId,
+        was_declined: bool,
+    ) {
+        let fate = if was_declined { Missed::NeverChosen } else { Missed::NotReached };
+        self.ledger().miss(
+            goal,
+            if conversation.planner().tracker.may_have_passed(goal) {
+                Missed::NotSeen
+            } else {
+                fate
+            },
+        );
     }
 
     /// The planner finds no way to these goals from the start.

@@ -10,7 +10,7 @@ use super::possibility::{Owed, Possibility};
 use super::rules::Window;
 use super::stop::Stop;
 use super::tracker::Tracker;
-use crate::model::{Signature, Type};
+use crate::model::{Signature, Tree, Type};
 use crate::step::{Message, Stimulus, listed};
 
 const MOST_LISTED: usize = 12;
@@ -66,6 +66,21 @@ impl<'e> Exchange<'e> {
     /// An output that no model has, which stands for an answer that did not come.
     pub fn no_answer() -> Message {
         Message { period: Some(Number::ZERO), ..Message::new("", Vec::new()) }
+    }
+
+    /// Why the times of a wait's outputs cannot be right, if it was over after `length`.
+    pub fn refuse_times(times: &[Option<Number>], length: &Number) -> Result<(), String> {
+        // That much may come from adding up floats.
+        match times
+            .iter()
+            .flatten()
+            .find(|time| &(*time - length) * &1_000_000.into() > Number::ONE)
+        {
+            Some(time) => Err(format!(
+                "`at` is {time}, after the end of its wait; it counts from the wait's start, in the model's unit"
+            )),
+            None => Ok(()),
+        }
     }
 
     pub fn widened(self, by: &Number) -> Self {
@@ -156,14 +171,50 @@ fn message(signature: &Signature, cells: &[Linear], constraints: &Constraints) -
     let (mut rest, is_named) = (cells, signature.arguments().count() > 1);
     let args = signature.arguments().map(|argument| {
         let own = rest.split_off(..argument.cells()).unwrap_or_default();
-        let value = match (known(own), own) {
-            (Some(known), _) => argument.value(&mut &known[..]).to_string(),
-            (None, [only]) => values(only, &argument.columns[0].ty, constraints),
-            (None, _) => "_".into(),
-        };
+        let value = known(own).map_or_else(
+            || part(&argument.tree(), own, constraints),
+            |known| argument.value(&mut &known[..]).to_string(),
+        );
         if is_named { format!("{}: {value}", argument.name) } else { value }
     });
     format!("{}({})", signature.name, listed(args))
+}
+
+fn part(tree: &Tree<(usize, &Type)>, cells: &[Linear], constraints: &Constraints) -> String {
+    let inner = |tree| part(tree, cells, constraints);
+    let length = |at: usize| cells[at].known().and_then(Number::to_i64).map(|it| it as usize);
+    match tree {
+        Tree::Scalar((at, ty)) => values(&cells[*at], ty, constraints),
+        Tree::Array(items, _) => format!("[{}]", listed(items.iter().map(inner))),
+        Tree::Struct(ty, fields) => format!(
+            "{{{}}}",
+            listed(
+                ty.fields
+                    .iter()
+                    .zip(fields)
+                    .map(|((name, _), it)| format!("{name}: {}", inner(it)))
+            )
+        ),
+        Tree::Optional((at, _), item) if let Some(count) = length(*at) => {
+            if count == 0 {
+                "none".into()
+            } else {
+                inner(item)
+            }
+        }
+        Tree::List((at, _), items) if let Some(count) = length(*at) => {
+            format!("[{}]", listed(items.iter().take(count).map(inner)))
+        }
+        Tree::Map((at, _), entries) if let Some(count) = length(*at) => format!(
+            "[{}]",
+            listed(entries.iter().take(count).map(|(key, value)| format!(
+                "{}: {}",
+                inner(key),
+                inner(value)
+            )))
+        ),
+        _ => "_".into(),
+    }
 }
 
 /// Such as `1..=9 except 7`. The constraints may rule out more than this says.

@@ -18,6 +18,8 @@ const MOST_BRANCHES: usize = 100_000;
 /// A search makes do with this many.
 const ENOUGH_BRANCHES: usize = 256;
 const MOST_HIDDEN: usize = 200;
+/// So many values are each given a branch.
+const FEW: i64 = 16;
 const NOT_LINEAR: Stop =
     Stop::Limit("the model computes with hidden values in a way that is not linear");
 
@@ -221,7 +223,6 @@ impl Branch<'_> {
     /// The value on this branch, with one branch for each that it may have. Only tracking needs
     /// them all, so other purposes take one of many at random.
     pub fn known(&mut self, value: &Linear) -> Outcome<Number> {
-        const FEW: i64 = 16;
         loop {
             let (low, high) = self.at.constraints.ends(value);
             let is_whole = value.parts().iter().all(|part| self.at.constraints.is_whole(part.0));
@@ -254,6 +255,12 @@ impl Branch<'_> {
     pub fn quotient(&mut self, value: &Linear, by: &Number) -> Outcome<Linear> {
         if *by == Number::ONE {
             return Ok(value.clone());
+        }
+        // Quotients of quotients would pile up, where a few cases leave nothing behind.
+        if let (Some(low), Some(high)) = self.at.constraints.ends(value)
+            && &high - &low < FEW.into()
+        {
+            return Ok(self.known(value)?.div_euclid(by).unwrap_or_default().into());
         }
         let constraints = &self.at.constraints;
         let excess = |quotient: &Linear| &quotient.times(by) - value;

@@ -4,7 +4,7 @@ use distinguo_solvers::Number;
 
 use super::possibility::Possibility;
 use super::rules::{Rules, Window};
-use super::search::{Cause, Plan};
+use super::search::{Cause, Plan, brink};
 use super::steps::Own;
 use super::tracker::Tracker;
 use crate::explore::{GoalId, tolerance};
@@ -21,6 +21,15 @@ const MOST_WAITS: usize = 12;
 const MOST_PASSED: usize = 3;
 /// On a real clock, a range of deadlines is waited through in this many parts.
 const PARTS: i64 = 6;
+
+/// Why a plan ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detour {
+    /// The model has gone another way.
+    Declined,
+    /// Its next input is not specified in all that the model may be in.
+    Unspecified,
+}
 
 /// It proposes only inputs that are specified in all that the model may be in.
 pub(crate) struct Planner<'p> {
@@ -72,16 +81,26 @@ impl Planner<'_> {
         self.rules().search(self.roots(), goals, effort).map(|found| found.1)
     }
 
-    /// The plan's next step. `None` if the model has gone another way.
-    pub fn follow(&self, plan: &mut Plan) -> Option<Stimulus> {
+    /// The plan's next step.
+    pub fn follow(&self, plan: &mut Plan) -> Result<Stimulus, Detour> {
         let (rules, roots) = (self.rules(), self.roots());
         let own = plan.moves.iter().take_while(|it| matches!(it.cause, Cause::Own(_))).count();
         let passed = (0..=own.min(MOST_PASSED)).rev();
         let outlook = |passed: usize| {
             roots.iter().find_map(|root| rules.outlook(root, &plan.moves[passed..], plan.goal))
         };
-        let (passed, found) =
-            passed.into_iter().find_map(|passed| Some((passed, outlook(passed)?)))?;
+        let (passed, found) = passed
+            .into_iter()
+            .find_map(|passed| Some((passed, outlook(passed)?)))
+            .ok_or(Detour::Declined)?;
+        // Waiting on for a step that emits nothing would show nothing.
+        let patience = if matches!(plan.moves[passed].cause, Cause::Own(Own::Action(..)))
+            && found.first.owed.is_empty()
+        {
+            2
+        } else {
+            MOST_WAITS
+        };
         let earliest = found.instants().0;
         let stimulus = match plan.moves[passed].cause {
             Cause::Own(step) => self.wait_for(step, found.first.constraints.ends(&found.first.now)),
@@ -94,13 +113,14 @@ impl Planner<'_> {
                     [found].into_iter().chain((1..DRAWS).filter_map(|_| outlook(passed)));
                 outlooks
                     .filter_map(|it| it.concrete(rules, &wishes))
-                    .find_map(|first| self.send(input, &first))?
+                    .find_map(|first| self.send(input, &first))
+                    .ok_or(Detour::Unspecified)?
             }
         };
         let made = passed + usize::from(stimulus.time().is_none());
         plan.waits = if made > 0 { 0 } else { plan.waits } + usize::from(stimulus.time().is_some());
         plan.moves.drain(..made);
-        (plan.waits <= MOST_WAITS).then_some(stimulus)
+        (plan.waits <= patience).then_some(stimulus).ok_or(Detour::Declined)
     }
 
     /// The input with the pinned arguments if it is due now, and otherwise the wait for it.
@@ -129,7 +149,7 @@ impl Planner<'_> {
         let (margin, earliest) = (self.margin(), earliest.unwrap_or_default());
         let (gap, now) = (tolerance::gap(&margin), &self.now);
         let end = match (step, latest.filter(|_| self.rules().is_timed)) {
-            _ if &earliest - &gap > now + &margin => &earliest - &gap,
+            _ if &earliest - &brink(&margin) > now + &margin => &earliest - &brink(&margin),
             (Own::Timeout(..), Some(latest)) if margin.is_zero() => latest,
             (Own::Timeout(..), Some(latest)) => {
                 let part =

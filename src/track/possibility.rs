@@ -45,6 +45,8 @@ pub(super) struct Possibility {
     pub pinned: Vec<Linear>,
     /// Goals that every run to here has passed, and that are not yet known to be covered.
     pub passed: Vec<GoalId>,
+    /// Goals that only some of those runs have passed.
+    pub doubtful: Vec<GoalId>,
 }
 
 impl Possibility {
@@ -190,6 +192,18 @@ impl Possibilities {
             };
             if let Some(union) = union {
                 let before = known.passed.len();
+                let differing = |a: &[GoalId], b: &[GoalId]| {
+                    Vec::from_iter(a.iter().copied().filter(|it| !b.contains(it)))
+                };
+                let more = [
+                    differing(&known.passed, &new.passed),
+                    differing(&new.passed, &known.passed),
+                    new.doubtful,
+                ]
+                .concat();
+                known.doubtful.extend(more);
+                known.doubtful.sort_unstable();
+                known.doubtful.dedup();
                 known.passed.retain(|goal| new.passed.contains(goal));
                 known.constraints = union;
                 return !is_included || known.passed.len() < before;

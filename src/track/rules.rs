@@ -15,7 +15,7 @@ use super::stop::Stop;
 use crate::error::{Error, Result};
 use crate::explore::GoalId;
 use crate::ids::{Id, IdVec};
-use crate::interpreter::{Configuration, Halt, Interpreter, MachineState};
+use crate::interpreter::{Configuration, Fault, Halt, Interpreter, MachineState};
 use crate::model::{ComponentId, Machine, Model, State, StateId, Type, VarId};
 use crate::step::{Message, Params};
 
@@ -47,6 +47,8 @@ pub(crate) struct Rules<'m> {
     pub(super) random: RefCell<Rng>,
     /// The goals whose probes are run.
     pub(super) watched: RefCell<BitVec>,
+    /// The first fault of the model that the planner has steered clear of.
+    pub(super) avoided: RefCell<Option<Box<Fault>>>,
 }
 
 impl<'m> Rules<'m> {
@@ -71,6 +73,7 @@ impl<'m> Rules<'m> {
             rotation: Cell::new(0),
             random: Rng::with_seed(seed).into(),
             watched: RefCell::default(),
+            avoided: RefCell::default(),
         })
     }
 
@@ -110,7 +113,8 @@ impl<'m> Rules<'m> {
         (!among.is_empty()).then(|| among.swap_remove(self.below(among.len())))
     }
 
-    pub(super) fn draw(&self, ty: &Type) -> Number {
+    /// A value of the type at random.
+    pub fn draw(&self, ty: &Type) -> Number {
         let (low, high) = ty.bounds().unzip();
         draw(Kind::of(ty), &low, &high, &mut self.random.borrow_mut())
     }
@@ -138,7 +142,7 @@ impl<'m> Rules<'m> {
                 .map(|end| end.map(Linear::from))
                 .collect(),
         };
-        let (now, owed, constraints, pinned, passed) = Default::default();
+        let (now, owed, constraints, pinned, passed, doubtful) = Default::default();
         Possibility {
             parts: configuration.iter().map(part).collect(),
             now,
@@ -146,12 +150,25 @@ impl<'m> Rules<'m> {
             constraints,
             pinned,
             passed,
+            doubtful,
         }
     }
 
     /// An output that was seen, in the model's words.
     pub fn describe(&self, output: &Message) -> String {
         self.model().describe_outputs(Some(&[self.model().typed_output(output)]))
+    }
+
+    /// A fault of the model that the planner has met, in words.
+    pub fn avoided_fault(&self) -> Option<String> {
+        let fault = self.avoided.borrow().clone()?;
+        let source = &self.model().components[fault.component].source;
+        Some(format!(
+            "{}:{}: the model is faulty: {}",
+            source.file(fault.span),
+            source.line(fault.span),
+            fault.message
+        ))
     }
 
     /// For callers that cannot go on.

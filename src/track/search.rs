@@ -26,6 +26,7 @@ const EXHAUSTIVE_SHARE: usize = 32;
 const MOST_TIMINGS: usize = 3;
 /// For so much effort, a search draws one more branch of each step that has many.
 const EFFORT_OF_A_DRAW: usize = 8_000;
+const EFFORT_OF_A_QUERY: usize = 50;
 /// How many branches of a step are taken at once.
 const WIDTH: usize = 8;
 
@@ -49,6 +50,15 @@ pub(crate) struct Plan {
     pub(super) waits: usize,
 }
 
+/// How long before a deadline a wait ends, to show that nothing has come yet.
+pub(super) fn brink(margin: &Number) -> Number {
+    if margin.is_zero() {
+        Number::ONE.checked_div(&1000.into()).unwrap_or_default()
+    } else {
+        margin.clone()
+    }
+}
+
 /// A first move, and where the moves after it end.
 pub(super) struct Outlook {
     /// It has the move's arguments pinned.
@@ -62,6 +72,7 @@ impl Branch<'_> {
     pub fn make(&mut self, cause: Cause, waits: bool) -> Outcome<Vec<Linear>> {
         self.at.owed.clear();
         self.at.passed.clear();
+        self.at.doubtful.clear();
         match cause {
             Cause::Own(step) => self.own(step, None).map(|()| Vec::new()),
             Cause::Input(input) => {
@@ -81,6 +92,8 @@ impl Rules<'_> {
         let mut causes: Vec<Cause> =
             inputs.chain(self.own_steps(from, None).into_iter().map(Cause::Own)).collect();
         self.random.borrow_mut().shuffle(&mut causes);
+        // Where an input leads as far as a wait, it is the quicker way.
+        causes.sort_by_key(|cause| matches!(cause, Cause::Own(_)));
         causes
     }
 
@@ -94,7 +107,11 @@ impl Rules<'_> {
         let mut ends = Vec::new();
         let _ = self.for_purpose(Purpose::Planning, || {
             self.branches(from, work, |end| {
-                ends.extend(end.map(|it| (it.at, it.trail)));
+                match end {
+                    Ok(branch) => ends.push((branch.at, branch.trail)),
+                    Err(Stop::Fault(fault)) => _ = self.avoided.borrow_mut().get_or_insert(fault),
+                    Err(_) => {}
+                }
                 if ends.len() < most { Ok(()) } else { Err(Stop::Impossible) }
             })
         });
@@ -109,11 +126,14 @@ impl Rules<'_> {
         effort: usize,
     ) -> Option<(usize, Plan)> {
         self.watch(goals.iter().copied());
+        let before = self.solver.queries.get();
+        let queries = || self.solver.queries.get() - before;
         let mut parents: Vec<Option<(usize, Move)>> = vec![None; roots.len()];
         let (mut queue, mut spent) = (VecDeque::from_iter(roots.into_iter().enumerate()), 0);
         let (mut visits, mut features) = (FxHashMap::<u64, usize>::default(), FxHashSet::default());
-        while let Some((at, from)) =
-            queue.pop_front().filter(|_| spent < effort && !self.budget.is_spent())
+        while let Some((at, from)) = queue
+            .pop_front()
+            .filter(|_| spent + queries() * EFFORT_OF_A_QUERY < effort && !self.budget.is_spent())
         {
             for cause in self.causes(&from) {
                 spent += 1;
@@ -227,7 +247,16 @@ impl Outlook {
         let at = |wish: &Number| {
             rules.ends(&last, 1, |branch| branch.assume(instant.plus(&-wish), Sign::Zero)).pop()
         };
-        let last = wishes.iter().find_map(at).map_or(last.clone(), |end| end.0);
+        let mut last = wishes.iter().find_map(at).map_or(last.clone(), |end| end.0);
+        // By its latest deadline, a timer has fired in every implementation.
+        for (hidden, _) in first.timeouts().flat_map(|(_, end)| end.parts()) {
+            let end = &last.pinned[hidden - 1];
+            let latest = last.constraints.ends(end).1.map(|latest| end.plus(&-&latest));
+            let ends = latest.and_then(|it| {
+                rules.ends(&last, 1, |branch| branch.assume(it.clone(), Sign::Zero)).pop()
+            });
+            last = ends.map_or(last, |end| end.0);
+        }
         let values = rules.sample(&last)?;
         first.fix(&[None].into_iter().chain(last.pinned.iter().map(|it| it.at(&values))).collect());
         Some(first)

@@ -1,6 +1,6 @@
 //! Numbers for the hidden values: by trial where that works, and otherwise from Z3.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use distinguo_solvers::{Answer, Budget, Number, Smt, Sort, Term};
 use fastrand::Rng;
@@ -24,12 +24,13 @@ pub(super) struct Undecided;
 
 pub(super) struct Solver {
     budget: Budget,
-    smt: RefCell<Option<(Smt, usize)>>,
+    smt: RefCell<Option<Smt>>,
+    pub queries: Cell<usize>,
 }
 
 impl Solver {
     pub fn new(budget: &Budget) -> Self {
-        Self { budget: budget.clone(), smt: RefCell::new(None) }
+        Self { budget: budget.clone(), smt: RefCell::new(None), queries: Cell::new(0) }
     }
 
     pub fn is_satisfiable(&self, constraints: &Constraints) -> Result<bool, Undecided> {
@@ -86,9 +87,9 @@ impl Solver {
         }
 
         let mut slot = self.smt.borrow_mut();
-        slot.take_if(|(_, queries)| *queries >= MOST_QUERIES);
-        let (smt, queries) = slot.get_or_insert_with(|| (Smt::new(&self.budget), 0));
-        *queries += 1;
+        self.queries.update(|queries| queries + 1);
+        slot.take_if(|_| self.queries.get().is_multiple_of(MOST_QUERIES));
+        let smt = slot.get_or_insert_with(|| Smt::new(&self.budget));
         smt.limit_effort(EFFORT);
         let mut formula = Term::all(all);
         let mut model = match smt.check_with(&formula) {
@@ -165,7 +166,9 @@ pub(super) fn draw(
     high: &Option<Number>,
     random: &mut Rng,
 ) -> Number {
-    let small = Number::from(random.i64(0..10));
+    // Values that meet again find more faults than values that never do.
+    let most = if random.u8(0..3) == 0 { 10 } else { 2 };
+    let small = Number::from(random.i64(0..most));
     let (low, high) = match (low, high) {
         _ if kind == Kind::Text => return small,
         (Some(low), Some(high)) => (low.clone(), high.clone()),

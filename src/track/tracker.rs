@@ -207,6 +207,11 @@ impl<'r> Tracker<'r> {
         Ok(next)
     }
 
+    /// Whether some run that explains the observation has passed the goal.
+    pub fn may_have_passed(&self, goal: GoalId) -> bool {
+        self.found.all.iter().any(|it| it.passed.contains(&goal) || it.doubtful.contains(&goal))
+    }
+
     /// The goals that were passed on every run that explains the observation. Each is given once.
     pub fn take_covered(&mut self) -> Vec<GoalId> {
         let all = &mut self.found.all;

@@ -10,6 +10,7 @@ mod sizes;
 mod tests;
 mod unfolding;
 mod violations;
+mod walks;
 mod warnings;
 
 pub use check::{Check, Property, check};

@@ -3,12 +3,12 @@
 use distinguo_solvers::{Budget, Number};
 
 use super::violations::violations;
-use super::{plain, unfolding};
+use super::{plain, unfolding, walks};
 use crate::error::Result;
 use crate::model::Model;
 use crate::query::{
     Answer, Cause, Counterexample, Effort, Ending, Engine, Evidence, Options, Question, Relation,
-    Subsets, Trace, Verdict,
+    Subsets, Trace, Verdict, small_params,
 };
 use crate::step::{Message, Stimulus};
 use crate::track::{Exchange, Rejection, Rules, Stop, Tracker, Window};
@@ -22,6 +22,7 @@ const LEVELS: [Subsets; 4] = [
 ];
 /// Unfolding gets one part in this many of the time, unless it is the only engine.
 const SHARE_OF_UNFOLDING: u32 = 10;
+const SHARE_OF_WALKS: u32 = 60;
 
 pub(super) struct Outcome {
     pub verdict: Verdict,
@@ -109,17 +110,35 @@ fn conforms(question: &Question, effort: &Effort) -> Result<Outcome> {
     let levels = if question.first.has_choices() { &LEVELS[..] } else { &LEVELS[..1] };
     let mut outcome =
         Outcome { verdict: Verdict::Unknown, counterexample: None, evidence: Evidence::default() };
-    for subsets in levels.iter().take_while(|_| !effort.budget.is_spent()) {
+    for (level, subsets) in levels.iter().enumerate().take_while(|_| !effort.budget.is_spent()) {
         let depth = outcome.evidence.depth;
         outcome = decide(&Question { subsets: Some(*subsets), ..*question }, effort, |trace| {
             confirm(question, trace, &effort.budget)
         })?;
         outcome.evidence.depth = outcome.evidence.depth.max(depth);
+        if level == 0
+            && outcome.verdict == Verdict::Unknown
+            && let found @ Some(_) = walk(question, effort)?
+        {
+            return Ok(Outcome { verdict: Verdict::Violated, counterexample: found, ..outcome });
+        }
         if outcome.verdict != Verdict::Unknown {
             break;
         }
     }
     Ok(outcome)
+}
+
+fn walk(question: &Question, effort: &Effort) -> Result<Option<Counterexample>> {
+    let budget = &effort.budget.within(effort.budget.remaining() / SHARE_OF_WALKS);
+    let Some(((second, _), params)) = question.second.zip(small_params(question, budget)) else {
+        return Ok(None);
+    };
+    let Some(run) = walks::violation([question.first, second], &params, effort.seed, budget)?
+    else {
+        return Ok(None);
+    };
+    confirm(question, Trace::new(&Question::about(second), run)?, &effort.budget)
 }
 
 /// `confirm` gives `None` for a witness that is spurious.

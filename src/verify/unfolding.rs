@@ -172,14 +172,8 @@ impl<'s> Search<'s> {
         let (mut ways, mut scripts) = (Vec::new(), vec![Script::new()]);
         for _ in 0..MOST_VALUES {
             let Some(script) = scripts.pop() else { return Ok(ways) };
-            let mut now = self.nodes[at].0.clone();
-            let reaction;
-            match stimulus {
-                Some(stimulus) => {
-                    reaction = self.implementation.step_choosing(&mut now, stimulus, script.clone())
-                }
-                None => (now, reaction) = self.implementation.initialise_choosing(script.clone()),
-            }
+            let (now, reaction) =
+                self.implementation.take_choosing(&self.nodes[at].0, stimulus, script.clone());
             match (&reaction.halt, &reaction.choices.wanted, &reaction.choices.refusal) {
                 (_, Some(ty), _) => {
                     let one = Signature {

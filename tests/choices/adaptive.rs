@@ -138,6 +138,26 @@ fn models_without_choices_pass_themselves_and_fail_their_faulty_twins() {
 }
 
 #[test]
+fn goals_reach_into_choices_and_suites_pin_both_ends_of_a_range() {
+    let scratch = Scratch::new();
+    let text = "const LOW = 20  const HIGH = 30  machine M { input go  output done(v: int), late  var n: 0..=3 = 0
+        initial state Idle { action warm if n < 3 { n += 1 }  on go -> Busy }
+        state Busy { after LOW..=HIGH -> Idle { choose v: 0..=9 where v >= n; unordered { emit done(v); if n == 3 { emit late } } } } }";
+    let (model, suite) = (scratch.file("m.dgo", text), scratch.path("suite.jsonl"));
+    let own = run(&model, &["--cover", "boundaries", "--steps", "300", "--json"], &[&model]).json();
+    assert!(own["verdict"] == "holds" && own["goals"].as_u64() > Some(8), "{own}");
+    assert!(!own["missed"].to_string().contains("\"Idle: action warm\""), "{own}");
+
+    assert_eq!(distinguo(["tests", &model, "--cover", "boundaries", "-o", &suite]).exit, 0);
+    for (deadline, exit) in [("19.9", 1), ("20", 0), ("30", 0), ("30.1", 1)] {
+        let text = format!(
+            "machine M {{ input go  output done(v: int)  initial state Idle {{ on go -> Busy }}  state Busy {{ after {deadline} -> Idle {{ emit done(9) }} }} }}"
+        );
+        assert_eq!(run(&suite, &[], &[&scratch.file("fixed.dgo", text)]).exit, exit, "{deadline}");
+    }
+}
+
+#[test]
 fn a_real_clock_allows_the_range_and_no_more() {
     let scratch = Scratch::new();
     let text = "machine Door { input open  output shut
@@ -214,7 +234,7 @@ fn tool_each_fault_in_front_of_mosquitto_is_found_and_shrunk() {
         ] {
             scope.spawn(move || {
                 let ran = against_mosquitto(
-                    &["--steps", "3000", "--fail-fast"],
+                    &["--steps", "20000", "--fail-fast"],
                     &["examples/mosquitto/faulty_adapter.py", fault],
                 );
                 assert!(

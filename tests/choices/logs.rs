@@ -33,7 +33,12 @@ fn each_log_gets_its_verdict_and_line() {
         (format!("{PING} | {{'reset': true}} | {PING} | {{'reset': true}} | {{'time': 2, 'input': 'ping'}}"), &[], 0, None),
         (dated("30"), &["--time-unit", "1s"], 0, None),
         (dated("29.5"), &["--time-unit", "1s"], 1, Some(3)),
-        // An unspecified input ends its run, and no other.
+        (format!("{PING} | {{'time': 56, 'reset': true}}"), &[], 1, Some(3)),
+("{'time': 1, 'input': 'ping'} | {'reset': true}".into(), &[], 1, Some(2)),
+("{'c': 1, 'time': 1, 'input': 'ping'} | {'reset': true}".into(), &["--by", "c"], 1, Some(2)),
+("{'c': 1, 'time': 1, 'silence': true} | {'time': 99, 'silence': true}".into(), &["--by", "c"], 1, Some(2)),
+("{'input': 'ping', 'failed': 'crashed'}".into(), &[], 1, Some(1)),
+// An unspecified input ends its run, and no other.
         (format!("{{'time': 1, 'input': 'ack', 'args': [3]}} | {PING}"), &[], 3, None),
         ("{'time': 1, 'input': 'what'} | {'reset': true} | {'time': 2, 'output': 'pong'}".into(), &[], 1, Some(3)),
         ("{'c': 1, 'time': 90, 'input': 'ping'} | {'c': 2, 'time': 90, 'input': 'ping'} | {'c': 1, 'time': 90, 'output': 'pong'} | {'c': 2, 'time': 90, 'output': 'pong'}".into(), &["--by", "c"], 0, None),
@@ -74,6 +79,7 @@ fn a_bad_line_is_named() {
             "log.jsonl:2: its time is before",
         ),
         ("{'time': '2030-01-31T12:00:00Z', 'input': 'ping'}", "--time-unit"),
+        ("{'wait': 35, 'outputs': [{'output': 'closed', 'at': 100}]}", "after the end of its wait"),
         ("{'time': 'noon', 'input': 'ping'}", "expected a time"),
     ] {
         let ran = monitor(log, &[]);
@@ -116,6 +122,7 @@ fn long_logs_stay_within_the_limits() {
         "on a { choose v: 0..=3; x += v }",
         "on a { choose v: 0..=99 where v % 7 == 1; x = v }",
         "on a { }  after 1..=3 { }",
+        "on a { x = (x + 1) % 3 }  action mix { choose v: 0..=2 where v != x; x = v }",
         "on a at [0, 5] { }  on a else { }  action restart -> S",
         "may on a at [0, 5] { }  may on a -> S  may on a { }",
     ] {

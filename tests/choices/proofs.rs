@@ -26,6 +26,7 @@ fn check_covers_every_choice() {
         ("on b(n) if n > 0 { choose v: real where 0 < v && v * 2 < n }", None),
         ("on b(n) { choose v: int where v > n && v % 4 == 1 }", None),
         ("on a { choose v: 0..=100 where v * v == 49; assert v == 7 }", None),
+        ("on a { choose v: 0..=65535 where v & 0xff == 0x80 && v >> 8 == 0x7b }", None),
         ("on a { choose v: 0..=100 where v * v == 50 }", Some(FaultKind::Choice)),
         (
             "on a { either { x = 1 } or { x = 2 } or { x = 3 }; assert x < 3 }",
@@ -90,6 +91,11 @@ fn conforms_compares_observations() {
             "on a { emit r(x); x = (x + 7) % 100 }",
             false,
         ),
+        (
+            "on a { emit r(x); choose v: int; x = v }  on b { emit r(x) }",
+            "on a { emit r(0); x = 1 }  on b { choose v: 0..=99999; emit r(x * v) }",
+            false,
+        ),
         ("after 2..=5 { emit p }", "after 3..=4 { emit p }", true),
         ("after 3..=4 { emit p }", "after 3..=4.5 { emit p }", false),
         (
@@ -126,8 +132,16 @@ fn conforms_compares_observations() {
 #[test]
 fn a_fault_at_a_large_size_is_not_proved_away() {
     let scratch = Scratch::new();
-    let machine = |name: &str, body: &str| format!("machine {name} {{ param n: int where n >= 1  input a  output p, q  var seen: [bool; n] = false  initial state S {{ on a {{ {body} }} }} }}\n");
-    let file = scratch.file("m.dgo", machine("A", "either { emit p } or { }") + &machine("B", "if n == 1000 { emit q } else { emit p }"));
+    let machine = |name: &str, body: &str| {
+        format!(
+            "machine {name} {{ param n: int where n >= 1  input a  output p, q  var seen: [bool; n] = false  initial state S {{ on a {{ {body} }} }} }}\n"
+        )
+    };
+    let file = scratch.file(
+        "m.dgo",
+        machine("A", "either { emit p } or { }")
+            + &machine("B", "if n == 1000 { emit q } else { emit p }"),
+    );
     let ran = distinguo(["conforms", &format!("{file}:A"), &format!("{file}:B"), "--timeout", "2"]);
     assert!([1, 3].contains(&ran.exit), "{ran:?}");
 }
@@ -142,8 +156,8 @@ fn a_trace_records_its_choices_and_actions() {
     let found = distinguo(["check", &model, "--json"]).json();
     assert_eq!(found["start_choices"][0]["value"], 4);
     let saved = distinguo(["run", &scratch.file("trace.json", found.to_string()), "--", "true"]);
-assert!(saved.exit == 2 && saved.stderr.contains("is no test"), "{saved:?}");
-let trace = found["trace"].as_array().unwrap();
+    assert!(saved.exit == 2 && saved.stderr.contains("is no test"), "{saved:?}");
+    let trace = found["trace"].as_array().unwrap();
     assert_eq!(
         (&trace[0]["action"], &trace.last().unwrap()["choices"][0]["name"]),
         (&"up".into(), &"v".into())

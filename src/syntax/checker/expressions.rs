@@ -45,6 +45,12 @@ impl<'f> Checker<'f> {
                 let (then, otherwise) = (self.deadline(then), self.deadline(otherwise));
                 self.choice(condition?, then?, otherwise?, expr.span)
             }
+            Written::Between(_, high) if matches!(&high.kind, Written::Name(name) if name.text == "inf") => {
+                self.fail(
+                    high.span,
+                    "a range of deadlines needs a finite end; what may never happen is an `action`",
+                )
+            }
             Written::Between(low, high) => {
                 let (low, high) = (self.typed(low, &Type::Real), self.typed(high, &Type::Real));
                 Ok(Expr::new(ExprKind::Between(low?.into(), high?.into()), Type::Real, expr.span))
@@ -177,6 +183,9 @@ impl<'f> Checker<'f> {
                 let error =
                     self.source.error(span, format!("`{state}` is a state, which has no value"));
                 Err(self.report(error.help("`->` leads to a state")))
+            }
+            (None, "null" | "nil") => {
+                self.fail(span, "a value that is not there is written `none`")
             }
             (None, _) => self.unknown("variable or constant", name, self.visible_names()),
         }

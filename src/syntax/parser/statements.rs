@@ -86,6 +86,11 @@ fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
     } else if cursor.eat("choose") {
         let (name, ty) = typed(cursor)?;
         let is_limited = !assigns(cursor) && cursor.eat("where");
+        if cursor.at("if") && cursor.source.line(cursor.span()) == cursor.source.line(start) {
+            return Err(cursor
+                .unexpected("`where`")
+                .help("an `if` statement after `choose` needs a `;` or a line of its own"));
+        }
         StmtKind::Choose(name, ty, is_limited.then(|| expr(cursor)).transpose()?)
     } else if cursor.eat("either") {
         let mut arms = vec![block(cursor)?];
