@@ -190,7 +190,13 @@ impl Planner<'_> {
             (0..DRAWS).map_while(draw).find_map(|(mut end, _)| match cause {
                 Cause::Own(step) => Some(self.wait_for(step, end.constraints.ends(&end.now))),
                 Cause::Input(input) => {
+                    let earliest = end.constraints.ends(&end.now).0.unwrap_or_default();
                     end.fix(&rules.sample(&end)?);
+                    // On a real clock, waiting on when nothing changes any more only costs time.
+                    if !self.margin().is_zero() {
+                        end.now =
+                            end.now.constant.min(&earliest + &(&self.margin() * &4.into())).into();
+                    }
                     self.send(input, &end)
                 }
             })

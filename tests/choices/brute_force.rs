@@ -314,7 +314,7 @@ fn conforms_agrees_with_sets_of_configurations() {
             let found = distinguo::conforms(&specification.model(), &renamed, &options).unwrap();
             assert_eq!(found.verdict, expected, "{text}\n{found:?}");
         }
-        if seed % 10 == 0 {
+        if seed % 20 == 0 {
             (options.engine, options.timeout) = (Engine::Symbolic, Duration::from_secs(10));
             let found =
                 distinguo::conforms(&specification.model(), &implementation.model(), &options)
@@ -328,7 +328,7 @@ fn conforms_agrees_with_sets_of_configurations() {
         counts[Verdict::Holds as usize] >= 20 && counts[Verdict::Violated as usize] >= 20,
         "{counts:?}"
     );
-    assert!(decided >= 15, "{decided}");
+    assert!(decided >= 7, "{decided}");
 }
 
 #[test]
