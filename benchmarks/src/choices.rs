@@ -54,15 +54,9 @@ pub fn run() -> Result<()> {
 
     let (binary, suite) =
         (measure::binary()?.display().to_string(), folder.path().join("suite.jsonl"));
-    let pings = vec![json!({ "input": "ping", "outputs": [{ "output": "pong" }] }); STEPS];
-    std::fs::write(
-        &suite,
-        format!(
-            "{}\n{}\n",
-            json!({ "version": 1, "model": "", "guarantee": "" }),
-            json!({ "steps": pings })
-        ),
-    )?;
+    let pings = vec![r#"{"input": "ping", "outputs": [{"output": "pong"}]}"#; STEPS].join(",");
+    let header = json!({ "version": 1, "model": "", "guarantee": "" });
+    std::fs::write(&suite, format!("{header}\n{{\"steps\": [{pings}]}}\n"))?;
     let run = |args: &[&str]| {
         measure::distinguo([&["run"], args, &["--", &binary, "simulate", &model]].concat(), CAPS)
     };

@@ -123,7 +123,8 @@ impl Number {
         {
             return Some((a / b).into());
         }
-        let small = || self.fractions(divisor, |(a, b), (c, d)| (a * d * c.signum(), b * c.abs()));
+        let small =
+            || self.fractions(divisor, |(a, b), (c, d)| ((a * d * c.signum(), b * c.abs()), false));
         (!divisor.is_zero())
             .then(|| small().unwrap_or_else(|| Self::new(self.rational() / divisor.rational())))
     }
@@ -204,9 +205,14 @@ impl Number {
         }
     }
 
-    fn fractions(&self, other: &Self, op: impl Fn(Parts, Parts) -> Parts) -> Option<Self> {
-        let (above, below) = op(self.parts()?, other.parts()?);
-        Self::fraction(above, below)
+    /// `op` also says whether its result is sure to be a fraction in lowest terms.
+    fn fractions(&self, other: &Self, op: impl Fn(Parts, Parts) -> (Parts, bool)) -> Option<Self> {
+        match op(self.parts()?, other.parts()?) {
+            ((above, below @ 2..), true) => {
+                Some(Self(Repr::Fraction(above.try_into().ok()?, below.try_into().ok()?)))
+            }
+            ((above, below), _) => Self::fraction(above, below),
+        }
     }
 
     pub(crate) fn rational(&self) -> BigRational {
@@ -247,9 +253,9 @@ macro_rules! arithmetic {
     )*};
 }
 arithmetic!(
-    Add add checked_add |(a, b), (c, d)| (a * d + c * b, b * d),
-    Sub sub checked_sub |(a, b), (c, d)| (a * d - c * b, b * d),
-    Mul mul checked_mul |(a, b), (c, d)| (a * c, b * d)
+    Add add checked_add |(a, b), (c, d)| ((a * d + c * b, b * d), b == 1 || d == 1),
+    Sub sub checked_sub |(a, b), (c, d)| ((a * d - c * b, b * d), b == 1 || d == 1),
+    Mul mul checked_mul |(a, b), (c, d)| ((a * c, b * d), (c.abs(), d) == (1, 1))
 );
 
 impl Neg for &Number {
@@ -350,5 +356,26 @@ mod tests {
         assert_eq!(number("-7").rem_euclid(&number("3")), Some(2.into()));
         assert_eq!(number("-70000000000000000000").rem_euclid(&number("-3")), Some(2.into()));
         assert_eq!(number("1.5").gcd(&number("2")), number("0.5"));
+    }
+
+    #[test]
+    fn small_fractions_agree_with_large_ones() {
+        let random = &mut fastrand::Rng::with_seed(1);
+        let mut draw = || {
+            let above = random.i64(..) >> random.u32(0..64);
+            let below =
+                if random.bool() { 1 } else { (random.u64(..) >> random.u32(28..64)).max(1) };
+            BigRational::new(above.into(), below.into())
+        };
+        for _ in 0..5_000 {
+            let (a, b) = (draw(), draw());
+            let (x, y) = (Number::new(a.clone()), Number::new(b.clone()));
+            assert_eq!(
+                [&x + &y, &x - &y, &x * &y, x.floor()],
+                [&a + &b, &a - &b, &a * &b, a.floor()].map(Number::new)
+            );
+            assert_eq!(x.checked_div(&y), (!b.is_zero()).then(|| Number::new(&a / &b)));
+            assert_eq!((x.cmp(&y), x.to_string().parse().ok()), (a.cmp(&b), Some(x)));
+        }
     }
 }

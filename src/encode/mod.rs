@@ -4,6 +4,7 @@
 //! symbolic values just as the interpreter runs it on numbers. Only `query` uses the result.
 
 mod answer;
+mod assembly;
 mod bits;
 mod choices;
 mod data;

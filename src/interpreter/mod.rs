@@ -4,6 +4,7 @@ mod choices;
 mod configuration;
 mod frame;
 mod halt;
+mod propagation;
 
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ pub(crate) use halt::{Fault, Halt};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
-use crate::ids::{Id, IdVec};
+use crate::ids::IdVec;
 use crate::model::{
     ComponentId, Expr, ExprKind, InputId, Machine, Model, Param, ParamId, Patch, TransitionId,
     Trigger,
@@ -343,103 +344,5 @@ impl<'m> Interpreter<'m> {
             .iter()
             .map(|sent| self.model.last().outputs[sent.output].message(&sent.cells))
             .collect()
-    }
-
-    /// Moves to an instant that is not past the next timeout, and fires what is due then.
-    fn advance(
-        &self,
-        configuration: &mut Configuration,
-        delay: &Number,
-        reaction: &mut Reaction,
-    ) -> Result<(), Halt> {
-        for (instance, now) in self.instances.iter().zip(configuration.iter_mut()) {
-            if instance.reads_clock[now.state] {
-                now.clock = &now.clock + delay;
-            }
-            now.timers.iter_mut().flatten().for_each(|left| *left = &*left - delay);
-        }
-        for (id, machine) in self.model.components.entries().rev() {
-            for timer in machine.timers.ids() {
-                if configuration[id].timers[timer].take_if(|left| left.is_zero()).is_some() {
-                    self.propagate(configuration, id, Trigger::Expiry(timer), &[], reaction)?;
-                }
-            }
-            if configuration[id].deadline.as_ref() == Some(&configuration[id].clock) {
-                self.propagate(configuration, id, Trigger::After, &[], reaction)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Fires a trigger, then lets each later component take all that the one before it emitted.
-    fn propagate(
-        &self,
-        configuration: &mut Configuration,
-        origin: ComponentId,
-        trigger: Trigger,
-        cells: &[Number],
-        reaction: &mut Reaction,
-    ) -> Result<(), Halt> {
-        let mut sent = self.fire(configuration, origin, trigger, cells, reaction)?;
-        for receiver in self.model.downstream(origin) {
-            sent = self.deliver(configuration, receiver, sent, reaction)?;
-        }
-        Ok(())
-    }
-
-    /// Gives a component what the one before it emitted, and returns what it passes on.
-    fn deliver(
-        &self,
-        configuration: &mut Configuration,
-        receiver: ComponentId,
-        emitted: Vec<Emission>,
-        reaction: &mut Reaction,
-    ) -> Result<Vec<Emission>, Halt> {
-        let sender = &self.model.components[ComponentId::new(receiver.index() - 1)];
-        let mut sent = Vec::new();
-        for emission in emitted {
-            let message = sender.outputs[emission.output].message(&emission.cells);
-            let (input, cells) = self.accept(configuration, receiver, &message)?;
-            let trigger = Trigger::Input(input);
-            sent.extend(self.fire(configuration, receiver, trigger, &cells, reaction)?);
-        }
-        Ok(sent)
-    }
-
-    /// Returns what the component passes on. The outputs of the last one go into the reaction.
-    fn fire(
-        &self,
-        configuration: &mut Configuration,
-        component: ComponentId,
-        trigger: Trigger,
-        cells: &[Number],
-        reaction: &mut Reaction,
-    ) -> Result<Vec<Emission>, Halt> {
-        let mut frame =
-            Frame::new(&self.instances[component], &mut configuration[component], cells);
-        frame.choices = std::mem::take(&mut reaction.choices);
-        let outcome = frame.choose(trigger).and_then(|transition| {
-            reaction.fired.push((component, transition));
-            frame.take(trigger, transition)
-        });
-        reaction.choices = frame.choices;
-        reaction.probed.append(&mut frame.probed);
-        if self.model.downstream(component).next().is_none() {
-            reaction.outputs.append(&mut frame.emitted);
-        }
-        outcome.map(|()| frame.emitted)
-    }
-
-    fn accept(
-        &self,
-        configuration: &Configuration,
-        component: ComponentId,
-        message: &Message,
-    ) -> Result<(InputId, Vec<Number>), Halt> {
-        let input = self.inputs[component].get(message.name.as_str()).copied();
-        let cells = |input| self.model.components[component].inputs[input].accept(message);
-        let state = configuration[component].state;
-        let accepted = input.and_then(|input| Some((input, cells(input)?)));
-        accepted.ok_or(Halt::Unspecified { component, state, trigger: None })
     }
 }

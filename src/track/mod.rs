@@ -5,6 +5,7 @@
 //! the same steps ahead with hidden arguments, and solves for those that lead to a goal.
 
 mod answers;
+mod arithmetic;
 mod branch;
 mod constraints;
 mod frame;
