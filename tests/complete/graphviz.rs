@@ -103,13 +103,13 @@ fn graphviz(file: &str) -> Seen {
     )
 }
 
-/// The transitions of a file as `convert` prints them, which does not mind two on one input.
+/// The transitions of a file as `convert` prints them, whether or not they are choices.
 fn ours(file: &str) -> BTreeSet<String> {
     let ran = crate::support::distinguo(["convert", file, "-o", "-"]);
     assert_eq!(ran.exit, 0, "{ran:#?}");
     let mut state = "";
     let transition = |line| {
-        let line: &str = str::trim(line);
+        let line: &str = str::trim(line).trim_start_matches("may ");
         state = if line.contains("state ") { line } else { state };
         (line.starts_with("on ") || line.starts_with("init "))
             .then(|| format!("{} {line}", if line.starts_with("on") { state } else { "" }))

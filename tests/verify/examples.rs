@@ -118,9 +118,10 @@ fn an_interrupt_ends_the_search_as_unknown() {
 #[ignore = "needs cvc5"]
 fn tool_cvc5_confirms_every_certificate() {
     let scratch = Scratch::new();
-    let proofs = expected()
-        .filter(|row| row.1 == "holds" && !row.0.contains(&"SIZE=32".into()))
-        .map(|row| row.0);
+    // cvc5 needs minutes for these, and confirms the same models at their smaller sizes.
+    let is_large = |arg: &String| ["SIZE=32", "N=16"].contains(&&**arg);
+    let proofs =
+        expected().filter(|row| row.1 == "holds" && !row.0.iter().any(is_large)).map(|row| row.0);
     let stepwise = "machine M { input go  var a: 0..=3 = 0  var b: 0..=3 = 1
         initial state S { on go { let old = a  a = b  b = old  assert a != b } } }";
     let unfolded =
