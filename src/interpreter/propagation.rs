@@ -100,10 +100,18 @@ impl Interpreter<'_> {
         component: ComponentId,
         message: &Message,
     ) -> Result<(InputId, Vec<Number>), Halt> {
-        let input = self.inputs[component].get(message.name.as_str()).copied();
-        let cells = |input| self.model.components[component].inputs[input].accept(message);
         let state = configuration[component].state;
-        let accepted = input.and_then(|input| Some((input, cells(input)?)));
+        let accepted = self.accepted(component, message);
         accepted.ok_or(Halt::Unspecified { component, state, trigger: None })
+    }
+
+    /// The input that `message` names, with the cells of its arguments, if they fit.
+    pub(crate) fn accepted(
+        &self,
+        component: ComponentId,
+        message: &Message,
+    ) -> Option<(InputId, Vec<Number>)> {
+        let input = self.input_named(component, &message.name)?;
+        Some((input, self.model.components[component].inputs[input].accept(message)?))
     }
 }

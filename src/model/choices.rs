@@ -1,6 +1,6 @@
 //! Where a model allows more than one behaviour.
 
-use super::{Expr, ExprKind, Machine, Model, Stmt, StmtKind, Trigger};
+use super::{Expr, ExprKind, Machine, Model, Stmt, StmtKind};
 use crate::error::Result;
 use crate::source::Span;
 
@@ -40,8 +40,7 @@ impl Machine {
             StmtKind::Start(_, time) => time.has_range(),
             kind => matches!(kind, StmtKind::Choose(_) | StmtKind::Unordered(_)),
         });
-        let transitions =
-            self.transitions.iter().filter(|it| it.may || matches!(it.trigger, Trigger::Action(_)));
+        let transitions = self.transitions.iter().filter(|it| it.is_optional());
         let deadlines = self.states.iter().flat_map(|it| &it.deadline).filter(|it| it.has_range());
         let spans = statements.map(|it| it.span).chain(transitions.map(|it| it.span));
         spans.chain(deadlines.map(|it| it.span)).min()

@@ -7,7 +7,7 @@ use distinguo_solvers::Number;
 use super::{Answer, Clock, Failure, Implementation, Trouble};
 use crate::explore::GoalId;
 use crate::step::{Message, Step, Stimulus, Value, listed};
-use crate::track::{Exchange, Planner, Rejection, Rules, Stop, Tracker, Window};
+use crate::track::{Exchange, Planner, Rejection, Rules, Stop, Tracker, Window, thousandths};
 
 /// A wait must be this long to show whether the adapter sleeps.
 const TELLING: Duration = Duration::from_millis(40);
@@ -79,7 +79,7 @@ impl<'c, I: Implementation> Conversation<'c, I> {
 
     /// The time by the real clock, which is never behind the schedule of an adapter that sleeps.
     fn measured(&self) -> Number {
-        let unit = self.clock.unit.as_ref().filter(|_| self.sleeps != Some(false));
+        let unit = self.clock.unit.as_ref().filter(|_| self.is_real());
         unit.map_or(self.due.clone(), |unit| thousandths(&unit.count(self.began.elapsed())))
     }
 
@@ -265,8 +265,4 @@ impl<'c, I: Implementation> Conversation<'c, I> {
         }
         Ok(())
     }
-}
-
-fn thousandths(time: &Number) -> Number {
-    (time * &1000.into()).floor().checked_div(&1000.into()).unwrap_or_default()
 }

@@ -219,8 +219,6 @@ fn part(tree: &Tree<(usize, &Type)>, cells: &[Linear], constraints: &Constraints
 
 /// Such as `1..=9 except 7`. The constraints may rule out more than this says.
 fn values(value: &Linear, ty: &Type, constraints: &Constraints) -> String {
-    let rounded =
-        |it: Number| (&it * &1000.into()).floor().checked_div(&1000.into()).unwrap_or_default();
     let (low, high) = constraints.ends(value);
     let range = match (low, high) {
         (Some(low), Some(high)) if low == high => return ty.value(&low).to_string(),
@@ -228,7 +226,7 @@ fn values(value: &Linear, ty: &Type, constraints: &Constraints) -> String {
         _ if !ty.is_numeric() => "_".into(),
         (low, high) => {
             let end = |end: Option<Number>, before: &str| {
-                end.map(|it| format!("{before}{}", rounded(it))).unwrap_or_default()
+                end.map(|it| format!("{before}{}", thousandths(&it))).unwrap_or_default()
             };
             format!("{}..{}", end(low, ""), end(high, "="))
         }
@@ -239,4 +237,9 @@ fn values(value: &Linear, ty: &Type, constraints: &Constraints) -> String {
     let excluded =
         Vec::from_iter(excluded.collect::<BTreeSet<_>>().iter().map(|it| ty.value(it).to_string()));
     if excluded.is_empty() { range } else { format!("{range} except {}", excluded.join(" and ")) }
+}
+
+/// Rounds down to three decimals.
+pub(crate) fn thousandths(number: &Number) -> Number {
+    (number * &1000.into()).floor().checked_div(&1000.into()).unwrap_or_default()
 }

@@ -23,7 +23,7 @@ mod stop;
 mod tracker;
 mod zone;
 
-pub(crate) use answers::{Exchange, Rejection};
+pub(crate) use answers::{Exchange, Rejection, thousandths};
 pub(crate) use planner::{Detour, Planner};
 pub(crate) use random::{RandomRun, Timed};
 pub(crate) use rules::{Rules, Window};

@@ -49,12 +49,11 @@ impl<'r> RandomRun<'r> {
     pub fn step(&mut self, stimulus: &Stimulus) -> Outcome<Timed> {
         let (rules, mut outputs) = (self.rules, Vec::new());
         if let Stimulus::Input(message) | Stimulus::Action(message) = stimulus {
-            let input = rules.interpreter.input_named(ComponentId::default(), &message.name);
-            let input = input
+            let (input, cells) = rules
+                .interpreter
+                .accepted(ComponentId::default(), message)
                 .filter(|_| matches!(stimulus, Stimulus::Input(_)))
                 .ok_or(Stop::Unspecified)?;
-            let cells =
-                rules.model().first().inputs[input].accept(message).ok_or(Stop::Unspecified)?;
             self.take(
                 |branch| branch.input(input, cells.iter().cloned().map(Linear::from).collect()),
                 &mut outputs,

@@ -161,9 +161,7 @@ impl<'r> Tracker<'r> {
 
     pub fn input(&self, message: &Message, window: &Window) -> Outcome<Self> {
         let (rules, mut next) = (self.rules, Self::empty(self.rules));
-        let input = rules.interpreter.input_named(ComponentId::default(), &message.name);
-        let accepted = input
-            .and_then(|input| Some((input, rules.model().first().inputs[input].accept(message)?)));
+        let accepted = rules.interpreter.accepted(ComponentId::default(), message);
         self.unseen(window, |from| match from.owed.is_empty() {
             false => Ok(()),
             true => next.add_each(from, |branch| {
