@@ -84,7 +84,7 @@ pub use mutation::Kind as MutationKind;
 pub use nets::Safety;
 pub use programs::Conformance;
 pub use query::{
-    Cause, Counterexample, Engine, Evidence, Obstacle, Options, UnprovedStep, Verdict,
+    Cause, Counterexample, Engine, Evidence, Obstacle, Options, UnprovedStep, Verdict, Waiting,
 };
 pub use report::{Envelope, Report, SchemaKind, schema};
 pub use run::{

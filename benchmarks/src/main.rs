@@ -6,6 +6,7 @@ mod engines;
 mod interface;
 mod locate;
 mod measure;
+mod networks;
 mod programs;
 mod publish;
 mod suites;
@@ -28,6 +29,8 @@ enum Benchmark {
     Interface(interface::Args),
     /// Logs and adaptive runs, beside reading the log and running a fixed suite
     Choices,
+    /// Networks, beside Spin
+    Networks(networks::Args),
     /// Run the other parts, and write their figures into the docs
     Publish(publish::Args),
 }
@@ -40,6 +43,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Programs(args) => programs::run(&args),
         Benchmark::Locate(args) => locate::run(&args),
         Benchmark::Interface(args) => interface::run(&args),
+        Benchmark::Networks(args) => networks::run(&args),
         Benchmark::Choices => choices::run(),
         Benchmark::Publish(args) => publish::run(&args),
     }

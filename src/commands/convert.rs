@@ -17,7 +17,7 @@ use crate::programs::to_prs;
 use crate::query::{Narrowing, Options, Question, Relation, narrowing};
 use crate::step::describe_params;
 use crate::suite::SuiteReader;
-use crate::verify::violations;
+use crate::verify::{faults, violations};
 
 /// What a model can be converted to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,27 +104,33 @@ fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(Str
             "the file would hold one size only; give it with --set {size}=VALUE"
         ));
     }
-    if matches!(format, Format::Dot | Format::Promela) || other.is_some() {
+    if format == Format::Dot || other.is_some() {
         [model]
             .into_iter()
             .chain(other)
             .try_for_each(|it| it.require_determinism("this conversion"))?;
     }
     other.iter().try_for_each(|other| refuse_narrowing(model, other, budget))?;
+    let (mut notes, range) = (Vec::new(), (options.range.0.into(), options.range.1.into()));
+    let cuts = promela::Cuts { range, ticks: options.ticks.max(1).into() };
+    let query = || match other {
+        Some(other) => violations(&Question::comparing(model, other, Relation::Equivalent), budget),
+        None => faults(model, budget),
+    };
     let text = match format {
         Format::Language if let Some(text) = model.settled_text()? => Some(reread(text)?),
         Format::Language => {
             let note = model.interface.iter().map(|_| "the `interface` item is left out".into());
             return Ok((reread(language::print(model)?)?, note.collect()));
         }
+        Format::Promela if [model].into_iter().chain(other).all(is_plain) => {
+            return promela::print(model, other, cuts);
+        }
         Format::Promela => {
-            [model].into_iter().chain(other).try_for_each(refuse_data)?;
-            let range = (options.range.0.into(), options.range.1.into());
-            return promela::print(
-                model,
-                other,
-                promela::Cuts { range, ticks: options.ticks.max(1).into() },
-            );
+            query().map(|it| it.promela(cuts)).transpose()?.map(|(text, narrower)| {
+                notes.extend(narrower);
+                text
+            })
         }
         Format::Dot
             if let Some(Param { name, .. }) = model.params().find(|it| it.fixed.is_none()) =>
@@ -148,26 +154,22 @@ fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(Str
             ));
         }
         Format::Dot => Abstraction::dot(model, timing, *abstraction, budget)?,
-        Format::Horn => {
-            let second = other.map(|other| (other, Relation::Equivalent));
-            violations(&Question { second, ..Question::about(model) }, budget)
-                .map(|it| it.horn_clauses())
-        }
+        Format::Horn => query().map(|it| it.horn_clauses()),
     };
+    let asks_for_faults = matches!(format, Format::Promela | Format::Horn) && other.is_none();
+    if asks_for_faults && model.progress().next().is_some() {
+        notes.push("`reachable` and `response` are left out".into());
+    }
     let spent =
         || Error::Undecided("stopped before there was a result, so nothing is written".into());
-    Ok((text.ok_or_else(spent)?, Vec::new()))
+    Ok((text.ok_or_else(spent)?, notes))
 }
 
-fn refuse_data(model: &Model) -> Result<()> {
-    match model.components.iter().find(|machine| machine.wording.is_some()) {
-        None => Ok(()),
-        Some(machine) => Err(Error::Usage(format!(
-            "{} uses strings, structured data, bit operators, procs or arrays of timers, which are not \
-     converted to Promela; Horn clauses (.smt2) can hold them",
-            machine.name
-        ))),
-    }
+/// Whether its code can be written as Promela statement by statement.
+fn is_plain(model: &Model) -> bool {
+    !model.has_choices()
+        && !model.forbids_deadlock()
+        && model.components.iter().all(|it| it.wording.is_none())
 }
 
 /// The file would ask only about the params that both allow, and its answer could be a false proof.

@@ -40,7 +40,7 @@ pub fn draw(references: &[String], name: &Path, options: &DrawOptions) -> Result
     let (model, graphs) = load(references, options)?;
     let (text, notes) = with_deep_stack(|| {
         let heading = model.as_ref().and_then(draw::heading);
-        let own = model.iter().flat_map(Diagram::of_model);
+        let own = model.iter().flat_map(|it| Diagram::of_model(it, |of| it.original(of) == of));
         let diagrams: Vec<Diagram> = own.chain(graphs.iter().cloned().map(Diagram::from)).collect();
         if !as_svg {
             return Ok((draw::dot(heading.as_deref(), &diagrams), Vec::new()));

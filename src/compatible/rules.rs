@@ -219,7 +219,7 @@ impl<'r> Rules<'r> {
 
     fn rule(&self, spot: &Spot, hazard: Hazard, always: bool, trace: Trace) -> Result<Rule> {
         let model = self.game.model;
-        let states = model.components.iter().zip(&spot.states);
+        let states = model.components.iter().zip(&spot.states).filter(|it| it.0.is_written());
         Ok(Rule {
             states: states
                 .map(|(machine, state)| (machine.name.clone(), machine.states[*state].name.clone()))

@@ -70,6 +70,8 @@ impl Readings {
         let (mut readings, mut received) = (Self::default(), Form::multiple_of(Number::ZERO));
         let mut timeouts = Vec::new();
         for machine in model.components.iter() {
+            // In a network, anything may come from anywhere.
+            received.grain.take_if(|_| model.is_network());
             let mut forms = Forms::new(machine, received.clone());
             let mut sent = Form::multiple_of(Number::ZERO);
             let mut turns = Vec::new();
@@ -97,6 +99,16 @@ impl Readings {
             });
             let deadlines = machine.states.iter().flat_map(|state| &state.deadline);
             timeouts.extend(deadlines.map(|time| (forms.of(time), machine, time.span)));
+            let is_read = |it: &VarId| !forms.variables[*it].rate.is_zero();
+            if model.is_network()
+                && (!sent.rate.is_zero() || machine.placement.watched.iter().any(is_read))
+            {
+                let cause = "no grid is known to fit, since this part shows `remaining` to others";
+                return Err(machine
+                    .source
+                    .error(machine.states[machine.initial].span, cause)
+                    .into());
+            }
             readings.are_guards |= !turns.is_empty();
             turns.into_iter().try_for_each(|turn| readings.note(turn))?;
             received = sent;

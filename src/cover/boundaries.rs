@@ -35,10 +35,10 @@ pub(super) fn goals(model: &Model, marked: &mut Model, tolerance: &Number) -> Ve
         let results = results.into_iter().filter(|_| !comparison.is_bound());
         sides(comparison, tolerance).into_iter().map(placed).chain(results).map(mark).collect()
     };
-    for component in model.components.ids() {
+    for (component, _) in model.machines() {
         mark_comparisons(&mut marked.components[component], |id, it| marks(component, id, it));
     }
-    for component in model.components.ids() {
+    for (component, _) in model.machines() {
         deadlines((model, component), &mut marked.components[component], tolerance, &mut labels);
     }
     labels

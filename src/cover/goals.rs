@@ -77,7 +77,7 @@ fn units(model: &Model, machine: &Machine) -> Vec<Vec<TransitionId>> {
 /// `marked` is a copy of the model, which gets a probe for each goal.
 pub(super) fn transitions(model: &Model, marked: &mut Model) -> Vec<Label> {
     let mut labels = Vec::new();
-    for (component, machine) in model.components.entries() {
+    for (component, machine) in model.machines() {
         for unit in units(model, machine) {
             let (span, description) =
                 (machine.transitions[unit[0]].span, name(model, component, unit[0]));
@@ -98,7 +98,7 @@ pub(super) fn transitions(model: &Model, marked: &mut Model) -> Vec<Label> {
 /// transition that was taken last.
 pub(super) fn pairs(model: &Model, marked: &mut Model) -> Result<Vec<Label>> {
     let mut labels = transitions(model, marked);
-    for (component, machine) in model.components.entries() {
+    for (component, machine) in model.machines() {
         let (units, span) = (units(model, machine), Span::default());
         let ty = Type::Range(Number::ZERO, (units.len() as i64).into());
         let code = |unit: usize| Expr::number((unit as i64 + 1).into(), span);

@@ -76,7 +76,7 @@ impl<'m> Sampler<'m> {
 fn choices(machine: &Machine, state: StateId) -> Vec<Choices<'_>> {
     let triggers =
         machine.states[state].transitions.iter().map(|id| machine.transitions[*id].trigger);
-    let mut inputs = Vec::new();
+    let mut inputs = if machine.is_system() { machine.inputs.ids().collect() } else { Vec::new() };
     for trigger in triggers {
         match trigger {
             Trigger::Input(input) => inputs.push(input),

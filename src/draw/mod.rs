@@ -3,29 +3,35 @@
 mod dot;
 mod layout;
 mod part;
+mod sequence;
 mod svg;
 mod text;
+mod wiring;
 
 use std::collections::BTreeSet;
 
 pub(crate) use dot::dot;
 pub(crate) use part::Focus;
+pub(crate) use sequence::{Event, Row, Sequence};
 pub(crate) use svg::{Figure, svg};
 
 use crate::export::language::{Enums, Scope};
 use crate::graph::{Graph, GraphEdge};
 use crate::ids::Id;
+use crate::model::ComponentId;
 use crate::model::{Machine, Model, Trigger};
 
 /// A graph with what a machine adds to it. A machine's nodes and edges have the indices of its
 /// states and transitions.
 pub(crate) struct Diagram {
     pub graph: Graph,
+    /// The component that it shows.
+    pub component: Option<ComponentId>,
     /// Lines that stand under the title.
     legend: Vec<String>,
     /// Lines for the boxes of nodes, by node.
     remarks: Vec<Vec<String>>,
-    /// The edges that time fires, which are dashed.
+    /// The edges that time fires, or that a channel carries. They are dashed.
     timeouts: BTreeSet<usize>,
     /// Loops that are listed in their node's box. An arrow back to a state then always means that
     /// its clock restarts.
@@ -36,29 +42,49 @@ impl From<Graph> for Diagram {
     fn from(graph: Graph) -> Self {
         let remarks = vec![Vec::new(); graph.nodes.len()];
         let (timeouts, internal) = Default::default();
-        Self { graph, legend: Vec::new(), remarks, timeouts, internal }
+        Self { graph, component: None, legend: Vec::new(), remarks, timeouts, internal }
     }
 }
 
 impl Diagram {
-    /// One diagram for each component.
-    pub fn of_model(model: &Model) -> Vec<Self> {
+    /// The wiring of a network, and then each machine that is wanted.
+    pub fn of_model(model: &Model, is_wanted: impl Fn(ComponentId) -> bool) -> Vec<Self> {
         let enums = Enums::of(model);
-        let diagram = |machine| Self::of_machine(machine, &Scope::new(machine, &enums));
-        model.components.iter().map(diagram).collect()
+        let wiring = model.is_network().then(|| {
+            let (graph, remarks, timeouts) = wiring::wiring(model);
+            let declared = model.first().wording.iter().filter(|_| model.first().is_system());
+            let legend = declared.flat_map(|it| it.declarations.clone()).collect();
+            Self { remarks, timeouts, legend, ..graph.into() }
+        });
+        let machines = model.machines().filter(|it| is_wanted(it.0));
+        wiring
+            .into_iter()
+            .chain(machines.map(|it| Self::of_machine(it, &Scope::new(it.1, &enums))))
+            .collect()
     }
 
-    fn of_machine(machine: &Machine, scope: &Scope) -> Self {
-        let mut graph = Graph { title: machine.name.clone(), ..Graph::default() };
+    fn of_machine((of, machine): (ComponentId, &Machine), scope: &Scope) -> Self {
+        let title = machine
+            .placement
+            .definition
+            .iter()
+            .fold(machine.name.clone(), |name, it| format!("{name}: {it}"));
+        let mut graph = Graph { title, ..Graph::default() };
         let written = |span| machine.wording.as_ref().and_then(|it| it.code.get(&span).cloned());
         let (mut remarks, mut timeouts, mut internal) = (vec![], BTreeSet::new(), BTreeSet::new());
         for (id, state) in machine.states.entries() {
-            graph.add_node(&state.name, id == machine.initial, false);
+            graph.add_node(&state.name, id == machine.initial, state.is_final);
             remarks.push(
                 state
                     .invariants
                     .iter()
                     .map(|it| written(it.span).unwrap_or_else(|| scope.invariant(it)))
+                    .chain(
+                        state
+                            .deferred
+                            .iter()
+                            .map(|it| format!("defer {}", machine.inputs[*it].name)),
+                    )
                     .collect(),
             );
         }
@@ -91,12 +117,13 @@ impl Diagram {
             .as_ref()
             .map_or_else(|| scope.declarations(), |it| it.declarations.clone());
         let legend = declarations.iter().flat_map(|text| text.lines()).map(String::from).collect();
-        Self { graph, legend, remarks, timeouts, internal }
+        Self { graph, component: Some(of), legend, remarks, timeouts, internal }
     }
 }
 
 /// `Line = A -> B` for a system. A machine's own diagram already carries its name.
 pub(crate) fn heading(model: &Model) -> Option<String> {
     let names: Vec<&str> = model.components.iter().map(|machine| machine.name.as_str()).collect();
-    (names.len() > 1).then(|| format!("{} = {}", model.name, names.join(" -> ")))
+    (names.len() > 1 && !model.is_network())
+        .then(|| format!("{} = {}", model.name, names.join(" -> ")))
 }

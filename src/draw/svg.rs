@@ -8,6 +8,7 @@ use super::layout::{self, Link, Route};
 use super::part::{Focus, Part};
 use super::text::{LINE, printable, width, wrapped};
 use crate::error::{Error, Result};
+use crate::ids::Id;
 use crate::step::counted;
 
 const PADDING: f64 = 8.0;
@@ -98,6 +99,7 @@ struct ArrowShape {
 pub(crate) struct Figure {
     /// What was left out, if anything.
     pub note: Option<String>,
+    component: Option<usize>,
     caption: Panel,
     states: Vec<StateShape>,
     arrows: Vec<ArrowShape>,
@@ -142,6 +144,7 @@ impl Figure {
         };
         Ok(Self {
             note,
+            component: diagram.component.map(Id::index),
             starts: roots.iter().map(|root| layout.boxes[*root].center()).collect(),
             states: states.into_iter().zip(&layout.boxes).map(framed).collect(),
             arrows: labels.into_iter().zip(&layout.routes).map(arrow).collect(),
@@ -220,7 +223,7 @@ struct Sheet<'a> {
     height: f64,
 }
 
-/// One picture of all the figures, in rows. Each has its position as `data-figure`.
+/// One picture of all the figures, in rows. That of a machine has its component as `data-figure`.
 pub(crate) fn svg(heading: Option<&str>, figures: &[Figure]) -> Result<String> {
     let top = MARGIN + heading.map_or(0.0, |_| 2.0 * LINE);
     let width = heading.map_or(0.0, |heading| 1.25 * width(heading)) + 2.0 * MARGIN;

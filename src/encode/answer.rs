@@ -32,7 +32,7 @@ impl Answer {
                 Place::Cell { sender, slot, cell, .. } => (sender, (slot, Some(cell))),
                 _ => continue,
             };
-            if sender.index() + 1 == executor.instances.len() {
+            if executor.instances[sender.index()].machine.is_last() {
                 // Of a cell's integer and real place, one at most is in use.
                 outputs
                     .entry(position)

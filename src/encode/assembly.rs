@@ -4,6 +4,7 @@ use distinguo_solvers::reach::{Action, System, Variable};
 use distinguo_solvers::{Budget, Term};
 use rustc_hash::FxHashMap;
 
+use super::Side;
 use super::executor::{Executor, Instance, Watch};
 use super::layout::Layout;
 use super::live_variables::live_variables;
@@ -51,6 +52,7 @@ fn encode(
     let (free, fixed) = params::gather(question.models());
     let mut variables: Vec<Variable> = free.iter().map(params::FreeParam::variable).collect();
     let (mut sides, mut allowed, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+    let mut blocks = Vec::new();
     for (side, model) in SIDES.into_iter().zip(question.models()) {
         let mut instances = Vec::new();
         for (id, machine) in model.components.entries() {
@@ -73,6 +75,7 @@ fn encode(
             let inputs =
                 machine.inputs.entries().map(|(id, input)| (input.name.as_str(), id)).collect();
             let layout = Layout::new(machine, &machine.name, &mut variables);
+            blocks.extend((side == Side::First).then_some(layout.state..variables.len()));
             instances.push(Instance {
                 id,
                 machine,
@@ -104,6 +107,7 @@ fn encode(
         sides: &sides,
         slots,
         choices: Vec::new(),
+        interim: Vec::new(),
         vocabulary: Vocabulary::new(question.models()),
         watch,
         budget,
@@ -134,7 +138,18 @@ fn encode(
         product.lemma(lemma, params.collect())
     });
     let lemmas = lemmas.collect();
-    let timeouts = SIDES[..sides.len()].iter().map(|side| product.executor(*side).timeouts());
+    let (interim, mut observer) =
+        (std::mem::take(&mut product.interim), product.executor(Side::First));
+    observer.watch = None;
+    let conditions = observer.observe();
+    observer.conditions = &[];
+    let deadlock = if question.deadlock && alphabet.is_some() {
+        observer.deadlock()
+    } else {
+        Term::bool(false)
+    };
+    let timeouts =
+        SIDES[..sides.len()].iter().map(|side| product.executor(*side).timeouts(|_| true));
     let of_first = |at: fn(&Layout) -> usize| {
         sides[0].iter().map(|instance| variables[at(&instance.layout)].term.clone()).collect()
     };
@@ -148,7 +163,7 @@ fn encode(
         }
         Letter::Input(_) => ActionKind::OtherInput,
         Letter::Wait => ActionKind::Wait,
-        Letter::Own(..) => ActionKind::Own,
+        Letter::Own(of, action, _) => ActionKind::Own(*of, *action),
     };
     let signature = |letter: &Letter| match letter {
         Letter::Input(signature) => Some((*signature).clone()),
@@ -170,6 +185,10 @@ fn encode(
         clocks,
         lengths,
         lemmas,
+        conditions,
+        interim,
+        deadlock,
+        blocks: blocks.into_iter().collect(),
         texts,
         params: free,
         fixed,

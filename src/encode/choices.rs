@@ -1,13 +1,16 @@
 //! Choices, as further inputs of a step.
 
+use std::collections::BTreeSet;
+
 use distinguo_solvers::reach::Role;
 use distinguo_solvers::{Answer, Number, Smt, Term};
 
-use super::executor::{Executor, cell_place, cell_places};
+use super::executor::{Executor, cell_place};
 use super::frame::Frame;
 use super::layout::{sort, variable};
 use super::store::Place;
 use super::values::constant;
+use super::vocabulary::own_cells;
 use crate::ids::Id;
 use crate::interpreter::FaultKind;
 use crate::model::{Choose, Expr, ExprKind, Stmt, StmtKind, Type};
@@ -16,7 +19,7 @@ use crate::source::Span;
 /// A type with at most this many values has all of them tried.
 const FEW_VALUES: i64 = 16;
 /// How many values are tried, to show that a `choose` has one.
-const MOST_TEST_POINTS: usize = 4096;
+pub(super) const MOST_TEST_POINTS: usize = 4096;
 
 pub(super) fn few_values(ty: &Type) -> Option<Vec<Term>> {
     all_values(ty, FEW_VALUES)
@@ -154,20 +157,23 @@ impl Frame<'_, '_> {
     }
 
     fn swap(&mut self, a: usize, b: usize, condition: &Term) {
-        let (sender, Executor { store, emitted, vocabulary, .. }) =
-            (self.instance.id, &mut *self.executor);
-        let either = &emitted[sender][a] | &emitted[sender][b];
+        let (instance, executor) = (self.instance, &*self.executor);
+        let sender = instance.id;
+        let either = &executor.emitted[sender][a] | &executor.emitted[sender][b];
         let places = |slot| {
-            let cells = either
-                .iter()
-                .flat_map(|it| cell_places(sender, slot, &self.instance.machine.outputs[*it]));
-            let spelt = vocabulary.spelt_cells.iter().map(|cell| cell_place(sender, slot, *cell));
-            cells
-                .chain(spelt)
-                .chain([Place::Symbol(sender, slot)])
-                .collect::<std::collections::BTreeSet<_>>()
+            let own = either.iter().flat_map(|it| own_cells(&instance.machine.outputs[*it]));
+            let outside = own.chain(executor.vocabulary.spelt_cells.iter().copied());
+            let cells: BTreeSet<Place> = match instance.machine.is_last() {
+                true => outside.map(|cell| cell_place(sender, slot, cell)).collect(),
+                false => {
+                    either.iter().flat_map(|it| executor.carried(instance, slot, *it)).collect()
+                }
+            };
+            cells.into_iter().chain([Place::Symbol(sender, slot)])
         };
-        for (first, second) in places(a).into_iter().zip(places(b)) {
+        let pairs = Vec::from_iter(places(a).zip(places(b)));
+        let Executor { store, emitted, .. } = &mut *self.executor;
+        for (first, second) in pairs {
             let (x, y) = (store.get(first), store.get(second));
             store.set(first, condition.ite(&y, &x));
             store.set(second, condition.ite(&x, &y));
@@ -177,7 +183,12 @@ impl Frame<'_, '_> {
 }
 
 /// A formula without the unknowns that holds only if `wanted` has a solution.
-fn some_solution(wanted: Term, unknowns: &[Term], types: &[&Type], room: &mut usize) -> Term {
+pub(super) fn some_solution(
+    wanted: Term,
+    unknowns: &[Term],
+    types: &[&Type],
+    room: &mut usize,
+) -> Term {
     let ([unknown, later @ ..], [ty, rest @ ..]) = (unknowns, types) else { return wanted };
     if !Term::variables([&wanted]).contains(&unknown) {
         return some_solution(wanted, later, rest, room);

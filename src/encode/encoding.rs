@@ -10,6 +10,7 @@ use super::question::Question;
 use super::texts::Texts;
 use crate::ids::IdVec;
 use crate::interpreter::Script;
+use crate::model::ActionId;
 use crate::model::{ComponentId, InputId, Signature, Type};
 use crate::step::{Params, Stimulus};
 
@@ -23,7 +24,7 @@ pub(crate) enum ActionKind {
     /// The action's one input is the delay, which passes no timeout.
     Wait,
     /// A step of a model's own. The action's inputs are its cells.
-    Own,
+    Own(ComponentId, ActionId),
     /// Bookkeeping, in which the models do nothing.
     Ghost,
 }
@@ -47,6 +48,15 @@ pub(crate) struct Encoding {
     pub lengths: Vec<Vec<Term>>,
     /// The question's lemmas.
     pub lemmas: Vec<Term>,
+    /// The question's conditions.
+    pub conditions: Vec<Term>,
+    /// For each timeout of a wait: that the wait has not halted by its end, and their values then.
+    /// All are in terms of what was before the wait.
+    pub interim: Vec<(Term, Vec<Term>)>,
+    /// If the question asks for it, a formula that holds in each deadlock.
+    pub deadlock: Term,
+    /// The variables of each component of the first model: its state, its cells, and its times.
+    pub blocks: IdVec<ComponentId, std::ops::Range<usize>>,
     /// The inputs of the start, and the first variables.
     pub(super) params: Vec<FreeParam>,
     pub(super) fixed: Params,
@@ -62,6 +72,8 @@ pub(crate) struct Run {
     pub stimuli: Vec<Stimulus>,
     /// The choices of the last model: at the start, and then in each step. It may end early.
     pub scripts: Vec<Script>,
+    /// The position among the stimuli from which they repeat for ever.
+    pub cycle: Option<usize>,
     /// No run to the same target has fewer inputs.
     pub shortest: bool,
 }
@@ -82,7 +94,13 @@ impl Encoding {
             )
         };
         let scripts = moves.iter().filter_map(script).collect();
-        Run { params: self.params_of(&moves[0].inputs), stimuli, scripts, shortest: false }
+        Run {
+            params: self.params_of(&moves[0].inputs),
+            stimuli,
+            scripts,
+            cycle: None,
+            shortest: false,
+        }
     }
 
     pub fn stimulus(&self, Move { action, inputs }: &Move) -> Option<Stimulus> {
@@ -92,8 +110,17 @@ impl Encoding {
         };
         match self.kinds[*action] {
             ActionKind::Wait => Some(Stimulus::Wait(inputs[0].clone())),
-            ActionKind::Own => message().map(Stimulus::Action),
+            ActionKind::Own(..) => message().map(Stimulus::Action),
             _ => message().map(Stimulus::Input),
+        }
+    }
+
+    /// What the action at this position is, in a word.
+    pub fn title(&self, action: usize) -> String {
+        match (self.signatures.get(action).and_then(Option::as_ref), self.kinds[action]) {
+            (Some(signature), _) => format!("`{}`", signature.name),
+            (_, ActionKind::Wait) => "a wait".into(),
+            _ => "a look for a deadlock".into(),
         }
     }
 

@@ -8,13 +8,15 @@ use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
 use super::live_variables::Variables;
+use super::propagation::Post;
 use super::store::{Place, Store};
-use super::vocabulary::{Cell, Vocabulary, own_cells};
+use super::vocabulary::{Cell, Vocabulary};
 use super::{Event, Side};
 use crate::ids::{Id, IdVec};
 use crate::interpreter::FaultKind;
+use crate::model::Model;
 use crate::model::{
-    ComponentId, Expr, InputId, Machine, OutputId, ParamId, Signature, StateId, Trigger, Type,
+    ComponentId, Expr, InputId, Machine, OutputId, ParamId, StateId, Trigger, Type,
 };
 use crate::source::Span;
 
@@ -49,11 +51,16 @@ pub(super) struct Executor<'e> {
     /// For each component and position, the outputs that may have been emitted there.
     pub emitted: IdVec<ComponentId, Vec<BTreeSet<OutputId>>>,
     pub pool: Pool,
+    pub model: &'e Model,
+    pub post: Post<'e>,
+    /// The question's conditions after each timeout, whether or not it has fired.
+    pub interim: Vec<(Term, Vec<Term>)>,
+    pub conditions: &'e [(ComponentId, Expr)],
 }
 
 impl<'e> Executor<'e> {
     pub fn new(
-        side: Side,
+        (side, model): (Side, &'e Model),
         instances: &'e [Instance<'e>],
         variables: &'e [Variable],
         vocabulary: &'e mut Vocabulary,
@@ -70,6 +77,10 @@ impl<'e> Executor<'e> {
             vocabulary,
             emitted,
             pool: Pool::new(),
+            model,
+            post: Post::default(),
+            interim: Vec::new(),
+            conditions: &[],
         }
     }
 
@@ -101,16 +112,31 @@ impl<'e> Executor<'e> {
         trigger: Option<Trigger>,
         condition: &Term,
     ) {
+        if let Some(wire) = self.post.blame {
+            return self.fault(component, FaultKind::Reception, wire, condition);
+        }
         self.store.raise(Place::Unspecified, &self.store.get(Place::Alive).and(condition));
         self.halt(Event::Unspecified { side: self.side, component, state, trigger }, condition);
+    }
+
+    /// Where the cells of a message are, if the component has emitted it in this position.
+    pub fn carried(
+        &self,
+        sender: &Instance,
+        slot: usize,
+        output: OutputId,
+    ) -> impl Iterator<Item = Place> + use<> {
+        let (cells, sender) = (sender.machine.outputs[output].cells().count(), sender.id);
+        let batch = self.post.batch(sender);
+        (0..cells).map(move |cell| Place::Carried { sender, batch, slot, output, cell })
     }
 
     /// Puts a message into the component's first free position.
     pub fn emit(&mut self, sender: &Instance, output: OutputId, cells: Vec<Term>) {
         let signature = &sender.machine.outputs[output];
-        let (symbol, cells) = match sender.id.index() + 1 == self.instances.len() {
+        let (symbol, spelt) = match sender.machine.is_last() {
             true => self.vocabulary.spell(signature, &cells),
-            false => (output.index() as i64 + 1, own_cells(signature).zip(cells).collect()),
+            false => (output.index() as i64 + 1, Vec::new()),
         };
         let is_free =
             |store: &Store, slot| store.get(Place::Symbol(sender.id, slot)).equals(&Term::int(0));
@@ -126,13 +152,16 @@ impl<'e> Executor<'e> {
                 .checked_sub(1)
                 .map_or(Term::bool(false), |before| is_free(&self.store, before));
             let here = free.and(&free_before.not());
-            let places = cells
-                .iter()
-                .map(|(cell, value)| (cell_place(sender.id, slot, *cell), value.clone()));
+            let outside =
+                spelt.iter().map(|(cell, value)| (cell_place(sender.id, slot, *cell), value));
+            let carried = self
+                .carried(sender, slot, output)
+                .zip(&cells)
+                .filter(|_| !sender.machine.is_last());
             for (place, value) in
-                places.chain([(Place::Symbol(sender.id, slot), Term::int(symbol))])
+                outside.chain(carried).chain([(Place::Symbol(sender.id, slot), &Term::int(symbol))])
             {
-                self.store.set(place, here.ite(&value, &self.store.get(place)));
+                self.store.set_where(&here, place, value);
             }
             let slots = &mut self.emitted[sender.id];
             slots.resize_with(slots.len().max(slot + 1), BTreeSet::new);
@@ -143,14 +172,6 @@ impl<'e> Executor<'e> {
             }
         }
     }
-}
-
-pub(super) fn cell_places(
-    sender: ComponentId,
-    slot: usize,
-    signature: &Signature,
-) -> impl Iterator<Item = Place> {
-    own_cells(signature).map(move |cell| cell_place(sender, slot, cell))
 }
 
 pub(super) fn cell_place(sender: ComponentId, slot: usize, (cell, real): Cell) -> Place {

@@ -106,11 +106,11 @@ impl<'f, 'e> Frame<'f, 'e> {
             }
             StmtKind::Assign(variable, indices, value) => {
                 let (cell, field) = (
-                    self.cell(*variable, indices),
+                    self.cell(self.instance, *variable, indices),
                     &self.instance.machine.variables[*variable].field,
                 );
                 let value = self.checked(value, &field.ty, FaultKind::Range, statement.span);
-                for (key, at) in self.candidates(*variable, &cell) {
+                for (key, at) in candidates(self.instance, *variable, &cell) {
                     self.set(at, cell.equals(&Term::int(key)).ite(&value, &self.get(at)));
                 }
             }
@@ -178,13 +178,19 @@ impl<'f, 'e> Frame<'f, 'e> {
 
     /// The value of an expression that must be of type `ty`.
     pub fn checked(&mut self, expr: &Expr, ty: &Type, kind: FaultKind, span: Span) -> Term {
-        let value = self.number(expr);
-        if !ty.is_numeric() {
-            return value;
-        }
-        let (value, fits) = convert(&value, &self.known_type(expr), ty);
+        let (value, fits) = self.converted(expr, ty);
         self.fault(kind, span, &fits.not());
         value
+    }
+
+    /// The value of an expression as one of type `ty`, and the condition that it is one.
+    pub fn converted(&mut self, expr: &Expr, ty: &Type) -> (Term, Term) {
+        let value = self.number(expr);
+        if ty.is_numeric() {
+            convert(&value, &self.known_type(expr), ty)
+        } else {
+            (value, Term::bool(true))
+        }
     }
 
     /// A type that the value is sure to have, which spares checks that could not fail.
@@ -193,7 +199,10 @@ impl<'f, 'e> Frame<'f, 'e> {
         match &expr.kind {
             ExprKind::Var(variable, _) => machine.variables[*variable].field.ty.clone(),
             ExprKind::Param(param) => machine.params[*param].ty.clone(),
-            ExprKind::Local(_) => expr.ty.clone(),
+            ExprKind::Local(_) | ExprKind::Peer(..) => expr.ty.clone(),
+            ExprKind::Expanded(_, None) if expr.span == Span::default() && expr.ty.is_integer() => {
+                expr.ty.clone()
+            }
             // The position of an enum value.
             ExprKind::Expanded(value, _) if matches!(value.ty, Type::Enum(_)) => expr.ty.clone(),
             ExprKind::Expanded(value, _) => self.known_type(value),
@@ -239,8 +248,8 @@ impl<'f, 'e> Frame<'f, 'e> {
         Term::all([before(&low, &clock, at.low.included)].into_iter().chain(below))
     }
 
-    fn cell(&mut self, variable: VarId, indices: &[Expr]) -> Term {
-        let dimensions = indices.iter().zip(&self.instance.machine.variables[variable].field.shape);
+    fn cell(&mut self, of: &Instance, variable: VarId, indices: &[Expr]) -> Term {
+        let dimensions = indices.iter().zip(&of.machine.variables[variable].field.shape);
         dimensions.fold(Term::int(0), |cell, (index, length)| {
             &(&cell * &Term::int(*length as i64)) + &self.index(index, *length)
         })
@@ -289,21 +298,12 @@ impl<'f, 'e> Frame<'f, 'e> {
         self.checked(index, &within, FaultKind::Index, index.span)
     }
 
-    /// The cells that `cell` may name, each with its position in the system.
-    fn candidates(
-        &self,
-        variable: VarId,
-        cell: &Term,
-    ) -> impl Iterator<Item = (i64, usize)> + use<> {
-        let (first, cells) = (
-            self.instance.layout.cells[variable],
-            self.instance.machine.variables[variable].field.cells() as i64,
-        );
-        let keys = cell
-            .as_number()
-            .and_then(Number::to_i64)
-            .map_or(0..cells, |key| key.max(0)..key.saturating_add(1).min(cells));
-        keys.map(move |key| (key, first + key as usize))
+    fn read(&mut self, of: &Instance, variable: VarId, indices: &[Expr]) -> Term {
+        let cell = self.cell(of, variable, indices);
+        choose(
+            &cell,
+            candidates(of, variable, &cell).map(|(key, at)| (key, self.get(at))).collect(),
+        )
     }
 
     pub fn either(
@@ -361,15 +361,13 @@ impl<'f, 'e> Frame<'f, 'e> {
                     _ => index.for_all(&within.and(&value).not()).not(),
                 }
             }
-            ExprKind::Var(variable, indices) => {
-                let cell = self.cell(*variable, indices);
-                choose(
-                    &cell,
-                    self.candidates(*variable, &cell)
-                        .map(|(key, at)| (key, self.get(at)))
-                        .collect(),
-                )
+            ExprKind::Var(variable, indices) => self.read(self.instance, *variable, indices),
+            ExprKind::Peer(of, variable, indices) => {
+                self.read(&self.executor.instances[of.index()], *variable, indices)
             }
+            ExprKind::State(of) => self.get(
+                of.map_or(self.instance, |it| &self.executor.instances[it.index()]).layout.state,
+            ),
             ExprKind::Param(param) => self.instance.params[*param].clone(),
             ExprKind::Local(local) => self.locals[local.index()].clone(),
             ExprKind::Select(index, items) => {
@@ -429,4 +427,17 @@ impl<'f, 'e> Frame<'f, 'e> {
 /// The item at an index. An index out of bounds has halted the step, so any item will do for it.
 fn choose(index: &Term, mut items: Vec<(i64, Term)>) -> Term {
     items.pop().map_or(Term::int(0), |(_, last)| index.case(items, &last))
+}
+
+/// The cells that `cell` may name, each with its position in the system.
+fn candidates(
+    of: &Instance,
+    variable: VarId,
+    cell: &Term,
+) -> impl Iterator<Item = (i64, usize)> + use<> {
+    let (first, cells) =
+        (of.layout.cells[variable], of.machine.variables[variable].field.cells() as i64);
+    let known = cell.as_number().and_then(Number::to_i64);
+    let keys = known.map_or(0..cells, |key| key.max(0)..key.saturating_add(1).min(cells));
+    keys.map(move |key| (key, first + key as usize))
 }

@@ -12,7 +12,8 @@ use crate::model::{Expr, ExprKind, Machine, Probe, StateId, Stmt, StmtKind, Tran
 /// A set of variables, by index.
 pub(super) type Variables = BitVec;
 
-/// The live variables of each state. Arrays are always live, and so is what an invariant reads.
+/// The live variables of each state. Arrays are always live, and so is what a property or the
+/// system reads.
 pub(super) fn live_variables<'p>(
     machine: &Machine,
     probes: impl Iterator<Item = &'p Probe>,
@@ -20,6 +21,12 @@ pub(super) fn live_variables<'p>(
     let mut always: Variables =
         machine.variables.iter().map(|variable| !variable.field.shape.is_empty()).collect();
     machine.invariants.iter().for_each(|invariant| add_reads(&invariant.condition, &mut always));
+    machine
+        .progress
+        .iter()
+        .flat_map(|it| it.demand.exprs())
+        .for_each(|it| add_reads(it, &mut always));
+    machine.placement.watched.iter().for_each(|variable| always.set(variable.index(), true));
     let mut live: IdVec<StateId, Variables> =
         machine.states.iter().map(|_| always.clone()).collect();
     for (id, state) in machine.states.entries() {

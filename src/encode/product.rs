@@ -26,6 +26,8 @@ pub(super) struct Product<'p> {
     pub slots: Option<Slots>,
     /// The types of the choices of each action so far.
     pub choices: Vec<Vec<Type>>,
+    /// See [`Encoding::interim`](super::Encoding::interim).
+    pub interim: Vec<(Term, Vec<Term>)>,
     pub vocabulary: Vocabulary,
     pub watch: Watch<'p>,
     pub budget: &'p Budget,
@@ -33,14 +35,19 @@ pub(super) struct Product<'p> {
 
 impl Product<'_> {
     pub fn executor(&mut self, side: Side) -> Executor<'_> {
-        Executor::new(
-            side,
+        let model = self.question.models().nth(side as usize).unwrap_or(self.question.first);
+        let executor = Executor::new(
+            (side, model),
             &self.sides[side as usize],
             self.variables,
             &mut self.vocabulary,
             self.watch,
             self.budget,
-        )
+        );
+        Executor {
+            conditions: if side == Side::First { self.question.conditions } else { &[] },
+            ..executor
+        }
     }
 
     /// The `where` clauses, and the invariants that the models state or that their maps keep.
@@ -113,9 +120,15 @@ impl Product<'_> {
         let layout = Layout { cells, timers, ..Layout::default() };
         let (id, live, inputs, probes, slack) = Default::default();
         let instance = [Instance { id, machine, layout, live, params, inputs, probes, slack }];
-        let Self { variables, vocabulary, watch, budget, .. } = self;
-        let mut executor =
-            Executor::new(Side::First, &instance, variables, vocabulary, *watch, budget);
+        let Self { question, variables, vocabulary, watch, budget, .. } = self;
+        let mut executor = Executor::new(
+            (Side::First, question.first),
+            &instance,
+            variables,
+            vocabulary,
+            *watch,
+            budget,
+        );
         Frame::new(&mut executor, &instance[0], machine.initial, &[])
             .quietly(&machine.invariants[0].condition)
     }
@@ -178,7 +191,10 @@ impl Product<'_> {
         let allowed = Term::all(periods.map(|(period, _)| period.gt(&Term::int(0))));
         let allowed =
             allowed.and(&has_distinct_keys(&mut self.vocabulary.texts, &cells, signature));
-        let step = self.step(&|executor| take(executor, &cells));
+        let step = self.step(&|executor| {
+            executor.post.ranges = inputs.iter().map(|input| input.admits(&input.term)).collect();
+            take(executor, &cells)
+        });
         Action {
             inputs: [inputs, step.inputs].concat(),
             allowed: allowed.and(&step.allowed),
@@ -215,7 +231,9 @@ impl Product<'_> {
             let mut executor = self.executor(side);
             work(&mut executor);
             subsets.filter(|_| side == Side::First).inspect(|it| executor.any_actions(it.actions));
-            Answer::of(&mut executor)
+            let (answer, interim) = (Answer::of(&mut executor), executor.interim);
+            self.interim.extend(interim.into_iter().filter(|it| !it.1.is_empty()));
+            answer
         };
 
         let answers: Vec<Answer> = sides.iter().copied().map(answer).collect();

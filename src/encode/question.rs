@@ -1,6 +1,7 @@
 //! What is encoded, and what can be observed of it.
 
 use crate::interpreter::{Configuration, FaultKind};
+use crate::model::Expr;
 use crate::model::{ComponentId, Machine, Model, Probe, StateId, TransitionId, Trigger};
 use crate::source::Span;
 
@@ -70,11 +71,24 @@ pub(crate) struct Question<'q> {
     pub lemmas: &'q [Machine],
     /// Set to compare models with choices, which is only ever for conformance.
     pub subsets: Option<Subsets>,
+    /// Conditions on the first model, each in the names of one component.
+    pub conditions: &'q [(ComponentId, Expr)],
+    /// Whether the encoding should say where the first model is deadlocked.
+    pub deadlock: bool,
 }
 
 impl<'q> Question<'q> {
     pub fn about(model: &'q Model) -> Self {
-        Self { first: model, second: None, from: &[], probes: &[], lemmas: &[], subsets: None }
+        Self {
+            first: model,
+            second: None,
+            from: &[],
+            probes: &[],
+            lemmas: &[],
+            subsets: None,
+            conditions: &[],
+            deadlock: false,
+        }
     }
 
     pub fn comparing(first: &'q Model, second: &'q Model, relation: Relation) -> Self {

@@ -6,7 +6,7 @@ use distinguo_solvers::Term;
 use distinguo_solvers::reach::{TargetId, Variable};
 use rustc_hash::FxHashMap;
 
-use crate::model::ComponentId;
+use crate::model::{ComponentId, OutputId};
 
 /// Anything that a step can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,7 +25,17 @@ pub(super) enum Place {
     Due(usize),
     /// What a component has emitted at this position: 0 for nothing, which ends the list.
     Symbol(ComponentId, usize),
-    /// A cell of that message. Reals have places of their own, so that integers stay integers.
+    /// Which of its letters the parcel with this number holds, counted from 1; 0 for none.
+    Posted(usize),
+    /// A cell of a message for another component. It means nothing where that was not emitted.
+    Carried {
+        sender: ComponentId,
+        batch: usize,
+        slot: usize,
+        output: OutputId,
+        cell: usize,
+    },
+    /// A cell of an output of the model. Reals have places of their own, so that integers stay integers.
     Cell {
         sender: ComponentId,
         slot: usize,
@@ -38,7 +48,7 @@ pub(super) enum Place {
 pub(super) type Changes = BTreeMap<Place, Term>;
 
 pub(super) struct Store<'v> {
-    variables: &'v [Variable],
+    pub variables: &'v [Variable],
     values: FxHashMap<Place, Term>,
     /// The earlier value at each write, for undoing a branch.
     trail: Vec<(Place, Option<Term>)>,
@@ -58,8 +68,23 @@ impl<'v> Store<'v> {
             | Place::Used(_)
             | Place::Hit(_)
             | Place::Due(_) => Term::bool(false),
-            Place::Symbol(..) | Place::Cell { .. } => Term::int(0),
+            Place::Symbol(..) | Place::Cell { .. } | Place::Posted(_) | Place::Carried { .. } => {
+                Term::int(0)
+            }
         })
+    }
+
+    fn is_void(&self, place: Place) -> bool {
+        matches!(place, Place::Carried { .. }) && !self.values.contains_key(&place)
+    }
+
+    /// What a place holds where it does not get `value`. If that means nothing, `value` will do.
+    fn beside(&self, place: Place, value: &Term) -> Term {
+        if self.is_void(place) { value.clone() } else { self.get(place) }
+    }
+
+    pub fn set_where(&mut self, condition: &Term, place: Place, value: &Term) {
+        self.set(place, condition.ite(value, &self.beside(place, value)));
     }
 
     pub fn set(&mut self, place: Place, value: Term) {
@@ -67,7 +92,7 @@ impl<'v> Store<'v> {
             Place::State(at) => value.widen(self.variables[at].term.sort()),
             _ => value,
         };
-        if value != self.get(place) {
+        if value != self.get(place) || self.is_void(place) {
             self.trail.push((place, self.values.insert(place, value)));
         }
     }
@@ -108,7 +133,7 @@ impl<'v> Store<'v> {
     pub fn join(&mut self, branches: Vec<(Term, Changes)>) {
         for (condition, changes) in branches.into_iter().rev() {
             for (place, value) in changes {
-                self.set(place, condition.ite(&value, &self.get(place)));
+                self.set_where(&condition, place, &value);
             }
         }
     }
@@ -116,7 +141,7 @@ impl<'v> Store<'v> {
     /// Applies the first branch where the condition holds, and the second elsewhere.
     pub fn join_two(&mut self, condition: &Term, then: Changes, mut otherwise: Changes) {
         for (place, value) in then {
-            let other = otherwise.remove(&place).unwrap_or_else(|| self.get(place));
+            let other = otherwise.remove(&place).unwrap_or_else(|| self.beside(place, &value));
             self.set(place, condition.ite(&value, &other));
         }
         self.join(vec![(condition.not(), otherwise)]);
@@ -131,7 +156,8 @@ impl<'v> Store<'v> {
                 .for_each(|(place, value)| arms.entry(place).or_default().push((key, value)));
         }
         for (place, arms) in arms {
-            self.set(place, selector.case(arms, &self.get(place)));
+            let default = self.beside(place, &arms[0].1);
+            self.set(place, selector.case(arms, &default));
         }
     }
 }

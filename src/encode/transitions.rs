@@ -26,7 +26,7 @@ impl Frame<'_, '_> {
         }
         self.run(&machine.init.statements);
         self.restart_clock();
-        self.check_invariants(&|_, _| true);
+        self.check_invariants(&|_, _| !machine.is_system());
         self.forget(Variables::repeat(true, machine.variables.len()));
     }
 
@@ -167,7 +167,7 @@ impl Frame<'_, '_> {
 fn may_change(expr: &Expr, written: &Variables) -> bool {
     match &expr.kind {
         ExprKind::Var(variable, _) if written[variable.index()] => true,
-        ExprKind::Remaining(_) | ExprKind::Clock | ExprKind::Deadline => true,
+        ExprKind::Remaining(_) | ExprKind::Clock | ExprKind::Deadline | ExprKind::State(_) => true,
         _ => expr.operands().into_iter().any(|operand| may_change(operand, written)),
     }
 }

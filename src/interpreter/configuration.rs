@@ -1,5 +1,6 @@
 //! What a model remembers between steps, and what happens in one.
 
+use crate::model::wiring::Sink;
 use distinguo_solvers::Number;
 
 use super::halt::Halt;
@@ -27,16 +28,30 @@ pub(crate) struct Emission {
     pub cells: Vec<Number>,
 }
 
+/// A message that one component gives to another. A system takes its outputs, and gives its inputs.
+#[derive(Clone, Debug)]
+pub(crate) struct Passage {
+    pub from: ComponentId,
+    pub to: Sink,
+    pub cells: Vec<Number>,
+    /// It met a full channel.
+    pub is_dropped: bool,
+}
+
 /// What happened in a step. After a halt the configuration shows where it happened, and cannot be
 /// run further.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Reaction {
-    /// The outputs of the last component.
+    /// The model's outputs.
     pub outputs: Vec<Emission>,
     pub fired: Vec<(ComponentId, TransitionId)>,
     /// The numbers of the probe statements that held.
     pub probed: Vec<usize>,
     pub choices: super::Choices,
+    /// In a network, each message that was handed on.
+    pub passed: Vec<Passage>,
+    /// In a model with a `reachable` or a `response`, the configuration after each timeout.
+    pub interim: Vec<Configuration>,
     pub halt: Option<Halt>,
 }
 

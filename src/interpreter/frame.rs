@@ -6,7 +6,7 @@ use std::sync::Arc;
 use distinguo_solvers::Number;
 
 use super::choices::NOT_A_CHOICE;
-use super::{Choices, Emission, Fault, FaultKind, Halt, MachineState, Refusal};
+use super::{Choices, Configuration, Emission, Fault, FaultKind, Halt, Refusal};
 use crate::ids::{Id, IdVec};
 use crate::model::{
     BinaryOp, Check, ComponentId, Expr, ExprKind, Hazard, Interval, Machine, ParamId, Patch,
@@ -44,7 +44,8 @@ impl Instance<'_> {
 }
 
 /// One transition, or the initialisation, in progress. Expressions need only read the state.
-pub(super) struct Frame<'a, Now = &'a mut MachineState> {
+pub(super) struct Frame<'a, Now = &'a mut Configuration> {
+    instances: &'a IdVec<ComponentId, Instance<'a>>,
     instance: &'a Instance<'a>,
     now: Now,
     locals: Vec<Number>,
@@ -67,7 +68,7 @@ impl Frame<'_> {
         }
         self.run(&machine.init.statements)?;
         self.restart_clock()?;
-        self.check_invariants()
+        if machine.is_system() { Ok(()) } else { self.check_invariants() }
     }
 
     pub fn take(&mut self, trigger: Trigger, id: TransitionId) -> Outcome<()> {
@@ -77,7 +78,7 @@ impl Frame<'_> {
             self.probe(transition.trigger)?;
         }
         self.run(&transition.body.statements)?;
-        self.now.state = transition.destination();
+        self.now[self.instance.id].state = transition.destination();
         if transition.restarts_clock() {
             self.restart_clock()?;
         }
@@ -85,7 +86,8 @@ impl Frame<'_> {
     }
 
     fn probe(&mut self, trigger: Trigger) -> Outcome<()> {
-        let (Instance { machine, patch, .. }, state) = (self.instance, self.now.state);
+        let (Instance { machine, patch, .. }, state) =
+            (self.instance, self.now[self.instance.id].state);
         let patched =
             patch.iter().flat_map(|patch| &patch.probes).filter(|it| it.0 == (state, trigger));
         let own = machine.states[state].probes.get(&trigger);
@@ -93,10 +95,10 @@ impl Frame<'_> {
     }
 
     fn restart_clock(&mut self) -> Outcome<()> {
-        self.now.clock = Number::ZERO;
-        self.now.deadline = None;
-        if let Some(deadline) = self.instance.deadline(self.now.state) {
-            self.now.deadline = self.deadline(deadline)?;
+        self.now[self.instance.id].clock = Number::ZERO;
+        self.now[self.instance.id].deadline = None;
+        if let Some(deadline) = self.instance.deadline(self.now[self.instance.id].state) {
+            self.now[self.instance.id].deadline = self.deadline(deadline)?;
         }
         Ok(())
     }
@@ -108,7 +110,7 @@ impl Frame<'_> {
     fn execute(&mut self, statement: &Stmt) -> Outcome<()> {
         match &statement.kind {
             StmtKind::Assign(variable, indices, value) => {
-                let cell = self.cell(*variable, indices)?;
+                let cell = self.cell(self.instance, *variable, indices)?;
                 let value = self.eval(value)?;
                 self.store(*variable, cell, value, statement.span)?;
             }
@@ -168,8 +170,10 @@ impl Frame<'_> {
                     return Err(self.fault(FaultKind::Assertion, statement.span, message));
                 }
             }
-            StmtKind::Start(timer, time) => self.now.timers[*timer] = self.deadline(time)?,
-            StmtKind::Stop(timer) => self.now.timers[*timer] = None,
+            StmtKind::Start(timer, time) => {
+                self.now[self.instance.id].timers[*timer] = self.deadline(time)?
+            }
+            StmtKind::Stop(timer) => self.now[self.instance.id].timers[*timer] = None,
             StmtKind::For(..) => return Err(NO_SIZE),
             StmtKind::Probe(number, condition) => {
                 if self.holds(condition) == Ok(true) {
@@ -189,15 +193,21 @@ impl Frame<'_> {
         let field = &self.instance.machine.variables[variable].field;
         let place = || format!("stored in `{}`", field.cell_name(cell));
         self.check_range(&value, &field.ty, span, place)?;
-        self.now.cells[self.instance.offsets[variable] + cell] = value;
+        self.now[self.instance.id].cells[self.instance.offsets[variable] + cell] = value;
         Ok(())
     }
 }
 
-impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
-    pub fn new(instance: &'a Instance<'a>, now: Now, args: &[Number]) -> Self {
+impl<'a, Now: Deref<Target = Configuration>> Frame<'a, Now> {
+    pub fn new(
+        instances: &'a IdVec<ComponentId, Instance<'a>>,
+        of: ComponentId,
+        now: Now,
+        args: &[Number],
+    ) -> Self {
         Self {
-            instance,
+            instances,
+            instance: &instances[of],
             now,
             locals: args.to_vec(),
             emitted: Vec::new(),
@@ -214,7 +224,7 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
     /// The one transition that the trigger enables, or the one that is chosen among optional ones.
     pub fn choose(&mut self, trigger: Trigger) -> Outcome<TransitionId> {
         let machine = self.instance.machine;
-        for level in machine.levels(self.now.state, trigger) {
+        for level in machine.levels(self.now[self.instance.id].state, trigger) {
             for winner in self.instance.patch.iter().flat_map(|patch| &patch.winners) {
                 if level.clone().any(|id| id == *winner) && self.is_enabled(*winner)? {
                     return Ok(*winner);
@@ -255,7 +265,7 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
                 Err(NOT_A_CHOICE)
             };
         }
-        let (component, state) = (self.instance.id, self.now.state);
+        let (component, state) = (self.instance.id, self.now[self.instance.id].state);
         Err(Halt::Unspecified { component, state, trigger: Some(trigger) })
     }
 
@@ -266,7 +276,7 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
     }
 
     fn is_within(&self, at: &Interval) -> Outcome<bool> {
-        let clock = &self.now.clock;
+        let clock = &self.now[self.instance.id].clock;
         let low = self.eval(&at.low.value)?;
         let high = at.high.as_ref().map(|high| Ok((self.eval(&high.value)?, high.included)));
         let below = |(high, included): (Number, bool)| *clock < high || included && *clock == high;
@@ -301,9 +311,12 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
         }
     }
 
-    fn check_invariants(&self) -> Outcome<()> {
+    pub fn check_invariants(&self) -> Outcome<()> {
         let machine = self.instance.machine;
-        for invariant in machine.states[self.now.state].invariants.iter().chain(&machine.invariants)
+        for invariant in machine.states[self.now[self.instance.id].state]
+            .invariants
+            .iter()
+            .chain(&machine.invariants)
         {
             if !self.holds(&invariant.condition)? {
                 let message = format!("the invariant `{}` is broken", invariant.name);
@@ -326,11 +339,15 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
         Err(self.fault(FaultKind::Range, span, format!("{value} is {}, outside {ty}", place())))
     }
 
-    fn cell(&self, variable: VarId, indices: &[Expr]) -> Outcome<usize> {
-        let shape = &self.instance.machine.variables[variable].field.shape;
+    fn cell(&self, of: &Instance, variable: VarId, indices: &[Expr]) -> Outcome<usize> {
+        let shape = &of.machine.variables[variable].field.shape;
         let mut dimensions = indices.iter().zip(shape);
         dimensions
             .try_fold(0, |cell, (index, length)| Ok(cell * length + self.index(index, *length)?))
+    }
+
+    fn read(&self, of: &Instance, variable: VarId, indices: &[Expr]) -> Outcome<Number> {
+        Ok(self.now[of.id].cells[of.offsets[variable] + self.cell(of, variable, indices)?].clone())
     }
 
     fn index(&self, index: &Expr, length: usize) -> Outcome<usize> {
@@ -349,16 +366,21 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
     pub fn eval(&self, expr: &Expr) -> Outcome<Number> {
         Ok(match &expr.kind {
             ExprKind::Const(value) => value.clone(),
-            ExprKind::Var(variable, indices) => {
-                let cell = self.instance.offsets[*variable] + self.cell(*variable, indices)?;
-                self.now.cells[cell].clone()
+            ExprKind::Var(variable, indices) => self.read(self.instance, *variable, indices)?,
+            ExprKind::Peer(of, variable, indices) => {
+                self.read(&self.instances[*of], *variable, indices)?
+            }
+            ExprKind::State(of) => {
+                (self.now[of.unwrap_or(self.instance.id)].state.index() as i64).into()
             }
             ExprKind::Param(param) => self.instance.params[*param].clone(),
             ExprKind::Local(local) => self.locals[local.index()].clone(),
             ExprKind::Select(index, items) => self.eval(&items[self.index(index, items.len())?])?,
-            ExprKind::Remaining(timer) => self.now.timers[*timer].clone().unwrap_or_default(),
-            ExprKind::Clock => self.now.clock.clone(),
-            ExprKind::Deadline => self.now.deadline.clone().unwrap_or_default(),
+            ExprKind::Remaining(timer) => {
+                self.now[self.instance.id].timers[*timer].clone().unwrap_or_default()
+            }
+            ExprKind::Clock => self.now[self.instance.id].clock.clone(),
+            ExprKind::Deadline => self.now[self.instance.id].deadline.clone().unwrap_or_default(),
             ExprKind::Infinity | ExprKind::Between(..) => Number::ZERO,
             ExprKind::Fold(..) | ExprKind::Index(_) => return Err(NO_SIZE),
             ExprKind::Expanded(value, Some(check)) if !self.holds(&check.condition)? => {
@@ -405,6 +427,7 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
             Hazard::Absent => format!("in `{code}`, the list has no such item"),
             Hazard::None => format!("`none` is used as a value in `{code}`"),
             Hazard::Capacity => format!("in `{code}`, there is no room for that many"),
+            Hazard::Overflow => format!("the channel `{}` is full", self.instance.machine.name),
             Hazard::Negative => {
                 format!("in `{code}`, the operand {} is negative", self.eval(value)?)
             }
@@ -413,7 +436,7 @@ impl<'a, Now: Deref<Target = MachineState>> Frame<'a, Now> {
         Ok(self.fault(check.hazard.into(), check.span, message))
     }
 
-    fn fault(&self, kind: FaultKind, span: Span, message: String) -> Halt {
+    pub fn fault(&self, kind: FaultKind, span: Span, message: String) -> Halt {
         Halt::Fault(Box::new(Fault { component: self.instance.id, kind, span, message }))
     }
 }

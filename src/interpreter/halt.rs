@@ -30,6 +30,18 @@ pub enum FaultKind {
     Missing,
     /// A list or a map is overfilled.
     Capacity,
+    /// A message is sent to a full channel that loses nothing.
+    Overflow,
+    /// A part leaves a message from another part, or from a channel, unspecified.
+    Reception,
+    /// The wires deliver more than 1,000 messages in one step.
+    Cascade,
+    /// Nothing more can happen, though some machine is not in a final state.
+    Deadlock,
+    /// No run reaches the condition of a `reachable`.
+    Reachable,
+    /// The goal of a `response` does not follow its premise, or not in time.
+    Response,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,6 +74,7 @@ impl From<Hazard> for FaultKind {
             Hazard::Item => Self::Index,
             Hazard::Key | Hazard::Absent | Hazard::None => Self::Missing,
             Hazard::Capacity => Self::Capacity,
+            Hazard::Overflow => Self::Overflow,
             Hazard::Negative | Hazard::Range => Self::Range,
         }
     }

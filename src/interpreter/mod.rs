@@ -5,15 +5,17 @@ mod configuration;
 mod frame;
 mod halt;
 mod propagation;
+mod time;
 
 use std::sync::Arc;
 
 pub(crate) use choices::{Choices, NOT_A_CHOICE, Refusal, Script, repeating};
-pub(crate) use configuration::{Configuration, Emission, MachineState, Reaction};
+pub(crate) use configuration::{Configuration, Emission, MachineState, Passage, Reaction};
 use distinguo_solvers::Number;
 use frame::{Frame, Instance};
 pub use halt::FaultKind;
 pub(crate) use halt::{Fault, Halt};
+use propagation::Cascade;
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
@@ -24,14 +26,15 @@ use crate::model::{
 };
 use crate::step::{Message, Params, Stimulus};
 
-const MOST_INSTANTS_IN_A_WAIT: usize = 10_000_000;
-
 /// A model with a value for each param.
 #[derive(Clone, Debug)]
 pub(crate) struct Interpreter<'m> {
     pub model: &'m Model,
     instances: IdVec<ComponentId, Instance<'m>>,
     inputs: IdVec<ComponentId, FxHashMap<&'m str, InputId>>,
+    /// See [`Model::racers`].
+    racers: Vec<ComponentId>,
+    is_network: bool,
 }
 
 impl<'m> Interpreter<'m> {
@@ -65,6 +68,8 @@ impl<'m> Interpreter<'m> {
             model,
             instances: model.components.entries().map(instance).collect::<Result<_>>()?,
             inputs: model.components.iter().map(by_name).collect(),
+            racers: model.racers(),
+            is_network: model.is_network(),
         };
         interpreter.check_params()?;
         Ok(interpreter)
@@ -121,27 +126,8 @@ impl<'m> Interpreter<'m> {
 
     pub fn initialise_choosing(&self, script: Script) -> (Configuration, Reaction) {
         let (mut configuration, mut reaction) = (self.blank(), Reaction::following(script));
-        reaction.halt = self.run_init(&mut configuration, &mut reaction).err();
+        reaction.halt = Cascade::new(self, &mut configuration, &mut reaction).start().err();
         (configuration, reaction)
-    }
-
-    fn run_init(&self, now: &mut Configuration, reaction: &mut Reaction) -> Result<(), Halt> {
-        let mut emitted = Vec::new();
-        for (instance, now) in self.instances.iter().zip(now.iter_mut()) {
-            let mut frame = Frame::new(instance, now, &[]);
-            frame.choices = std::mem::take(&mut reaction.choices);
-            let outcome = frame.initialise();
-            reaction.choices = frame.choices;
-            outcome?;
-            emitted.push(frame.emitted);
-        }
-        reaction.outputs = emitted.pop().unwrap_or_default();
-        let mut sent = Vec::new();
-        for (receiver, mut own) in self.model.downstream(ComponentId::default()).zip(emitted) {
-            own.append(&mut sent);
-            sent = self.deliver(now, receiver, own, reaction)?;
-        }
-        Ok(())
     }
 
     /// [`Interpreter::initialise`], for callers to whom a faulty model is bad input.
@@ -245,40 +231,6 @@ impl<'m> Interpreter<'m> {
         reaction
     }
 
-    /// Lets time pass, and fires every timeout on the way, those at the last instant included.
-    pub fn wait(&self, now: &mut Configuration, time: &Number) -> Reaction {
-        let mut reaction = Reaction::default();
-        reaction.halt = self.pass(now, time, &mut reaction).err();
-        reaction
-    }
-
-    fn pass(
-        &self,
-        now: &mut Configuration,
-        time: &Number,
-        reaction: &mut Reaction,
-    ) -> Result<(), Halt> {
-        let mut left = time.clone();
-        for _ in 0..MOST_INSTANTS_IN_A_WAIT {
-            let delay = self.next_timeout(now).map_or(left.clone(), |next| next.min(left.clone()));
-            left = &left - &delay;
-            self.advance(now, &delay, reaction)?;
-            if left.is_zero() {
-                return Ok(());
-            }
-        }
-        Err(Halt::Limit("more than ten million timeouts fire in one wait"))
-    }
-
-    /// The time until the next timeout of any component.
-    pub fn next_timeout(&self, configuration: &Configuration) -> Option<Number> {
-        let own = |now: &MachineState| {
-            let after = now.deadline.as_ref().map(|deadline| deadline - &now.clock);
-            now.timers.iter().flatten().cloned().chain(after).min()
-        };
-        configuration.iter().filter_map(own).min()
-    }
-
     /// The times from now at which a clock meets a bound of a transition, or `remaining` meets what
     /// a guard compares it with. Some may be 0 or less.
     pub fn bounds_ahead(&self, now: &Configuration) -> Vec<Number> {
@@ -316,7 +268,7 @@ impl<'m> Interpreter<'m> {
         expr: &Expr,
         args: &[Number],
     ) -> Option<Number> {
-        Frame::new(&self.instances[component], &configuration[component], args).eval(expr).ok()
+        Frame::new(&self.instances, component, configuration, args).eval(expr).ok()
     }
 
     /// Whether a transition of the first component would be enabled for the message, which must be
@@ -329,7 +281,7 @@ impl<'m> Interpreter<'m> {
     ) -> Option<bool> {
         let first = ComponentId::default();
         let (_, cells) = self.accept(now, first, message).ok()?;
-        Frame::new(&self.instances[first], &now[first], &cells).is_enabled(id).ok()
+        Frame::new(&self.instances, first, now, &cells).is_enabled(id).ok()
     }
 
     /// The outputs of a step as they appear in a trace: `None` if the step is unspecified.
@@ -338,7 +290,7 @@ impl<'m> Interpreter<'m> {
         specified.then(|| self.messages(&reaction.outputs))
     }
 
-    /// What the last component has emitted, by name.
+    /// The model's outputs, by name.
     pub fn messages(&self, emitted: &[Emission]) -> Vec<Message> {
         emitted
             .iter()

@@ -51,13 +51,26 @@ impl Model {
     /// Whether the model may answer the same steps in more than one way.
     pub fn has_choices(&self) -> bool {
         self.components.iter().any(|machine| machine.first_choice().is_some())
+            || self.race().is_some()
     }
 
     /// An error at the first choice, if there is one. `what` is the work that cannot do with it.
     pub(crate) fn require_determinism(&self, what: &str) -> Result<()> {
         let found = self.components.iter().find_map(|it| Some((it, it.first_choice()?)));
-        let Some((machine, span)) = found else { return Ok(()) };
-        let message = format!("{what} needs a model without choices, but this is a choice");
+        let race = self.race().map(|of| &self.components[of]);
+        let (machine, span, cause) = match (found, race) {
+            (Some((it, span)), _) if it.channel().is_some() => {
+                (it, span, "a channel delivers when it chooses")
+            }
+            (Some((it, span)), _) => (it, span, "this is a choice"),
+            (None, Some(it)) => (
+                it,
+                it.states[it.initial].span,
+                "this machine's timeouts may fire before or after another's",
+            ),
+            (None, None) => return Ok(()),
+        };
+        let message = format!("{what} needs a model without choices, but {cause}");
         let help = "`run MODEL -- ADAPTER`, `tests --cover transitions` and `monitor` test against \
                     choices, and `check`, `conforms` and `equiv` cover them";
         Err(machine.source.error(span, message).help(help).into())

@@ -4,6 +4,7 @@
 
 use distinguo_solvers::Number;
 
+use super::ComponentId;
 use super::{BitOp, LocalId, OutputId, ParamId, Signature, TimerId, Type, VarId};
 use crate::source::Span;
 
@@ -85,6 +86,10 @@ pub(crate) enum ExprKind {
     Const(Number),
     /// A variable, with one index for each of its dimensions.
     Var(VarId, Vec<Expr>),
+    /// The same, of another component.
+    Peer(ComponentId, VarId, Vec<Expr>),
+    /// The number of the state that the machine is in, or that another component is in.
+    State(Option<ComponentId>),
     Param(ParamId),
     Local(LocalId),
     /// The first expression indexes the list, as in `[a, b][i]`.
@@ -105,7 +110,8 @@ pub(crate) enum ExprKind {
     If(Box<Expr>, Box<Expr>, Box<Expr>),
     /// With the width that [`BitOp::apply`] takes. Both sides are evaluated, and it is never a fault.
     Bits(BitOp, u32, Box<Expr>, Box<Expr>),
-    /// The value that a built-in operation expands to. If there is a check, that comes first.
+    /// The value that a built-in operation expands to. If there is a check, that comes first. If
+    /// there is none, the value is sure to be of this expression's type.
     Expanded(Box<Expr>, Option<Box<Check>>),
     /// `all`, `any` or `sum`, by the operator that joins the values. Like `Index`, it occurs only in
     /// a [general](super::Model::general) model.
@@ -140,6 +146,8 @@ pub(crate) enum Hazard {
     Negative,
     /// The value is outside a declared range.
     Range,
+    /// A channel that loses nothing is full.
+    Overflow,
 }
 
 /// The values of an index, from `low` up to `high`, which is left out.
@@ -163,6 +171,28 @@ impl Expr {
 
     pub fn bool(value: bool, span: Span) -> Self {
         Self::new(ExprKind::Const(i64::from(value).into()), Type::Bool, span)
+    }
+
+    pub fn state(of: Option<ComponentId>) -> Self {
+        Self::new(ExprKind::State(of), Type::Int, Span::default())
+    }
+
+    /// The disjunction, without operands that are plainly false.
+    pub fn any(operands: impl IntoIterator<Item = Expr>) -> Self {
+        let open = operands.into_iter().filter(|it| it.as_const().is_none_or(|it| !it.is_zero()));
+        Self::joined(BinaryOp::Or, open.collect()).unwrap_or(Self::bool(false, Span::default()))
+    }
+
+    /// The conjunction.
+    pub fn all(operands: impl IntoIterator<Item = Expr>) -> Self {
+        let operands = operands.into_iter().collect();
+        Self::joined(BinaryOp::And, operands).unwrap_or(Self::bool(true, Span::default()))
+    }
+
+    /// Shows `change` the expression and all within it, innermost first.
+    pub fn rewrite(&mut self, change: &mut dyn FnMut(&mut Expr)) {
+        self.operands_mut().into_iter().for_each(|operand| operand.rewrite(change));
+        change(self);
     }
 
     pub fn not(self) -> Self {
@@ -237,7 +267,7 @@ impl Expr {
 
     pub fn operands(&self) -> Vec<&Expr> {
         match &self.kind {
-            ExprKind::Var(_, indices) => indices.iter().collect(),
+            ExprKind::Var(_, indices) | ExprKind::Peer(.., indices) => indices.iter().collect(),
             ExprKind::Select(index, items) => [&**index].into_iter().chain(items).collect(),
             ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
             ExprKind::Binary(_, left, right)
@@ -264,7 +294,7 @@ impl Expr {
 
     pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
         match &mut self.kind {
-            ExprKind::Var(_, indices) => indices.iter_mut().collect(),
+            ExprKind::Var(_, indices) | ExprKind::Peer(.., indices) => indices.iter_mut().collect(),
             ExprKind::Select(index, items) => [&mut **index].into_iter().chain(items).collect(),
             ExprKind::Not(operand) | ExprKind::Neg(operand) => vec![operand],
             ExprKind::Binary(_, left, right)
@@ -285,6 +315,8 @@ impl Expr {
             (ExprKind::Const(a), ExprKind::Const(b)) => a == b,
             (ExprKind::Var(a, _), ExprKind::Var(b, _)) => a == b,
             (ExprKind::Param(a), ExprKind::Param(b)) => a == b,
+            (ExprKind::Peer(of, a, _), ExprKind::Peer(other, b, _)) => (of, a) == (other, b),
+            (ExprKind::State(a), ExprKind::State(b)) => a == b,
             (ExprKind::Local(a), ExprKind::Local(b)) => a == b,
             (ExprKind::Index(a), ExprKind::Index(b)) => a == b,
             (ExprKind::Fold(a, ..), ExprKind::Fold(b, ..)) => a == b,

@@ -13,4 +13,6 @@ ids! {
     TimerId,
     TransitionId,
     LocalId,
+    /// A queue of messages that wait for their receivers within a step.
+    QueueId,
 }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use distinguo_solvers::Number;
 
+use super::Progress;
 use super::origin::Origin;
+use super::wiring::Placement;
 use super::{
     ActionId, BinaryOp, Expr, ExprKind, Field, InputId, LocalId, OutputId, ParamId, Signature,
     StateId, Stmt, TimerId, TransitionId, Type, VarId, Whole,
@@ -30,6 +32,8 @@ pub(crate) struct Machine {
     /// Filled through [`Machine::add_transition`], which also lists each in its state.
     pub transitions: IdVec<TransitionId, Transition>,
     pub invariants: Vec<Invariant>,
+    pub progress: Vec<Progress>,
+    pub placement: Placement,
     /// Overlaps that the file's format settles by order. The guards already exclude them, and
     /// `check` warns of those that can happen.
     pub settled_overlaps: Vec<Probe>,
@@ -98,12 +102,14 @@ pub(crate) struct State {
     pub probes: BTreeMap<Trigger, Vec<Stmt>>,
     /// It is fine to stop here.
     pub is_final: bool,
+    /// The inputs that stay in their channel while it is here.
+    pub deferred: Vec<InputId>,
     pub span: Span,
 }
 
 impl State {
     pub fn new(name: impl Into<String>, span: Span) -> Self {
-        let (invariants, transitions, probes) = Default::default();
+        let (invariants, transitions, probes, deferred) = Default::default();
         Self {
             name: name.into(),
             invariants,
@@ -111,6 +117,7 @@ impl State {
             transitions,
             probes,
             is_final: false,
+            deferred,
             span,
         }
     }

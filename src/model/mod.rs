@@ -1,6 +1,7 @@
 //! Checked machines and systems.
 
 pub(crate) mod bits;
+pub(crate) mod channel;
 mod choices;
 mod code;
 mod data;
@@ -14,24 +15,27 @@ pub(crate) mod names;
 pub(crate) mod origin;
 mod patch;
 pub(crate) mod program;
+mod progress;
 mod settings;
 mod signature;
 pub(crate) mod text;
 mod types;
+pub(crate) mod wiring;
 
 pub(crate) use bits::BitOp;
 pub(crate) use code::{BinaryOp, Check, Choose, Expr, ExprKind, Hazard, Rounds, Stmt, StmtKind};
 pub(crate) use data::{DataType, Struct, Tree};
 pub(crate) use field::{Field, Whole};
 pub(crate) use ids::{
-    ActionId, ComponentId, InputId, LocalId, OutputId, ParamId, StateId, TimerId, TransitionId,
-    VarId,
+    ActionId, ComponentId, InputId, LocalId, OutputId, ParamId, QueueId, StateId, TimerId,
+    TransitionId, VarId,
 };
 pub(crate) use machine::{
     Block, Bound, Interval, Invariant, Machine, Param, Probe, State, Transition, Trigger, Variable,
     Wording,
 };
 pub(crate) use patch::Patch;
+pub(crate) use progress::{Demand, Progress};
 pub use settings::Settings;
 pub(crate) use signature::Signature;
 pub(crate) use types::{Enum, Type};
@@ -43,16 +47,20 @@ use distinguo_solvers::Number;
 use interface::{Interface, Signal};
 
 use crate::graph::Graph;
-use crate::ids::{Id, IdVec};
+use crate::ids::IdVec;
 use crate::step::Params;
 
-/// A machine, or a system of machines in a row, with its names and types checked.
+/// A machine, or a system of machines, with its names and types checked.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Model {
     pub(crate) name: String,
-    /// Never empty. Each feeds its outputs to the next.
+    /// Never empty. The first takes the model's inputs.
     pub(crate) components: IdVec<ComponentId, Machine>,
+    /// An earlier queue is emptied first. Each has the last component of its system.
+    pub(crate) queues: IdVec<QueueId, ComponentId>,
+
+    pub(crate) arrays: Vec<wiring::Array>,
     /// From the `interface` item of the same name.
     pub(crate) interface: Option<Arc<Interface>>,
     /// For a model in the language, its name in its file, and the settings that it was read with.
@@ -67,6 +75,8 @@ impl From<Machine> for Model {
         Self {
             name,
             components: [machine].into_iter().collect(),
+            queues: IdVec::default(),
+            arrays: Vec::new(),
             interface: None,
             reading: None,
             general: None,
@@ -87,22 +97,16 @@ impl Model {
 
     /// The component that gives the model's outputs.
     pub(crate) fn last(&self) -> &Machine {
-        &self.components[ComponentId::new(self.components.len() - 1)]
-    }
-
-    /// The components that a component's outputs pass through, in order.
-    pub(crate) fn downstream(&self, of: ComponentId) -> impl Iterator<Item = ComponentId> + use<> {
-        self.components.ids().skip(of.index() + 1)
+        self.components.iter().find(|machine| machine.is_last()).unwrap_or(self.first())
     }
 
     pub(crate) fn is_timed(&self) -> bool {
         self.components.iter().any(Machine::is_timed)
     }
 
-    /// The transitions of all components, in order.
+    /// The transitions of all its machines, in order.
     pub(crate) fn transitions(&self) -> impl Iterator<Item = (ComponentId, TransitionId)> {
-        let machines = self.components.entries();
-        machines.flat_map(|(of, machine)| machine.transitions.ids().map(move |id| (of, id)))
+        self.machines().flat_map(|(of, machine)| machine.transitions.ids().map(move |id| (of, id)))
     }
 
     /// The least deadline, timer's length or bound above 0, where one that is not constant counts as

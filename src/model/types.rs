@@ -55,6 +55,12 @@ impl Type {
         }
     }
 
+    /// How many values a finite type has, if that fits.
+    pub fn values(&self) -> Option<usize> {
+        let (low, high) = self.bounds()?;
+        usize::try_from((&high - &low).to_i64()?).ok()?.checked_add(1)
+    }
+
     /// The number of the type that is nearest to 0.
     pub fn blank(&self) -> Number {
         self.bounds().map_or(Number::ZERO, |(low, high)| Number::ZERO.clamp(low, high))

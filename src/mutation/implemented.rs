@@ -1,6 +1,7 @@
 //! A model as code would have it.
 
 use crate::ids::Id;
+use crate::model::wiring::Onward;
 use crate::model::{
     Expr, ExprKind, Hazard, Machine, Model, Signature, Stmt, StmtKind, Transition, Trigger, Type,
 };
@@ -24,27 +25,33 @@ pub(crate) fn as_implemented(model: &Model) -> Model {
             uncheck(&mut transition.body.statements, given);
             transition.guard.iter_mut().for_each(|guard| widen_locals(guard, given));
         }
-        ignore_the_rest(machine);
+        machine.progress.clear();
+        machine.wires_mut().for_each(|wire| wire.exprs_mut().for_each(|expr| widen_wire(expr)));
+        if machine.is_written() {
+            ignore_the_rest(machine);
+        }
     }
     model
 }
 
 /// Lets each component send any integer to the next one, and that declare all that may come.
 fn open_channels(model: &mut Model) {
-    let mut sent: Option<Vec<Signature>> = None;
-    let last = model.components.len() - 1;
     let open = |signature: &mut Signature| {
         signature.fields.iter_mut().for_each(|field| widen(&mut field.ty))
     };
-    for (id, machine) in model.components.iter_mut().enumerate() {
-        for output in sent.iter().flatten() {
-            if machine.inputs.iter().all(|input| input.name != output.name) {
-                machine.inputs.push(output.clone());
+    for id in model.components.ids() {
+        let machine = &mut model.components[id];
+        let is_last = machine.is_last();
+        machine.inputs.iter_mut().filter(|_| id.index() > 0).for_each(open);
+        machine.outputs.iter_mut().filter(|_| !is_last).for_each(open);
+        if let Onward::Next { to, .. } = machine.placement.onward {
+            let (sent, next) = (machine.outputs.to_vec(), &mut model.components[to]);
+            for output in sent {
+                if next.is_written() && next.inputs.iter().all(|input| input.name != output.name) {
+                    next.inputs.push(output);
+                }
             }
         }
-        machine.inputs.iter_mut().filter(|_| id > 0).for_each(open);
-        machine.outputs.iter_mut().filter(|_| id < last).for_each(open);
-        sent = Some(machine.outputs.to_vec());
     }
 }
 
@@ -63,6 +70,15 @@ fn widen_locals(expr: &mut Expr, given: usize) {
         check.take_if(|it| it.hazard == Hazard::Range);
     }
     expr.operands_mut().into_iter().for_each(|operand| widen_locals(operand, given));
+}
+
+fn widen_wire(expr: &mut Expr) {
+    widen_locals(expr, 0);
+    expr.rewrite(&mut |it| {
+        if let ExprKind::Peer(..) = it.kind {
+            widen(&mut it.ty);
+        }
+    });
 }
 
 fn uncheck(body: &mut Vec<Stmt>, given: usize) {

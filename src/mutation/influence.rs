@@ -46,6 +46,10 @@ pub(crate) fn influential(machine: &Machine) -> IdVec<VarId, bool> {
         }
     }
     let mut influential: IdVec<VarId, bool> = machine.variables.iter().map(|_| false).collect();
+    for variable in &machine.placement.watched {
+        influential[*variable] = true;
+        pending.append(&mut stored[*variable]);
+    }
     while let Some(expr) = pending.pop() {
         pending.extend(expr.operands());
         if let ExprKind::Var(variable, _) = expr.kind {

@@ -11,6 +11,7 @@ use super::obstacle::Obstacle;
 use super::options::{Effort, Evidence};
 use super::runs::Query;
 use super::trace::Trace;
+use crate::encode::ActionKind;
 use crate::encode::Run;
 use crate::error::Result;
 
@@ -54,8 +55,18 @@ impl<T: Clone + Eq + Hash> Query<T> {
     /// Ends soon after one `required` target is reached, and decides the others if that is cheap.
     pub fn solve_any(self, effort: &Effort, required: impl Fn(&T) -> bool) -> Answers<T> {
         let mut search = effort.search();
+        search.any = true;
+        self.require(search, required)
+    }
+
+    /// Decides each `required` target, and the others if that is cheap.
+    pub fn solve_all(self, effort: &Effort, required: impl Fn(&T) -> bool) -> Answers<T> {
+        self.require(effort.search(), required)
+    }
+
+    fn require(self, mut search: Search, required: impl Fn(&T) -> bool) -> Answers<T> {
         let optional = (0..self.targets.len()).filter(|at| !required(&self.targets[*at]));
-        (search.any, search.optional) = (true, optional.map(TargetId).collect());
+        search.optional = optional.map(TargetId).collect();
         self.answer(search)
     }
 
@@ -105,6 +116,11 @@ impl<T: Clone + Eq + Hash> Answers<T> {
         self.witness(target).map(|witness| self.replay(witness)).transpose()
     }
 
+    /// The same run, which the caller has to replay.
+    pub fn run(&self, target: &T) -> Option<Run> {
+        self.witness(target).map(|witness| self.query.encoding.decode(witness.moves()))
+    }
+
     /// A run with the fewest inputs to any of the wanted targets, as far as an effort in proportion to the first search allows. It
     /// starts from the run to the target that was reached first.
     pub fn shortest(&self, effort: &Effort, wanted: impl Fn(&T) -> bool) -> Result<Option<Trace>> {
@@ -131,7 +147,11 @@ impl<T: Clone + Eq + Hash> Answers<T> {
         Evidence {
             certificate: methods.as_ref().and_then(|_| self.certificate()),
             methods: methods.iter().flatten().map(Method::to_string).collect(),
-            depth: self.solution.depth,
+            // A configuration is observed by one more step.
+            depth: self
+                .solution
+                .depth
+                .saturating_sub(self.query.encoding.kinds.contains(&ActionKind::Ghost).into()),
             ..Evidence::default()
         }
     }

@@ -5,6 +5,8 @@
 //! proof, a [`Trace`] that the interpreter has replayed, or the reason that the search stopped.
 
 mod answers;
+mod concurrency;
+mod fairness;
 mod lasso;
 mod narrowing;
 mod neighbourhood;
@@ -16,6 +18,8 @@ mod sizes;
 mod trace;
 
 pub(crate) use answers::{Answer, Answers};
+pub(crate) use concurrency::Reductions;
+pub(crate) use fairness::{Liveness, Strength, respond};
 pub(crate) use narrowing::{Narrowing, narrowing};
 pub(crate) use neighbourhood::{Decision, Neighbourhood};
 pub use obstacle::{Obstacle, UnprovedStep};
@@ -24,7 +28,7 @@ pub use options::{Engine, Evidence, Options, Verdict};
 pub(crate) use params::{are_allowed, pick_params, small_params};
 pub(crate) use runs::{Ghost, Query, SymbolicStep};
 pub(crate) use sizes::{sizes_from, smallest_sizes};
-pub use trace::{Cause, Counterexample};
+pub use trace::{Cause, Counterexample, Waiting};
 pub(crate) use trace::{Ending, Trace};
 
 pub(crate) use crate::encode::{ActionKind, Event, Question, Relation, Run, Side, Subsets};

@@ -111,6 +111,8 @@ fn confirm(wide: &Model, narrow: &Model, params: Params, budget: &Budget) -> Res
         side: None,
         params,
         shortest: true,
+        cycle: None,
+        waiting: Vec::new(),
         cause,
     };
     Ok(Narrowing::Found(found.into()))

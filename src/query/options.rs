@@ -69,6 +69,10 @@ pub struct Options {
     /// Whether `unknown` from `check`, `equiv` and `conforms` comes with an [`Obstacle`], which may
     /// take a tenth of the time; it does by default.
     pub explain: bool,
+    /// Whether `check` may leave out interleavings and symmetric states of a network; it does by default.
+    pub reductions: bool,
+    /// It does so even where the network is too small to gain by it.
+    pub(crate) is_eager: bool,
     /// Conditions about both models that `equiv` and `conforms` try to prove, and then use.
     pub lemmas: Vec<String>,
     /// Cancelling a clone of this from another thread ends the analysis as a time-out would.
@@ -84,6 +88,8 @@ impl Default for Options {
             certificate: false,
             warnings: true,
             explain: true,
+            reductions: true,
+            is_eager: false,
             lemmas: Vec::new(),
             interrupt: Budget::unlimited(),
         }
@@ -161,6 +167,19 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// Of two proofs together.
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        let new = Vec::from_iter(other.methods.into_iter().filter(|it| !self.methods.contains(it)));
+        self.methods.extend(new);
+        let join = |parts: [String; 2]| {
+            Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty())).join("(reset)\n")
+        };
+        Self {
+            certificate: self.certificate.take().zip(other.certificate).map(|it| join(it.into())),
+            ..self
+        }
+    }
+
     /// Gives the verdict that this evidence stands behind, and why the work stopped if it did.
     pub(crate) fn behind(self, verdict: Verdict, options: &Options, budget: &Budget) -> Self {
         let stopped = budget.stop_reason().filter(|_| verdict == Verdict::Unknown);

@@ -10,7 +10,9 @@ use rustc_hash::FxBuildHasher;
 
 use super::options::{Effort, Evidence};
 use crate::encode::{ActionKind, Encoding, Event, Question, Relation};
+use crate::error::Result;
 use crate::explore::{Mark, tolerance};
+use crate::export::promela::{self, Cuts};
 use crate::ids::Id;
 use crate::interpreter::Configuration;
 use crate::model::{ComponentId, Model, StateId};
@@ -147,6 +149,11 @@ impl<T: Clone + Eq + Hash> Query<T> {
         self.add(name, Sort::Int, Some((Number::ZERO, (last as i64).into())), Role::Scalar)
     }
 
+    /// The same, with an invariant of its own for each value.
+    pub fn ghost_state(&mut self, name: &str, last: usize) -> Ghost {
+        self.add(name, Sort::Int, Some((Number::ZERO, (last as i64).into())), Role::Control)
+    }
+
     pub fn ghost_clock(&mut self, name: &str) -> Ghost {
         self.add(name, Sort::Real, None, Role::Clock)
     }
@@ -181,6 +188,34 @@ impl<T: Clone + Eq + Hash> Query<T> {
         Some(Evidence { methods: vec![method.to_string()], certificate, ..Evidence::default() })
     }
 
+    /// The question's conditions, as formulas over the configuration.
+    pub fn conditions(&self) -> &[Term] {
+        &self.encoding.conditions
+    }
+
+    /// If the question asks for it, a formula that holds in each deadlock, and perhaps elsewhere.
+    pub fn deadlock(&self) -> Term {
+        self.encoding.deadlock.clone()
+    }
+
+    /// The provers try this as an invariant.
+    pub fn suggest(&mut self, invariant: Term) {
+        self.encoding.system.hints.push(invariant);
+    }
+
+    /// Each configuration in which the condition holds reaches the target, by one more step that
+    /// does nothing. It gives that step's position, unless there is no such configuration.
+    pub fn observe(&mut self, target: T, condition: Term, counts: bool) -> Option<usize> {
+        let (id, system) =
+            (TargetId(self.targets.insert_full(target).0), &mut self.encoding.system);
+        system.targets = self.targets.len();
+        (!condition.is_false()).then(|| {
+            system.actions.push(Action { counts, ..Action::observer(vec![(id, condition)]) });
+            self.encoding.kinds.push(ActionKind::Ghost);
+            system.actions.len() - 1
+        })
+    }
+
     /// Lets the provers look for one invariant for each value of a param.
     pub fn split_by(&mut self, param: &str) {
         if let Some(at) = self.encoding.param(param) {
@@ -196,6 +231,11 @@ impl<T: Clone + Eq + Hash> Query<T> {
     /// The state clock of a component of the first model before a step.
     pub fn clock(&self, component: ComponentId) -> Term {
         self.encoding.clocks[component].clone()
+    }
+
+    /// Promela that breaks an assertion where a target is reached, and the ways in which it is narrower.
+    pub fn promela(&self, cuts: Cuts) -> Result<(String, Vec<String>)> {
+        promela::print_encoded(&Vec::from_iter(self.question().models()), &self.encoding, cuts)
     }
 
     /// Horn clauses that are `sat` exactly if no target can be reached.
@@ -244,6 +284,14 @@ impl<'s, T: Clone + Eq + Hash, U: Eq + Hash> SymbolicStep<'s, T, U> {
     /// That the run can go on after the step.
     pub fn completes(&self) -> Term {
         self.action.proceeds.clone()
+    }
+
+    /// Each moment of the step at which the question's conditions are looked at: that the step gets so
+    /// far, and their values then. The last is its end.
+    pub fn moments(&self) -> Vec<(Term, Vec<Term>)> {
+        let Encoding { interim, conditions, .. } = &self.query.encoding;
+        let end = (self.completes(), conditions.iter().map(|it| self.after(it)).collect());
+        interim.iter().filter(|_| self.kind == ActionKind::Wait).cloned().chain([end]).collect()
     }
 
     /// The cells of an input's message.

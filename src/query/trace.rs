@@ -43,9 +43,32 @@ pub struct Counterexample {
     pub params: Params,
     /// It is proved that no counterexample has fewer inputs.
     pub shortest: bool,
+    /// For a broken `response`: the position from which the steps repeat for ever. It is their number
+    /// if nothing more happens.
+    #[serde(rename = "loop", skip_serializing_if = "Option::is_none")]
+    pub cycle: Option<usize>,
+    /// For a deadlock: each machine that is not in a final state.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waiting: Vec<Waiting>,
     /// What goes wrong in the last step.
     #[serde(flatten)]
     pub cause: Cause,
+}
+
+/// A machine in a deadlock.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Waiting {
+    /// The name of the machine, or of the part.
+    pub machine: String,
+    /// The state that it is in.
+    pub state: String,
+    /// The line of that state.
+    pub line: usize,
+    /// What would let it go on, in words.
+    pub awaits: Vec<String>,
+    /// The messages that it leaves in their channels, in words.
+    pub defers: Vec<String>,
 }
 
 /// What goes wrong at the end of a counterexample.
@@ -121,6 +144,8 @@ pub(crate) struct Trace {
     maps: BTreeMap<String, Vec<String>>,
     has_choices: bool,
     pub ending: Ending,
+    /// The position among the steps of the run's cycle.
+    cycle: Option<usize>,
 }
 
 impl Trace {
@@ -138,9 +163,12 @@ impl Trace {
         let (start_outputs, mut ending) =
             judge(&interpreters, conforms, |side| starts[side].clone())?;
         confirm_refusal(question, &run.params, &sides[0].now, &starts[0].choices)?;
+        let mut cycle = None;
         let (mut steps, mut stimuli) = (Vec::<Step>::new(), (1..).zip(&run.stimuli));
         while let (None, Some((number, stimulus))) = (&ending, stimuli.next()) {
             let (outputs, mut choices) = (&mut None, Choices::default());
+            let is_first_of_cycle = run.cycle == Some(number - 1);
+            cycle = cycle.or(is_first_of_cycle.then_some(steps.len()));
             (*outputs, ending) = judge(&interpreters, conforms, |side| {
                 let mut reaction = sides[side].take_choosing(stimulus, script(number));
                 choices = std::mem::take(&mut reaction.choices);
@@ -148,7 +176,10 @@ impl Trace {
             })?;
             confirm_refusal(question, &run.params, &sides[0].now, &choices)?;
             let is_silent_wait = |step: &mut Step| {
-                step.stimulus.time().is_some() && is_silent(&step.outputs) && step.picks.is_empty()
+                step.stimulus.time().is_some()
+                    && is_silent(&step.outputs)
+                    && step.picks.is_empty()
+                    && !is_first_of_cycle
             };
             let stimulus = match stimulus {
                 Stimulus::Wait(time)
@@ -168,6 +199,7 @@ impl Trace {
         let open = || Ending::Open(sides.into_iter().map(|side| side.now).collect());
         Ok(Self {
             ending: ending.unwrap_or_else(open),
+            cycle: cycle.or(run.cycle.map(|_| steps.len())),
             run,
             steps,
             start_outputs,
@@ -175,6 +207,11 @@ impl Trace {
             maps: question.first.maps(),
             has_choices: question.first.has_choices(),
         })
+    }
+
+    /// The same run, which ends in a fault that no single step shows.
+    pub fn blaming(self, model: &Model, fault: Fault) -> Self {
+        Self { ending: Ending::Violation(Cause::of(model, &fault), Some(fault.into())), ..self }
     }
 
     /// For a run that the engine says ends in a violation. The fault comes too, if it is one.
@@ -187,6 +224,7 @@ impl Trace {
             maps,
             has_choices,
             ending,
+            cycle,
         } = self;
         let Ending::Violation(cause, fault) = ending else {
             return Err(Error::Internal(
@@ -205,6 +243,8 @@ impl Trace {
                 side: None,
                 params,
                 shortest,
+                cycle,
+                waiting: Vec::new(),
                 cause,
             },
             fault,

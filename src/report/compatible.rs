@@ -28,7 +28,7 @@ pub(super) fn text(model: &Model, answer: &Compatibility) -> Result<String> {
     if let Some(failure) = failure {
         return Ok(format!(
             "{text}\n{}\n  {failure}\n",
-            trace_table(&[model], params, &[], steps)?
+            trace_table(&[model], params, &[], steps, None)?
         ));
     } else if !steps.is_empty() {
         let stimuli = first_few(steps.iter().map(|step| &step.stimulus));
@@ -53,7 +53,14 @@ pub(super) fn exhibits(model: &Model, answer: &Compatibility) -> Vec<Exhibit> {
     let Compatibility { params, steps, failure, rules, .. } = answer.clone();
     if failure.is_some() {
         let (title, models) = ("An environment that only waits".into(), vec![model.clone()]);
-        return vec![Exhibit::Trace { title, models, params, picks: Vec::new(), steps }];
+        return vec![Exhibit::Trace {
+            title,
+            models,
+            params,
+            picks: Vec::new(),
+            steps,
+            cycle: None,
+        }];
     }
     let rules = (!rules.is_empty()).then(|| table(&rules).titled("Rules"));
     [Exhibit::Model(model.clone())].into_iter().chain(rules).collect()

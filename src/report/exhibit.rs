@@ -23,6 +23,8 @@ pub(crate) enum Exhibit {
         /// The choices at the start.
         picks: Vec<distinguo_solvers::Number>,
         steps: Vec<Step>,
+        /// The position of the first step that repeats for ever.
+        cycle: Option<usize>,
     },
     /// How a suite treats each transition of a model.
     Coverage {

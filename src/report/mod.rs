@@ -12,6 +12,7 @@ mod program;
 mod result;
 mod run;
 mod schema;
+mod sequence;
 mod style;
 mod suites;
 mod table;

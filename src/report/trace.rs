@@ -7,18 +7,20 @@ use super::table::ROWS_AT_EACH_END;
 use super::{Table, counted};
 use crate::error::Result;
 use crate::explore::Replay;
+use crate::interpreter::MachineState;
 use crate::interpreter::{Configuration, Interpreter, Reaction, repeating};
 use crate::model::{DataType, Machine, Model};
 use crate::step::{Params, Step, Value, listed};
 
 const MOST_ITEMS_IN_A_CELL: usize = 6;
 
-/// `picks` are the choices at the start.
+/// `picks` are the choices at the start, and `cycle` is the position of the first step that repeats.
 pub(crate) fn trace_table(
     models: &[&Model],
     params: &Params,
     picks: &[Number],
     steps: &[Step],
+    cycle: Option<usize>,
 ) -> Result<Table> {
     let interpreters = models.iter().map(|model| Interpreter::new(model, params));
     let interpreters: Vec<Interpreter> = interpreters.collect::<Result<_>>()?;
@@ -27,11 +29,14 @@ pub(crate) fn trace_table(
     let take = |sides: &mut [Replay], step: &Step| {
         Vec::from_iter(sides.iter_mut().map(|it| it.repeat(step)))
     };
-    let mut now = start.clone();
+    let (mut now, first) = (start.clone(), cycle.unwrap_or(steps.len()));
     let shape =
         |step| Vec::from_iter(take(&mut now, step).into_iter().map(|reaction| reaction.fired));
-    let mut lines: Vec<Option<Line>> =
-        fold(steps.iter().map(shape)).into_iter().map(Some).collect();
+    let mut lines: Vec<Option<Line>> = fold(steps[..first].iter().map(shape))
+        .into_iter()
+        .chain((first..steps.len()).map(Line::Step))
+        .map(Some)
+        .collect();
     if lines.len() > 2 * ROWS_AT_EACH_END + 1 {
         lines.splice(ROWS_AT_EACH_END..lines.len() - ROWS_AT_EACH_END, [None]);
     }
@@ -67,6 +72,7 @@ pub(crate) fn trace_table(
                 )]);
             }
             Some(Line::Step(index)) => {
+                table.rows.extend((cycle == Some(index)).then(|| vec![ending(false)]));
                 steps[taken..index].iter().for_each(|step| drop(take(&mut now, step)));
                 let before = now.clone();
                 let mut row = vec![
@@ -81,6 +87,7 @@ pub(crate) fn trace_table(
             }
         }
     }
+    table.rows.extend((cycle == Some(steps.len())).then(|| vec![ending(true)]));
     Ok(table.without_empty_columns())
 }
 
@@ -90,16 +97,9 @@ fn cells(
     reaction: &Reaction,
 ) -> [String; 5] {
     let components = &interpreter.model.components;
-    let states =
-        components.iter().zip(now.iter()).map(|(machine, now)| &machine.states[now.state].name);
-    let mut changes = Vec::new();
-    for (id, machine) in components.entries() {
-        let (mut old, mut new) = (&before[id].cells[..], &now[id].cells[..]);
-        for variable in machine.wholes() {
-            let values = [&mut old, &mut new].map(|cells| variable.value(cells));
-            add_changes(variable.name, &variable.ty, values.each_ref(), &mut changes);
-        }
-    }
+    let machines = || interpreter.model.machines();
+    let states = machines().map(|(of, machine)| &machine.states[now[of].state].name);
+    let changes = machines().flat_map(|(of, machine)| changes(machine, [&before[of], &now[of]]));
     let line = |machine: &Machine, id| machine.source.line(machine.transitions[id].span);
     let mut lines = Vec::new();
     for line in reaction.fired.iter().map(|(component, id)| line(&components[*component], *id)) {
@@ -121,6 +121,24 @@ fn cells(
         first_few(changes),
         first_few(lines),
     ]
+}
+
+/// The variables that changed, with their new values.
+pub(super) fn changes(machine: &Machine, [before, after]: [&MachineState; 2]) -> Vec<String> {
+    let (mut old, mut new, mut changes) = (&before.cells[..], &after.cells[..], Vec::new());
+    for variable in machine.wholes() {
+        let values = [&mut old, &mut new].map(|cells| variable.value(cells));
+        add_changes(variable.name, &variable.ty, values.each_ref(), &mut changes);
+    }
+    changes
+}
+
+/// The line that stands before the steps of a loop.
+pub(super) fn ending(is_empty: bool) -> String {
+    format!(
+        "... and then {}",
+        if is_empty { "nothing more happens" } else { "these steps repeat for ever:" }
+    )
 }
 
 /// What changed in a value, cell by cell and field by field. A list or a map is shown whole.

@@ -2,10 +2,13 @@
 
 use distinguo_solvers::with_deep_stack;
 
+use super::sequence::{self, sequence};
 use super::style::for_params;
 use super::{Exhibit, Table, counted, first_few, headline, painted, trace_table};
 use crate::error::Result;
+use crate::interpreter::FaultKind;
 use crate::model::Model;
+use crate::query::Waiting;
 use crate::query::{Cause, Counterexample, Engine, Evidence, Obstacle, UnprovedStep, Verdict};
 use crate::step::{Params, Step, describe_params, listed};
 use crate::verify::{Check, Comparison, Lemma, Warning};
@@ -16,9 +19,21 @@ const MOST_FACTS: usize = 12;
 const MOST_VALUES: usize = 60;
 
 pub(super) fn check(model: &Model, answer: &Check) -> Result<String> {
-    let claim = format!("{} is free of faults", model.name);
-    let text =
-        conclude(&[model], &claim, answer.verdict, (&answer.counterexample, &answer.evidence))?;
+    let more = model.in_general().progress().next().map_or("", |_| " and makes progress");
+    let claim = format!("{} is free of faults{more}", model.name);
+    let unreached = answer
+        .properties
+        .iter()
+        .find(|it| it.verdict == Verdict::Violated && answer.counterexample.is_none());
+    let text = match unreached {
+        Some(property) => headline(
+            Verdict::Violated,
+            format!("no run of {} meets `{}`", model.name, property.name),
+        ),
+        None => {
+            conclude(&[model], &claim, answer.verdict, (&answer.counterexample, &answer.evidence))?
+        }
+    };
     Ok(text + &describe_properties(answer) + &describe_warnings(answer))
 }
 
@@ -45,13 +60,14 @@ pub(super) fn exhibits(
 ) -> Result<Vec<Exhibit>> {
     Ok(match counterexample.filter(|it| !matches!(it.cause, Cause::Params { .. })) {
         Some(found) => {
-            let Counterexample { params, steps, start_picks: picks, .. } = found.clone();
+            let Counterexample { params, steps, start_picks: picks, cycle, .. } = found.clone();
             vec![Exhibit::Trace {
                 title: "Counterexample".into(),
                 models: instances(found.among(models).iter(), found)?,
                 params,
                 picks,
                 steps,
+                cycle,
             }]
         }
         None => models.iter().cloned().map(Exhibit::Model).collect(),
@@ -158,8 +174,17 @@ fn describe_obstacle(
 
 fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {
     let inputs = counted(counterexample.inputs(), "input");
-    let Counterexample { steps, start_outputs, start_picks, params, shortest, cause, .. } =
-        counterexample;
+    let Counterexample {
+        steps,
+        start_outputs,
+        start_picks,
+        params,
+        shortest,
+        cause,
+        cycle,
+        waiting,
+        ..
+    } = counterexample;
     let when = match (steps.is_empty(), shortest) {
         (true, _) => "at the start".into(),
         _ if steps.iter().all(|step| step.stimulus.time().is_some()) => {
@@ -170,8 +195,14 @@ fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {
         _ => format!("after {inputs}; fewer may do"),
     };
     let (title, ending) = match cause {
-        Cause::Fault { model, file, line, message, .. } => {
-            (format!("{model} is at fault {when}"), format!("  {file}:{line}: {message}\n"))
+        Cause::Fault { model, file, line, message, kind, .. } => {
+            let title = match kind {
+                FaultKind::Deadlock => format!("{model} deadlocks {when}"),
+                FaultKind::Response if cycle.is_some() => format!("{model} can fail to respond"),
+                FaultKind::Response => format!("{model} can respond too late"),
+                _ => format!("{model} is at fault {when}"),
+            };
+            (title, format!("  {file}:{line}: {message}\n{}", describe_waiting(waiting)))
         }
         Cause::Difference { other } => {
             let (first, second) = (&models[0].name, &models[1].name);
@@ -204,13 +235,39 @@ fn show(models: &[&Model], counterexample: &Counterexample) -> Result<String> {
         }
     };
     let mut text = headline(Verdict::Violated, title) + &for_params("  with", params);
-    if !steps.is_empty() {
-        text += &format!(
-            "\n{}\n",
-            trace_table(counterexample.among(models), params, start_picks, steps)?
-        );
+    let table = match counterexample.among(models) {
+        [model] if model.is_network() => {
+            sequence::table(&sequence(model, params, start_picks, steps, *cycle)?)
+        }
+        models => trace_table(models, params, start_picks, steps, *cycle)?,
+    };
+    if !steps.is_empty() || models[0].is_network() && !table.rows.is_empty() {
+        text += &format!("\n{table}\n");
     }
     Ok(text + &ending)
+}
+
+fn describe_waiting(waiting: &[Waiting]) -> String {
+    let row = |at: usize| {
+        let Waiting { machine, state, line, awaits, defers } = &waiting[at];
+        let defers = if defers.is_empty() {
+            String::new()
+        } else {
+            format!("; defers {}", first_few(defers))
+        };
+        let awaits = if awaits.is_empty() {
+            "has no way out".into()
+        } else {
+            format!("waits for {}", first_few(awaits))
+        };
+        vec![
+            format!("  {machine}"),
+            format!("in {state}"),
+            format!("line {line}"),
+            awaits + &defers,
+        ]
+    };
+    Table::default().shortened(waiting.len(), row).to_string()
 }
 
 fn describe_properties(answer: &Check) -> String {

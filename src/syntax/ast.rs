@@ -32,9 +32,9 @@ pub(crate) enum TypeBody {
     Struct(Vec<(Name, Type)>),
 }
 
-/// In a declaration, the index is the length of an array of timers.
+/// A timer, a part or a channel. In a declaration, the index is the length of an array of them.
 #[derive(Debug)]
-pub(crate) struct Timer {
+pub(crate) struct Indexed {
     pub name: Name,
     pub index: Option<Expr>,
 }
@@ -45,7 +45,7 @@ pub(crate) enum Member {
     Inputs(Vec<Signature>),
     Outputs(Vec<Signature>),
     Var(Name, Type, Expr),
-    Timers(Vec<Timer>),
+    Timers(Vec<Indexed>),
     Type(TypeDef),
     Proc(Proc),
     Const(Name, Expr),
@@ -64,6 +64,62 @@ pub(crate) enum Member {
         members: Vec<StateMember>,
     },
     Invariant(Invariant),
+    Progress(Box<Progress>),
+    Part(Box<Part>),
+    Channel(Box<Channel>),
+    Wiring(Wiring),
+}
+
+#[derive(Debug)]
+pub(crate) struct Progress {
+    pub name: Name,
+    pub condition: Expr,
+    /// For a `response`, what must follow, and the time after `within`.
+    pub response: Option<(Expr, Option<Expr>)>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Part {
+    pub name: Name,
+    pub copies: Option<Box<Range>>,
+    pub definition: Name,
+    pub settings: Vec<(Name, Expr)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Channel {
+    pub name: Name,
+    pub copies: Option<Expr>,
+    pub capacity: Expr,
+    pub is_lossy: bool,
+    pub is_duplicating: bool,
+    pub is_reordering: bool,
+    pub delay: Option<(Expr, Expr)>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Wiring {
+    Wire(Box<Wire>),
+    For(Box<Range>, Vec<Wiring>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Wire {
+    pub from: Port,
+    pub binders: Option<Vec<Name>>,
+    pub guard: Option<Expr>,
+    pub to: Port,
+    pub args: Option<Vec<Expr>>,
+    pub via: Option<Indexed>,
+    pub span: Span,
+}
+
+/// A message of a part, or of the system itself.
+#[derive(Debug)]
+pub(crate) struct Port {
+    pub part: Option<Indexed>,
+    pub message: Name,
 }
 
 #[derive(Debug)]
@@ -85,6 +141,7 @@ pub(crate) enum StateMember {
     Transition(Box<Transition>),
     Invariant(Invariant),
     For(Box<Range>, Vec<StateMember>),
+    Defer(Vec<Name>),
 }
 
 #[derive(Debug)]
@@ -106,7 +163,7 @@ pub(crate) enum Trigger {
     On(Name, Option<Vec<Name>>),
     Otherwise,
     After(Expr),
-    Expiry(Timer),
+    Expiry(Indexed),
     Action(Name, Vec<(Name, Type)>),
 }
 
@@ -159,8 +216,8 @@ pub(crate) enum StmtKind {
     If(Expr, Vec<Stmt>, Vec<Stmt>),
     For(Box<Range>, Vec<Stmt>),
     Assert(Expr),
-    Start(Timer, Expr),
-    Stop(Timer),
+    Start(Indexed, Expr),
+    Stop(Indexed),
     Call(Name, Vec<Expr>),
     /// `place.name(arguments)`.
     Method(Expr, Name, Vec<Expr>),
@@ -181,6 +238,8 @@ pub(crate) enum ExprKind {
     Decimal(Number),
     Text(String),
     Field(Box<Expr>, Name),
+    /// `part is State`, or without a part a test of the machine's own state.
+    Is(Option<Box<Expr>>, Name),
     Struct(Name, Vec<(Name, Expr)>),
     /// Bit operators of one precedence, applied from the left.
     Bits(Box<Expr>, Vec<(BitOp, Expr)>),

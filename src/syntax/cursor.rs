@@ -52,6 +52,12 @@ impl<'s> Cursor<'s> {
         start.to(self.tokens[self.position.saturating_sub(1)].1)
     }
 
+    /// Whether no line ends between the next token and the one `ahead` places after it.
+    pub fn is_on_one_line(&self, ahead: usize) -> bool {
+        let last = self.tokens[(self.position + ahead).min(self.tokens.len() - 1)].1;
+        self.source.line(self.span()) == self.source.line(last)
+    }
+
     pub fn at_end(&self) -> bool {
         self.peek(0).0 == Token::End
     }

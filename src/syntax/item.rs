@@ -12,7 +12,9 @@ pub(crate) enum Item {
     Def(Def),
     Type(TypeDef),
     Machine(Name, Vec<(Member, Span)>),
+    /// A chain.
     System(Name, Vec<Name>),
+    Network(Name, Vec<(Member, Span)>),
     Interface(interface::Item),
     Program(program::Item),
 }

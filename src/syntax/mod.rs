@@ -88,10 +88,11 @@ impl Model {
         };
         let (text, mut edits, mut own) = (file.source.text(), wording.settings.clone(), 0..0);
         for (item, span) in file.items.iter().zip(&file.spans) {
-            if matches!(item, Item::Machine(it, _) | Item::System(it, _) if it.text == name) {
+            if matches!(item, Item::Machine(it, _) | Item::System(it, _) | Item::Network(it, _) if it.text == name)
+            {
                 own = span.range();
             }
-            let Item::Machine(_, members) = item else { continue };
+            let (Item::Machine(_, members) | Item::Network(_, members)) = item else { continue };
             for (member, span) in members {
                 let ast::Member::Param(name, ..) = member else { continue };
                 let param = self.params().find(|it| it.span == name.span);
@@ -150,7 +151,7 @@ impl File {
     fn constants(&self) -> impl Iterator<Item = (&str, &ast::Expr)> {
         let constants = self.items.iter().flat_map(|item| match item {
             Item::Const(name, value) => vec![(name, value)],
-            Item::Machine(_, members) => members
+            Item::Machine(_, members) | Item::Network(_, members) => members
                 .iter()
                 .filter_map(|member| match &member.0 {
                     ast::Member::Const(name, value) => Some((name, value)),
@@ -165,7 +166,7 @@ impl File {
     /// The item of this name, or else the last machine, system or program.
     pub fn choose(&self, wanted: Option<&str>) -> Result<Chosen<'_>> {
         let choices = self.items.iter().filter_map(|item| match item {
-            Item::Machine(name, _) | Item::System(name, _) => {
+            Item::Machine(name, _) | Item::System(name, _) | Item::Network(name, _) => {
                 Some((name, Chosen::Model(&name.text)))
             }
             Item::Program(item) => Some((&item.name, Chosen::Program(item))),

@@ -41,6 +41,7 @@ pub(super) fn wording(source: &Source, members: &[(Member, Span)]) -> Wording {
                 pending.extend(members)
             }
             Member::Inputs(_) | Member::Outputs(_) | Member::Const(..) => {}
+            Member::Part(_) | Member::Channel(_) | Member::Wiring(_) => {}
             Member::Init(..) | Member::Proc(_) => {
                 wording.declarations.push(one_line(source.excerpt(*span)))
             }
@@ -50,6 +51,7 @@ pub(super) fn wording(source: &Source, members: &[(Member, Span)]) -> Wording {
     while let Some(member) = pending.pop() {
         match member {
             StateMember::For(_, members) => pending.extend(members),
+            StateMember::Defer(_) => {}
             StateMember::Invariant(it) => _ = wording.code.insert(it.span, phrase(source, it.span)),
             StateMember::Transition(it) => {
                 let end =

@@ -50,7 +50,7 @@ impl<'f, 'b> Frame<'f, 'b> {
     fn execute(&mut self, Stmt { kind, span }: &Stmt) -> Outcome<()> {
         match kind {
             StmtKind::Assign(variable, indices, value) => {
-                let cell = self.cell(*variable, indices)?;
+                let cell = self.cell(self.of, *variable, indices)?;
                 self.store(*variable, cell, value, *span)?;
             }
             StmtKind::Let(local, value) => {
@@ -138,14 +138,17 @@ impl<'f, 'b> Frame<'f, 'b> {
         Ok(())
     }
 
+    pub fn fits(&mut self, value: &Linear, ty: &Type) -> Outcome<bool> {
+        match ty {
+            Type::Range(low, high) => self.branch.is_within(value, (low, high)),
+            Type::Period => self.branch.decide(-value, Sign::Negative),
+            _ => Ok(true),
+        }
+    }
+
     fn checked(&mut self, expr: &Expr, ty: &Type, span: Span) -> Outcome<Linear> {
         let value = self.eval(expr)?;
-        let fits = match ty {
-            Type::Range(low, high) => self.branch.is_within(&value, (low, high))?,
-            Type::Period => self.branch.decide(-&value, Sign::Negative)?,
-            _ => true,
-        };
-        if fits {
+        if self.fits(&value, ty)? {
             Ok(value)
         } else {
             Err(self.fault(FaultKind::Range, span, format!("a value is outside {ty}")))
@@ -182,15 +185,17 @@ impl<'f, 'b> Frame<'f, 'b> {
         }
     }
 
-    fn cell(&mut self, variable: VarId, indices: &[Expr]) -> Outcome<usize> {
-        let mut dimensions = indices.iter().zip(&self.machine.variables[variable].field.shape);
+    fn cell(&mut self, of: ComponentId, variable: VarId, indices: &[Expr]) -> Outcome<usize> {
+        let mut dimensions = indices
+            .iter()
+            .zip(&self.branch.rules.model().components[of].variables[variable].field.shape);
         let cell = dimensions.try_fold(0, |cell, (index, length)| {
             Ok::<_, Stop>(cell * length + self.index(index, *length)?)
         })?;
-        Ok(self.branch.rules.offsets[self.of][variable] + cell)
+        Ok(self.branch.rules.offsets[of][variable] + cell)
     }
 
-    fn index(&mut self, index: &Expr, length: usize) -> Outcome<usize> {
+    pub fn index(&mut self, index: &Expr, length: usize) -> Outcome<usize> {
         let (value, last) = (self.eval(index)?, Number::from(length as i64 - 1));
         if !self.branch.is_within(&value, (&Number::ZERO, &last))? {
             return Err(self.fault(
@@ -274,8 +279,16 @@ impl<'f, 'b> Frame<'f, 'b> {
         Ok(match &expr.kind {
             ExprKind::Const(value) => value.clone().into(),
             ExprKind::Var(variable, indices) => {
-                let cell = self.cell(*variable, indices)?;
+                let cell = self.cell(self.of, *variable, indices)?;
                 self.part().cells[cell].clone()
+            }
+            ExprKind::Peer(of, variable, indices) => {
+                let cell = self.cell(*of, *variable, indices)?;
+                self.branch.at.parts[*of].cells[cell].clone()
+            }
+            ExprKind::State(of) => {
+                Number::from(self.branch.at.parts[of.unwrap_or(self.of)].state.index() as i64)
+                    .into()
             }
             ExprKind::Param(param) => {
                 self.branch.rules.interpreter.param(self.of, *param).clone().into()

@@ -6,14 +6,13 @@ use super::branch::Branch;
 use super::constraints::Sign;
 use super::frame::Frame;
 use super::linear::Linear;
-use super::possibility::{Owed, Possibility};
+use super::possibility::Possibility;
+use super::propagation::Cascade;
 use super::rules::{Purpose, Rules};
 use super::stop::{Outcome, Stop};
 use crate::ids::Id;
 use crate::interpreter::{Configuration, FaultKind, Refusal};
-use crate::model::{
-    ActionId, ComponentId, InputId, Signature, TimerId, Transition, TransitionId, Trigger, Type,
-};
+use crate::model::{ActionId, ComponentId, InputId, TimerId, Transition, TransitionId, Trigger};
 
 /// A step that needs no input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,8 +56,9 @@ impl Rules<'_> {
                 from.constraints.settles(&end.plus(&-it), Sign::NotPositive) == Some(false)
             })
         };
+        let fires = |step: Own| matches!(step, Own::Timeout(of, _) if self.model().components[of].is_written());
         let mut steps: Vec<Own> =
-            from.timeouts().filter(|it| !is_later(it.1)).map(|it| it.0).collect();
+            from.timeouts().filter(|it| fires(it.0) && !is_later(it.1)).map(|it| it.0).collect();
         for (of, machine) in self.model().components.entries().filter(|_| self.has_actions) {
             let is_listed = |id: &ActionId| {
                 !machine.transitions_on(from.parts[of].state, Trigger::Action(*id)).is_empty()
@@ -71,20 +71,7 @@ impl Rules<'_> {
 
 impl Branch<'_> {
     pub fn start(&mut self) -> Outcome<()> {
-        let (model, mut emitted) = (self.rules.model(), Vec::new());
-        for of in model.components.ids() {
-            let mut frame = Frame::new(self, of, Vec::new());
-            frame.initialise()?;
-            emitted.push(frame.emitted);
-        }
-        self.at.owed = emitted.pop().unwrap_or_default();
-        let mut sent = Vec::new();
-        for (receiver, mut own) in model.downstream(ComponentId::default()).zip(emitted) {
-            own.append(&mut sent);
-            sent = self.deliver(receiver, own)?;
-        }
-        self.at.owed.append(&mut sent);
-        Ok(())
+        Cascade::new(self).start()
     }
 
     /// Lets time pass to any instant within the ends, before which no timeout is due.
@@ -101,16 +88,25 @@ impl Branch<'_> {
         self.move_to(instant, None)
     }
 
-    /// No timeout is due before the instant, nor at it unless it fires after `firing`.
+    /// No timeout is due before the instant, nor at it unless it may fire after `firing`. No message
+    /// is overdue by then.
     fn move_to(&mut self, instant: Linear, firing: Option<Own>) -> Outcome<()> {
-        let mut sign = Sign::Negative;
+        let model = self.rules.model();
         for of in self.at.parts.ids().rev() {
             for at in 0..self.at.parts[of].timeouts.len() {
-                if firing == Some(Own::Timeout(of, at)) {
-                    sign = Sign::NotPositive;
-                } else if let Some(end) = &self.at.parts[of].timeouts[at] {
-                    self.assume(&instant - end, sign)?;
-                }
+                let Some(end) = &self.at.parts[of].timeouts[at] else { continue };
+                let (excess, sign) = match firing {
+                    _ if model.components[of].channel().is_some() => {
+                        ((&instant - end).plus(&Number::ONE), Sign::NotPositive)
+                    }
+                    Some(Own::Timeout(own, first))
+                        if !model.yields(own, of) && (own != of || first <= at) =>
+                    {
+                        (&instant - end, Sign::NotPositive)
+                    }
+                    _ => (&instant - end, Sign::Negative),
+                };
+                self.assume(excess, sign)?;
             }
         }
         self.at.now = instant;
@@ -154,75 +150,12 @@ impl Branch<'_> {
         trigger: Trigger,
         cells: Vec<Linear>,
     ) -> Outcome<()> {
-        let mut sent = self.fire(origin, trigger, cells)?;
-        for receiver in self.rules.model().downstream(origin) {
-            sent = self.deliver(receiver, sent)?;
-        }
-        self.at.owed.append(&mut sent);
-        Ok(())
-    }
-
-    fn deliver(&mut self, receiver: ComponentId, mut emitted: Vec<Owed>) -> Outcome<Vec<Owed>> {
-        let mut first = 0;
-        for last in 0..emitted.len() {
-            first = if emitted[last].may_overtake { first } else { last };
-            emitted.swap(last, last - self.fork(last - first + 1));
-        }
-        let (components, mut sent) = (&self.rules.model().components, Vec::new());
-        for Owed { output, cells, .. } in emitted {
-            let from = &components[ComponentId::new(receiver.index() - 1)].outputs[output];
-            let input = self
-                .rules
-                .interpreter
-                .input_named(receiver, &from.name)
-                .ok_or(Stop::Unspecified)?;
-            let cells = self.accept(cells, from, &components[receiver].inputs[input])?;
-            sent.extend(self.fire(receiver, Trigger::Input(input), cells)?);
-        }
-        Ok(sent)
-    }
-
-    /// The cells of a message as its receiver declares them.
-    fn accept(
-        &mut self,
-        cells: Vec<Linear>,
-        from: &Signature,
-        to: &Signature,
-    ) -> Outcome<Vec<Linear>> {
-        let is_shaped_alike = from.periodic == to.periodic
-            && from.fields.iter().map(|it| &it.shape).eq(to.fields.iter().map(|it| &it.shape));
-        let passes = |(a, b): (&Type, &Type)| a == b || a.is_integer() && b.is_numeric();
-        let is_plain = is_shaped_alike && !from.has_structure() && !to.has_structure();
-        if !(from.is_like(to) || is_plain && from.cells().zip(to.cells()).all(passes)) {
-            let known: Vec<Number> =
-                cells.iter().map(|cell| self.known(cell)).collect::<Outcome<_>>()?;
-            let accepted = to.accept(&from.message(&known)).ok_or(Stop::Unspecified)?;
-            return Ok(accepted.into_iter().map(Linear::from).collect());
-        }
-        for (cell, (low, high)) in
-            cells.iter().zip(to.cells()).filter_map(|(cell, ty)| Some((cell, ty.bounds()?)))
-        {
-            self.is_within(cell, (&low, &high))?.then_some(()).ok_or(Stop::Unspecified)?;
-        }
-        Ok(cells)
-    }
-
-    fn fire(
-        &mut self,
-        of: ComponentId,
-        trigger: Trigger,
-        cells: Vec<Linear>,
-    ) -> Outcome<Vec<Owed>> {
-        let mut frame = Frame::new(self, of, cells);
-        let id = frame.transition(trigger)?;
-        frame.branch.note(id.index())?;
-        frame.take(trigger, id)?;
-        Ok(frame.emitted)
+        Cascade::new(self).propagate(origin, trigger, cells)
     }
 }
 
 impl Frame<'_, '_> {
-    fn initialise(&mut self) -> Outcome<()> {
+    pub fn initialise(&mut self) -> Outcome<()> {
         for (id, variable) in self.machine.variables.entries() {
             let values = variable.initial.iter().cycle().take(variable.field.cells());
             for (cell, value) in (self.branch.rules.offsets[self.of][id]..).zip(values) {
@@ -231,10 +164,10 @@ impl Frame<'_, '_> {
         }
         self.run(&self.machine.init.statements)?;
         self.restart_clock()?;
-        self.check_invariants()
+        if self.machine.is_system() { Ok(()) } else { self.check_invariants() }
     }
 
-    fn transition(&mut self, trigger: Trigger) -> Outcome<TransitionId> {
+    pub fn transition(&mut self, trigger: Trigger) -> Outcome<TransitionId> {
         let machine = self.machine;
         for level in machine.levels(self.part().state, trigger) {
             let mut enabled = Vec::new();
@@ -274,7 +207,7 @@ impl Frame<'_, '_> {
         transition.guard.as_ref().map_or(Ok(true), |guard| self.holds(guard))
     }
 
-    fn take(&mut self, trigger: Trigger, id: TransitionId) -> Outcome<()> {
+    pub fn take(&mut self, trigger: Trigger, id: TransitionId) -> Outcome<()> {
         let transition = &self.machine.transitions[id];
         let probes = &self.machine.states[transition.source].probes;
         for trigger in [trigger]
@@ -303,7 +236,7 @@ impl Frame<'_, '_> {
     }
 
     /// An invariant allows and forbids nothing, so only a simulation spends time on it.
-    fn check_invariants(&mut self) -> Outcome<()> {
+    pub fn check_invariants(&mut self) -> Outcome<()> {
         let (machine, is_asked) =
             (self.machine, self.branch.rules.purpose.get() == Purpose::Simulating);
         for invariant in machine.states[self.part().state]

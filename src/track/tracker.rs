@@ -84,6 +84,7 @@ impl<'r> Tracker<'r> {
                 components
                     .iter()
                     .zip(it.parts.iter())
+                    .filter(|it| it.0.is_written())
                     .map(|(machine, part)| &machine.states[part.state].name),
             )
         };

@@ -1,6 +1,5 @@
 //! Is a model free of faults?
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use distinguo_solvers::{Budget, with_deep_stack};
@@ -8,17 +7,20 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plain::{self, Plain};
-use super::warnings::{self, Concern, MOST_LISTED, Warning, WarningKind};
-use super::{settings, sizes};
-use crate::error::{Error, Result};
-use crate::formats::graphwalker::Origin;
-use crate::interpreter::{Fault, FaultKind};
-use crate::model::{ComponentId, Invariant, Model};
-use crate::query::{
-    Answer, Answers, Counterexample, Effort, Engine, Event, Evidence, Options, Query, Question,
-    Run, Side, Trace, Verdict, are_allowed,
+use super::progress::{Finding, Inquiry};
+use super::properties::{
+    Claim, Properties, Property, blame, claim_of, described, invariants, property, without,
 };
-use crate::source::Span;
+use super::safety::{self, Target, concerns_that_apply, faulty, judge, reconsider, search};
+use super::warnings::{self, Concern, MOST_LISTED, Warning, WarningKind};
+use super::{deadlock, settings, sizes};
+use crate::error::Result;
+use crate::interpreter::FaultKind;
+use crate::model::{Demand, Model};
+use crate::query::{
+    Answers, Counterexample, Ending, Engine, Evidence, Options, Question, Reductions, Run, Trace,
+    Verdict, are_allowed, smallest_sizes,
+};
 
 /// After a violation, the other properties get this long, plus the time spent so far.
 const TIME_FOR_THE_REST: Duration = Duration::from_secs(2);
@@ -32,9 +34,9 @@ const KEPT_BACK: u32 = 20;
 pub struct Check {
     /// The worst verdict of any property.
     pub verdict: Verdict,
-    /// Each invariant and assertion, and each other kind of fault that the model has room for.
+    /// Each property that is written down, and each other kind of fault that the model has room for.
     pub properties: Vec<Property>,
-    /// For `violated`: steps that lead to a fault.
+    /// For `violated`: steps that lead to a fault, unless the only one is that a `reachable` is not.
     #[serde(flatten)]
     pub counterexample: Option<Counterexample>,
     /// What stands behind any other verdict.
@@ -46,42 +48,6 @@ pub struct Check {
     pub unlisted_warnings: usize,
     /// For how many transitions, and inputs in a state, it stayed open whether a warning is due.
     pub undecided_warnings: usize,
-}
-
-/// One thing that must not go wrong.
-///
-/// A run goes on past a broken invariant, so invariants do not hide each other. It ends with any
-/// other fault.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Property {
-    /// The kind of fault that would break it.
-    pub kind: FaultKind,
-    /// Such as `invariant never_overdrawn`, or `values stay in range`.
-    pub name: String,
-    /// The line of an invariant or an assertion. For other kinds, that of a fault that was found.
-    pub line: Option<usize>,
-    /// Whether it holds.
-    pub verdict: Verdict,
-}
-
-/// Invariants and assertions are told apart by their place. Other faults go by their kind.
-type Claim = (FaultKind, Option<(ComponentId, Span)>);
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Target {
-    Fault(Claim),
-    Warning(Concern),
-}
-
-impl Target {
-    fn is_fault(&self) -> bool {
-        matches!(self, Self::Fault(_))
-    }
-}
-
-fn claim(kind: FaultKind, component: ComponentId, span: Span) -> Claim {
-    (kind, matches!(kind, FaultKind::Invariant | FaultKind::Assertion).then_some((component, span)))
 }
 
 /// Is the model free of faults, for every timed input sequence and all allowed values of its params?
@@ -103,11 +69,7 @@ fn claim(kind: FaultKind, component: ComponentId, span: Span) -> Claim {
 /// ```
 pub fn check(model: &Model, options: &Options) -> Result<Check> {
     match &model.general {
-        Some(general) => with_deep_stack(|| {
-            sizes::decide(&Question::about(general), true, options, |it, options| {
-                check_one_size(&it[0], options)
-            })
-        }),
+        Some(general) => with_deep_stack(|| check_every_size(general, options)),
         None => check_one_size(model, options),
     }
 }
@@ -120,7 +82,9 @@ impl sizes::Instance for Check {
     fn in_general(mut self, verdict: Verdict, evidence: Evidence) -> Self {
         self.properties.iter_mut().for_each(|property| property.verdict = verdict);
         // A transition that is dead at one size may fire at another.
-        self.warnings.retain(|warning| warning.kind != WarningKind::Dead);
+        self.warnings.retain(|it| {
+            !matches!(it.kind, WarningKind::Dead | WarningKind::Trap | WarningKind::Vacuous)
+        });
         Self { verdict, evidence, unlisted_warnings: 0, undecided_warnings: 0, ..self }
     }
 
@@ -145,277 +109,302 @@ fn check_one_size(model: &Model, options: &Options) -> Result<Check> {
             answer.evidence = plain::evidence().behind(Verdict::Holds, options, &options.interrupt);
             let found =
                 options.warnings.then(|| warnings::of_plain(model, &plain, &options.interrupt));
-            answer.warn(model, found.transpose()?.unwrap_or_default())
+            answer.warn(model, found.transpose()?.unwrap_or_default(), options)
         }
-        None => answer.decide(model, options),
+        None => {
+            let ((properties, concerns), began) = (Default::default(), Instant::now());
+            Checking {
+                model,
+                options,
+                answer: &mut answer,
+                properties,
+                concerns,
+                began,
+                budget: options.budget(),
+            }
+            .decide()
+        }
     })?;
     Ok(answer)
 }
 
-impl Check {
-    fn decide(&mut self, model: &Model, options: &Options) -> Result<()> {
-        let (began, budget) = (Instant::now(), options.budget());
-        let is_allowed = are_allowed(&Question::about(model), &budget)?;
-        let explaining = settings::time_to_explain(options, &budget);
-        let kept =
-            invariants(model).next().map_or(Duration::ZERO, |_| budget.remaining() / KEPT_BACK)
-                + explaining;
-        let searching = budget.within(budget.remaining().saturating_sub(kept));
+/// A `reachable` holds if it does at some size, so it is looked for apart from the rest.
+fn check_every_size(general: &Model, options: &Options) -> Result<Check> {
+    const SIZES: usize = 10;
+    let (options, question) = (&options.with_one_budget(), Question::about(general));
+    let is_reachable = |it: &Demand| matches!(it, Demand::Reachable(_));
+    let is_whole = general.progress().all(|it| is_reachable(&it.1.demand));
+    let mut answer = sizes::decide(&question, is_whole, options, |models, options| {
+        let mut model = models[0].clone();
+        model
+            .components
+            .iter_mut()
+            .for_each(|it| it.progress.retain(|it| !is_reachable(&it.demand)));
+        check_one_size(&model, options)
+    })?;
+    let claims =
+        general.progress().filter(|it| is_reachable(&it.1.demand)).map(|it| claim_of(it.0, it.1));
+    let mut open = Properties::from_iter(
+        claims.map(|it| (it, Property { verdict: Verdict::Unknown, ..property(general, it) })),
+    );
+    let sizes = if open.is_empty() {
+        Vec::new()
+    } else {
+        smallest_sizes(&question, SIZES, &options.interrupt).map_or(Vec::new(), |it| it.0)
+    };
+    let options = &Options { warnings: false, ..options.clone() };
+    for size in sizes.iter().take_while(|_| !options.interrupt.is_spent()) {
+        let inquiry =
+            Inquiry { model: &general.at_size(size)?, options, known: Reductions::Unproved };
+        for (claim, finding) in
+            inquiry.reach(&options.interrupt.within(options.interrupt.remaining() / 4))?.0
+        {
+            if let (Finding::Reached(example), Some(own)) = (finding, open.get_mut(&claim)) {
+                (own.verdict, own.example) = (Verdict::Holds, own.example.take().or(Some(example)));
+            }
+        }
+        if open.values().all(|it| it.verdict == Verdict::Holds) {
+            break;
+        }
+    }
+    answer.verdict = open.values().map(|it| it.verdict).fold(answer.verdict, Ord::max);
+    answer.evidence = answer.evidence.behind(answer.verdict, options, &options.interrupt);
+    answer.properties.extend(open.into_values());
+    Ok(answer)
+}
+
+/// The work of one `check`.
+struct Checking<'c> {
+    model: &'c Model,
+    options: &'c Options,
+    answer: &'c mut Check,
+    properties: Properties,
+    concerns: Vec<(Concern, Option<Trace>)>,
+    began: Instant,
+    budget: Budget,
+}
+
+impl Checking<'_> {
+    fn decide(mut self) -> Result<()> {
+        let Self { model, options, .. } = self;
+        let is_allowed = are_allowed(&Question::about(model), &self.budget)?;
+        let explaining = settings::time_to_explain(options, &self.budget);
+        let for_progress =
+            model.progress().next().map_or(Duration::ZERO, |_| self.budget.remaining() / 4);
+        let kept = invariants(model)
+            .next()
+            .map_or(Duration::ZERO, |_| self.budget.remaining() / KEPT_BACK);
+        let searching = self.leaving(kept + explaining + for_progress);
         let Some(mut answers) = search(model, options, &searching) else {
-            self.verdict = Verdict::Unknown;
-            self.evidence = Evidence::default().behind(self.verdict, options, &searching);
+            self.answer.verdict = Verdict::Unknown;
+            self.answer.evidence =
+                Evidence::default().behind(Verdict::Unknown, options, &searching);
             return Ok(());
         };
-        let mut properties: BTreeMap<Claim, Property> =
-            invariants(model).map(|(claim, _)| (claim, property(model, claim))).collect();
-        let mut broken = judge(model, &answers, &mut properties)?;
-        if let Some(trace) = answers.shortest(&options.effort(&budget), Target::is_fault)? {
-            broken |= self.refute(model, trace, &mut properties)?;
+        self.judge_faults(&mut answers, explaining + for_progress)?;
+        let (is_safe, proof) =
+            (self.verdict() == Verdict::Holds, answers.evidence(Target::is_fault));
+        let is_open = self.verdict() == Verdict::Unknown;
+        let evidence = self.judge_progress(
+            proof,
+            &self.leaving(if is_open { explaining } else { Duration::ZERO }),
+        )?;
+        if !is_allowed {
+            self.properties
+                .values_mut()
+                .for_each(|it| it.verdict = it.verdict.max(Verdict::Unknown));
         }
-        self.undecided_warnings =
+        let verdict =
+            self.verdict().max(if is_allowed { Verdict::Holds } else { Verdict::Unknown });
+        self.answer.verdict = verdict;
+        self.answer.evidence =
+            evidence.behind(verdict, options, if is_safe { &self.budget } else { &searching });
+        if verdict == Verdict::Unknown
+            && !is_safe
+            && options.explain
+            && options.engine != Engine::Explicit
+        {
+            self.explain(&answers, &self.budget.within(explaining));
+        }
+        self.answer.properties = self.properties.into_values().collect();
+        self.answer.warn(model, self.concerns, options)
+    }
+
+    fn verdict(&self) -> Verdict {
+        self.properties.values().map(|it| it.verdict).fold(Verdict::Holds, Ord::max)
+    }
+
+    fn leaving(&self, time: Duration) -> Budget {
+        self.budget.within(self.budget.remaining().saturating_sub(time))
+    }
+
+    /// What is still worth spending on other properties.
+    fn for_the_rest(&self, budget: &Budget) -> Budget {
+        budget.within(TIME_FOR_THE_REST + self.began.elapsed())
+    }
+
+    fn judge_faults(&mut self, answers: &mut Answers<Target>, kept: Duration) -> Result<()> {
+        let Self { model, options, .. } = *self;
+        self.properties =
+            invariants(model).map(|(claim, _)| (claim, property(model, claim))).collect();
+        let mut broken = judge(model, answers, &mut self.properties, &self.budget)?;
+        let shortest = answers.shortest(&options.effort(&self.budget), Target::is_fault)?;
+        let reached = Vec::from_iter(
+            answers.all().filter(|it| it.0.is_fault()).filter_map(|it| answers.run(it.0)),
+        );
+        for run in shortest.map(|trace| trace.run).into_iter().chain(reached) {
+            broken |= self.refute(run)?;
+        }
+        self.answer.undecided_warnings =
             answers.all().filter(|(it, answer)| !it.is_fault() && answer.is_open()).count();
-        let choices = Concern::all_choices(model)
-            .into_iter()
-            .filter(|_| options.warnings)
-            .map(|it| (it, None));
-        self.warn(model, concerns_that_apply(&mut answers)?.into_iter().chain(choices).collect())?;
-        let rest = budget.remaining().saturating_sub(if self.counterexample.is_none() {
-            explaining
+        self.concerns = concerns_that_apply(answers)?;
+        let rest = self.for_the_rest(&self.leaving(if self.answer.counterexample.is_none() {
+            kept
         } else {
             Duration::ZERO
-        });
-        let rest = budget.within(rest.min(TIME_FOR_THE_REST + began.elapsed()));
-        let late = reconsider(model, &mut properties, broken, options, &rest)?;
-        if let Some(run) = late.filter(|_| self.counterexample.is_none()) {
-            let trace = Trace::new(&Question::about(model), Run { shortest: false, ..run })?;
-            self.refute(model, trace, &mut properties)?;
-        }
-        for property in properties.values_mut().filter(|_| !is_allowed) {
-            property.verdict = property.verdict.max(Verdict::Unknown);
-        }
-        self.properties = properties.into_values().collect();
-        let at_best = if is_allowed { Verdict::Holds } else { Verdict::Unknown };
-        self.verdict =
-            self.properties.iter().map(|property| property.verdict).fold(at_best, Ord::max);
-        self.evidence =
-            answers.evidence(Target::is_fault).behind(self.verdict, options, &searching);
-        if self.verdict == Verdict::Unknown && options.explain && options.engine != Engine::Explicit
-        {
-            let violation = |target: &Target| match target {
-                Target::Fault(claim) => format!("breaks {}", described(&property(model, *claim))),
-                Target::Warning(_) => String::new(),
-            };
-            let budget = budget.within(explaining);
-            let mut obstacle =
-                answers.obstacle(&budget.within(explaining / 2), Target::is_fault, violation);
-            let verdict = |models: &[Model], options: &Options| {
-                Ok(check_one_size(&models[0], options)?.verdict)
-            };
-            obstacle.proved_with.extend(settings::helpful(
-                &Question::about(model),
-                options,
-                &budget,
-                verdict,
-            ));
-            self.evidence.obstacle = Some(obstacle);
+        }));
+        if let Some(run) = reconsider(model, &mut self.properties, broken, options, &rest)? {
+            self.refute(run)?;
         }
         Ok(())
     }
 
-    /// Makes the trace the counterexample, and says whether it breaks an invariant.
-    fn refute(
-        &mut self,
-        model: &Model,
-        trace: Trace,
-        properties: &mut BTreeMap<Claim, Property>,
-    ) -> Result<bool> {
-        let (counterexample, fault) = trace.confirm()?;
-        self.counterexample = Some(counterexample);
-        Ok(fault.is_some_and(|fault| blame(model, &fault, properties)))
+    /// Makes the run the counterexample unless there is one, and says whether it breaks an invariant.
+    fn refute(&mut self, run: Run) -> Result<bool> {
+        if self.answer.counterexample.is_some() {
+            return Ok(false);
+        }
+        let Some(trace) = faulty(self.model, run.clone(), &self.budget)? else { return Ok(false) };
+        let (mut counterexample, fault) = trace.confirm()?;
+        if fault.as_ref().is_some_and(|it| it.kind == FaultKind::Deadlock)
+            && let Ending::Open(ends) = Trace::new(&Question::about(self.model), run)?.ending
+        {
+            counterexample.waiting = deadlock::waiting(self.model, &ends[0]);
+        }
+        self.answer.counterexample = Some(counterexample);
+        Ok(fault.is_some_and(|fault| blame(self.model, &fault, &mut self.properties)))
     }
 
-    /// The concerns come sorted by kind.
-    fn warn(&mut self, model: &Model, found: Vec<(Concern, Option<Trace>)>) -> Result<()> {
+    /// Adds the proofs to those so far.
+    fn judge_progress(&mut self, mut evidence: Evidence, budget: &Budget) -> Result<Evidence> {
+        let Self { model, options, .. } = *self;
+        if model.progress().next().is_none() {
+            return Ok(evidence);
+        }
+        // A run ends at a fault, which may be all that keeps it from a condition or from a bad cycle.
+        let mut doubts = self.properties.values().filter(|it| it.verdict != Verdict::Holds);
+        let is_whole =
+            doubts.all(|it| matches!(it.kind, FaultKind::Invariant | FaultKind::Deadlock));
+        let doubtful = invariants(model)
+            .map(|it| it.0)
+            .filter(|it| self.properties[it].verdict != Verdict::Holds);
+        let lenient = &without(
+            model,
+            &doubtful.chain(safety::observed(model).into_iter().map(|it| it.0)).collect(),
+        );
+        let inquiry = Inquiry {
+            model: lenient,
+            options,
+            known: if is_whole { Reductions::Proved } else { Reductions::Unproved },
+        };
+        let limited = |this: &Self| {
+            if this.verdict() == Verdict::Violated {
+                this.for_the_rest(budget)
+            } else {
+                budget.clone()
+            }
+        };
+        let responses = Vec::from_iter(
+            model.progress().filter(|it| matches!(it.1.demand, Demand::Response { .. })),
+        );
+        let mut budget = limited(self);
+        let share = |budget: &Budget, parts: usize| {
+            budget.within(budget.remaining() / parts.clamp(1, 3) as u32)
+        };
+        let (findings, vacuous) = inquiry.reach(&share(&budget, 1 + responses.len()))?;
+        self.concerns.extend(vacuous.into_iter().filter(|_| is_whole).map(|it| (it, None)));
+        for claim in model.progress().map(|it| claim_of(it.0, it.1)) {
+            self.properties
+                .insert(claim, Property { verdict: Verdict::Unknown, ..property(model, claim) });
+        }
+        for (claim, finding) in findings {
+            evidence = self.record(claim, finding, is_whole, evidence)?;
+        }
+        for (at, (of, progress)) in responses.iter().enumerate() {
+            let finding =
+                inquiry.respond(*of, progress, &share(&budget, (responses.len() - at).min(2)))?;
+            evidence = self.record(claim_of(*of, progress), finding, is_whole, evidence)?;
+            budget = budget.within(limited(self).remaining());
+        }
+        Ok(evidence)
+    }
+
+    /// A proof counts only if `is_whole` says that no run ends in a fault.
+    fn record(
+        &mut self,
+        claim: Claim,
+        finding: Finding,
+        is_whole: bool,
+        evidence: Evidence,
+    ) -> Result<Evidence> {
+        let own = self.properties.entry(claim).or_insert_with(|| property(self.model, claim));
+        match finding {
+            Finding::Reached(example) => {
+                (own.verdict, own.example) = (Verdict::Holds, Some(example))
+            }
+            Finding::Holds(proof) if is_whole => {
+                own.verdict = Verdict::Holds;
+                return Ok(evidence.and(proof));
+            }
+            Finding::Unreachable if is_whole => own.verdict = Verdict::Violated,
+            Finding::Broken(trace) => {
+                own.verdict = Verdict::Violated;
+                self.answer.counterexample.get_or_insert(trace.confirm()?.0);
+            }
+            _ => {}
+        }
+        Ok(evidence)
+    }
+
+    fn explain(&mut self, answers: &Answers<Target>, budget: &Budget) {
+        let Self { model, options, .. } = *self;
+        let violation = |target: &Target| match target {
+            Target::Fault(claim) => format!("breaks {}", described(&property(model, *claim))),
+            Target::Warning(_) => String::new(),
+        };
+        let mut obstacle =
+            answers.obstacle(&budget.within(budget.remaining() / 2), Target::is_fault, violation);
+        let verdict =
+            |models: &[Model], options: &Options| Ok(check_one_size(&models[0], options)?.verdict);
+        obstacle.proved_with.extend(settings::helpful(
+            &Question::about(model),
+            options,
+            budget,
+            verdict,
+        ));
+        self.answer.evidence.obstacle = Some(obstacle);
+    }
+}
+
+impl Check {
+    /// Adds those warnings that need no search.
+    fn warn(
+        &mut self,
+        model: &Model,
+        mut found: Vec<(Concern, Option<Trace>)>,
+        options: &Options,
+    ) -> Result<()> {
+        if options.warnings {
+            let plain = Concern::all_apparent(model, &found.iter().map(|it| it.0).collect());
+            found.extend(plain.into_iter().map(|it| (it, None)));
+        }
+        found.sort_by_key(|it| it.0.kind());
         for kind in found.chunk_by(|a, b| a.0.kind() == b.0.kind()) {
             self.unlisted_warnings += kind.len().saturating_sub(MOST_LISTED);
             for (concern, example) in kind.iter().take(MOST_LISTED) {
-                self.warnings.push(concern.warning(model, example.as_ref())?);
+                self.warnings.extend(concern.warning(model, example.as_ref())?);
             }
         }
         Ok(())
     }
-}
-
-/// One search for all faults, and for what deserves a warning. `None` if the budget ran out before
-/// it could begin.
-fn search(model: &Model, options: &Options, budget: &Budget) -> Option<Answers<Target>> {
-    let (first, origin) = (ComponentId::default(), Origin::of(model));
-    let dead = if options.warnings { Concern::all_transitions(model) } else { BTreeSet::new() };
-    let overlaps = model.first().settled_overlaps.iter();
-    let probes: Vec<_> = overlaps.map(|probe| (Side::First, first, probe.clone())).collect();
-    let question = Question { probes: &probes, ..Question::about(model) };
-    let query =
-        Query::new(&question, dead.iter().copied().map(Target::Warning), budget, |event| {
-            let concern = match event {
-                Event::Fault { component, kind, span, .. } => {
-                    return Some(Target::Fault(claim(kind, component, span)));
-                }
-                // In a GraphWalker model an input is an edge, which is meant to leave one vertex only.
-                Event::Unspecified { .. } if origin.is_some() => return None,
-                Event::Unspecified { component, state, trigger, .. } => {
-                    Concern::Unspecified(component, state, trigger)
-                }
-                Event::Fired { component, transition, .. } => {
-                    let span = model.components[component].transitions[transition].span;
-                    *dead.get(&Concern::Dead(component, span))?
-                }
-                Event::Probe(index) => Concern::Overlap(first, index),
-                Event::Marked(_) | Event::Difference => return None,
-            };
-            options.warnings.then_some(Target::Warning(concern))
-        })?;
-    let effort = Effort { certificate: options.certificate, ..options.effort(budget) };
-    Some(query.solve_any(&effort, Target::is_fault))
-}
-
-/// Gives each property that is not yet violated its verdict, and says whether an invariant newly is.
-fn judge(
-    model: &Model,
-    answers: &Answers<Target>,
-    properties: &mut BTreeMap<Claim, Property>,
-) -> Result<bool> {
-    let mut broken = false;
-    for (target, answer) in answers.all() {
-        let Target::Fault(asked) = *target else { continue };
-        let verdict =
-            &mut properties.entry(asked).or_insert_with(|| property(model, asked)).verdict;
-        if *verdict == Verdict::Violated {
-            continue;
-        }
-        *verdict = if answer == Answer::Unreachable { Verdict::Holds } else { Verdict::Unknown };
-        if let Some(trace) = answers.trace(target)? {
-            let fault =
-                trace.confirm()?.1.filter(|it| claim(it.kind, it.component, it.span) == asked);
-            let fault = fault
-                .ok_or_else(|| Error::Internal("the interpreter meets another fault".into()))?;
-            broken |= blame(model, &fault, properties);
-        }
-    }
-    Ok(broken)
-}
-
-/// In order. Those that will be listed come with their example.
-fn concerns_that_apply(answers: &mut Answers<Target>) -> Result<Vec<(Concern, Option<Trace>)>> {
-    // In a faulty model, a transition may be out of reach only because of the fault.
-    let is_faultless =
-        answers.all().all(|(it, answer)| !it.is_fault() || answer == Answer::Unreachable);
-    let applying = |(target, answer): (&Target, Answer)| match *target {
-        Target::Warning(dead @ Concern::Dead(..)) => {
-            (is_faultless && answer == Answer::Unreachable).then_some(dead)
-        }
-        Target::Warning(concern) => (answer == Answer::Reached).then_some(concern),
-        Target::Fault(_) => None,
-    };
-    let mut found: Vec<Concern> = answers.all().filter_map(applying).collect();
-    found.sort();
-    let kinds = found.chunk_by(|a, b| a.kind() == b.kind());
-    let listed: BTreeSet<Concern> =
-        kinds.flat_map(|kind| kind.iter().take(MOST_LISTED)).copied().collect();
-    answers.tidy(listed.iter().copied().map(Target::Warning));
-    let example =
-        |concern| listed.get(&concern).map_or(Ok(None), |it| answers.trace(&Target::Warning(*it)));
-    found.iter().map(|concern| Ok((*concern, example(*concern)?))).collect()
-}
-
-fn invariants(model: &Model) -> impl Iterator<Item = (Claim, &Invariant)> {
-    model.components.entries().flat_map(|(id, machine)| {
-        let all =
-            machine.states.iter().flat_map(|state| &state.invariants).chain(&machine.invariants);
-        all.map(move |invariant| (claim(FaultKind::Invariant, id, invariant.span), invariant))
-    })
-}
-
-/// A property that holds unless a search says otherwise: the encoder reports no fault that is
-/// plainly impossible.
-fn property(model: &Model, claim @ (kind, place): Claim) -> Property {
-    let name = match kind {
-        FaultKind::Invariant => {
-            let name = invariants(model)
-                .find(|other| other.0 == claim)
-                .map_or("", |(_, invariant)| &invariant.name);
-            &format!("invariant {name}")
-        }
-        FaultKind::Assertion => "assertion",
-        FaultKind::Range => "values stay in range",
-        FaultKind::Index => "indices stay in bounds",
-        FaultKind::Division => "no division by zero",
-        FaultKind::Overlap => "no guards overlap",
-        FaultKind::Deadline => "no deadline is below 1",
-        FaultKind::Choice => "each `choose` has a value",
-        FaultKind::Missing => "nothing that is missing is used",
-        FaultKind::Capacity => "lists and maps have room",
-    };
-    let line = place.map(|(component, span)| model.components[component].source.line(span));
-    Property { kind, name: name.into(), line, verdict: Verdict::Holds }
-}
-
-fn described(Property { name, line, .. }: &Property) -> String {
-    line.map_or_else(|| format!("\"{name}\""), |line| format!("the {name} on line {line}"))
-}
-
-/// Marks the fault's property as violated, and says whether it is an invariant.
-fn blame(model: &Model, fault: &Fault, properties: &mut BTreeMap<Claim, Property>) -> bool {
-    let claim = claim(fault.kind, fault.component, fault.span);
-    let line = Some(model.components[fault.component].source.line(fault.span));
-    properties
-        .insert(claim, Property { line, verdict: Verdict::Violated, ..property(model, claim) });
-    fault.kind == FaultKind::Invariant
-}
-
-/// A search ends each run at a broken invariant, so its proofs assume all invariants. This searches
-/// again without those that are broken, and then without those that stay undecided. It gives the
-/// first faulty run that it meets.
-fn reconsider(
-    model: &Model,
-    properties: &mut BTreeMap<Claim, Property>,
-    mut broken: bool,
-    options: &Options,
-    budget: &Budget,
-) -> Result<Option<Run>> {
-    let options = Options { warnings: false, certificate: false, ..options.clone() };
-    let (mut dropped, mut found) = (BTreeSet::new(), None);
-    loop {
-        let doubtful = if broken { Verdict::Violated } else { Verdict::Unknown };
-        let claims = invariants(model).map(|(claim, _)| claim);
-        let before = dropped.len();
-        dropped.extend(claims.filter(|claim| properties[claim].verdict == doubtful));
-        let may_change = |property: &Property| property.verdict < doubtful;
-        if dropped.len() == before || !properties.values().any(may_change) {
-            return Ok(found);
-        }
-        let lenient = without(model, &dropped);
-        let Some(answers) = search(&lenient, &options, budget) else {
-            for property in properties.values_mut() {
-                property.verdict = property.verdict.max(Verdict::Unknown);
-            }
-            return Ok(found);
-        };
-        broken = judge(&lenient, &answers, properties)?;
-        if let (None, Some(first)) = (&found, answers.first_reached()) {
-            found = answers.trace(first)?.map(|trace| trace.run);
-        }
-    }
-}
-
-fn without(model: &Model, invariants: &BTreeSet<Claim>) -> Model {
-    let mut model = model.clone();
-    for id in model.components.ids() {
-        let machine = &mut model.components[id];
-        let stands = |invariant: &Invariant| {
-            !invariants.contains(&claim(FaultKind::Invariant, id, invariant.span))
-        };
-        machine.invariants.retain(stands);
-        machine.states.iter_mut().for_each(|state| state.invariants.retain(stands));
-    }
-    model
 }

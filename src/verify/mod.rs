@@ -2,8 +2,13 @@
 
 mod check;
 mod compare;
+mod deadlock;
+mod fairness;
 mod observations;
 mod plain;
+mod progress;
+mod properties;
+mod safety;
 mod settings;
 mod sizes;
 #[cfg(test)]
@@ -13,7 +18,9 @@ mod violations;
 mod walks;
 mod warnings;
 
-pub use check::{Check, Property, check};
+pub use check::{Check, check};
 pub use compare::{Comparison, Lemma, conforms, equiv};
+pub use properties::Property;
+pub(crate) use safety::faults;
 pub(crate) use violations::violations;
 pub use warnings::{Warning, WarningKind};

@@ -40,7 +40,9 @@ impl<'m> Plain<'m> {
             && machine.invariants.is_empty()
             && machine.states.iter().all(|state| state.invariants.is_empty())
             && machine.inputs.iter().all(|input| input.cells().next().is_none())
-            && machine.timers.is_empty();
+            && machine.timers.is_empty()
+            && machine.progress.is_empty()
+            && !model.forbids_deadlock();
         let single = machine.outputs.iter().map(|output| vec![output.name.as_str()]);
         let mut words: Words = is_plain.then(|| single.collect())?;
         let start = word(machine, &machine.init.statements, &mut words)?;

@@ -166,8 +166,13 @@ fn scan(
 pub(super) fn prove(general: &Question, options: &Options, budget: &Budget) -> Option<Evidence> {
     // A target for each place keeps the ways to fail apart.
     let watch = |event| matches!(event, Event::Fault { .. } | Event::Difference).then_some(event);
-    let query =
-        Query::new(general, [], budget, watch).filter(|_| options.engine != Engine::Explicit)?;
+    let deadlock = general.second.is_none() && general.first.forbids_deadlock();
+    let mut query = Query::new(&Question { deadlock, ..*general }, [], budget, watch)
+        .filter(|_| options.engine != Engine::Explicit)?;
+    if !query.deadlock().is_false() {
+        // A model on its own has no differences, so that target is free.
+        query.observe(Event::Difference, query.deadlock(), false);
+    }
     query
         .prove_for_all_sizes(&Effort { certificate: options.certificate, ..options.effort(budget) })
 }

@@ -83,6 +83,7 @@ pub(super) fn violation(
         params: params.clone(),
         scripts: path.iter().map(|edge| repeating(&edge.1)).collect(),
         stimuli: path.into_iter().filter_map(|edge| edge.0).collect(),
+        cycle: None,
         shortest: true,
     }))
 }

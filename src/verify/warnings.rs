@@ -1,15 +1,22 @@
 //! What `check` warns of: things that are no faults, but are seldom meant.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use distinguo_solvers::Budget;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::deadlock;
 use super::plain::{self, Plain};
 use crate::error::{Error, Result};
 use crate::formats::graphwalker::Origin;
+use crate::graph::reachable;
+use crate::ids::IdVec;
+use crate::interpreter::Fault;
 use crate::interpreter::{Halt, Interpreter};
+use crate::model::OutputId;
+use crate::model::wiring::Onward;
 use crate::model::{ComponentId, Model, StateId, Stmt, StmtKind, TransitionId, Trigger};
 use crate::query::{Ending, Question, Run, Trace};
 use crate::source::Span;
@@ -31,6 +38,14 @@ pub enum WarningKind {
     Overlap,
     /// A file in another format has several answers to one input, which are read as a choice.
     Choice,
+    /// Nothing more can happen, in a model in which that is no fault.
+    Deadlock,
+    /// No final state can be reached from a state.
+    Trap,
+    /// It is proved that the premise of a `response` never holds.
+    Vacuous,
+    /// A part's output has no wire.
+    Unwired,
 }
 
 /// Something that is no fault, but is seldom meant.
@@ -61,6 +76,10 @@ pub(super) enum Concern {
     Overlap(ComponentId, usize),
     /// The transition that has the choice, or the first of those that do.
     Choice(ComponentId, TransitionId),
+    Deadlock,
+    Trap(ComponentId, StateId),
+    Vacuous(ComponentId, Span),
+    Unwired(ComponentId, OutputId),
 }
 
 impl Concern {
@@ -70,13 +89,17 @@ impl Concern {
             Self::Dead(..) => WarningKind::Dead,
             Self::Overlap(..) => WarningKind::Overlap,
             Self::Choice(..) => WarningKind::Choice,
+            Self::Deadlock => WarningKind::Deadlock,
+            Self::Trap(..) => WarningKind::Trap,
+            Self::Vacuous(..) => WarningKind::Vacuous,
+            Self::Unwired(..) => WarningKind::Unwired,
         }
     }
 
     /// One for each transition, except those that may lack only a start.
     pub fn all_transitions(model: &Model) -> BTreeSet<Self> {
         let mut all = BTreeSet::new();
-        for (id, machine) in model.components.entries() {
+        for (id, machine) in model.machines().map(|it| (model.original(it.0), it.1)) {
             all.extend(machine.transitions.iter().map(|it| Self::Dead(id, it.span)));
         }
         for id in Origin::of(model).iter().flat_map(|origin| origin.beyond_missing_starts()) {
@@ -85,8 +108,38 @@ impl Concern {
         all
     }
 
+    /// Those that the text of the model shows, given the transitions that are `found` to be dead.
+    pub fn all_apparent(model: &Model, found: &BTreeSet<Self>) -> Vec<Self> {
+        let (mut all, mut seen) = (Self::all_choices(model), BTreeSet::new());
+        for (of, machine) in model.components.entries() {
+            if let Onward::Wires(wires) = &machine.placement.onward {
+                let loose = wires
+                    .ids()
+                    .filter(|it| wires[*it].is_empty() && seen.insert((machine.family(), *it)));
+                all.extend(loose.map(|output| Self::Unwired(of, output)));
+            }
+            if machine.is_written() && machine.has_final_state() && model.original(of) == of {
+                let live = machine
+                    .transitions
+                    .iter()
+                    .filter(|it| !found.contains(&Self::Dead(of, it.span)));
+                let mut links: [IdVec<StateId, Vec<StateId>>; 2] =
+                    [(); 2].map(|()| machine.states.iter().map(|_| Vec::new()).collect());
+                for transition in live {
+                    links[0][transition.source].push(transition.destination());
+                    links[1][transition.destination()].push(transition.source);
+                }
+                let finals = machine.states.ids().filter(|it| machine.states[*it].is_final);
+                let hopeful = reachable(finals, |state| links[1][state].clone());
+                let reached = reachable([machine.initial], |state| links[0][state].clone());
+                all.extend(reached.difference(&hopeful).map(|state| Self::Trap(of, *state)));
+            }
+        }
+        all
+    }
+
     /// In the language a choice is written out, but in another format it may be a slip.
-    pub fn all_choices(model: &Model) -> Vec<Self> {
+    fn all_choices(model: &Model) -> Vec<Self> {
         let (machine, mut seen) = (model.first(), BTreeSet::new());
         let chooses = |statement: &Stmt| matches!(statement.kind, StmtKind::Choose(_));
         let own = machine.transitions.entries().filter(|(_, it)| {
@@ -97,12 +150,28 @@ impl Concern {
             .collect()
     }
 
-    /// The warning, once the interpreter has confirmed its example.
-    pub fn warning(self, model: &Model, example: Option<&Trace>) -> Result<Warning> {
-        let (Self::Unspecified(component, ..)
-        | Self::Dead(component, _)
-        | Self::Overlap(component, _)
-        | Self::Choice(component, _)) = self;
+    /// The warning, once the interpreter has confirmed its example. What looked like a deadlock may be none.
+    pub fn warning(self, model: &Model, example: Option<&Trace>) -> Result<Option<Warning>> {
+        let stuck = example
+            .filter(|_| self == Self::Deadlock)
+            .map(|it| deadlock::fault(model, it, &Budget::new(Duration::ZERO)));
+        let stuck = stuck.transpose()?.flatten();
+        let component = match (self, example.map(|it| &it.ending)) {
+            // The example may show it of any copy.
+            (
+                Self::Unspecified(..),
+                Some(Ending::Unspecified(Halt::Unspecified { component, .. })),
+            ) => *component,
+            (
+                Self::Unspecified(of, ..)
+                | Self::Dead(of, _)
+                | Self::Overlap(of, _)
+                | Self::Choice(of, _),
+                _,
+            ) => of,
+            (Self::Trap(of, _) | Self::Vacuous(of, _) | Self::Unwired(of, _), _) => of,
+            (Self::Deadlock, _) => stuck.as_ref().map(|it| it.component).unwrap_or_default(),
+        };
         let machine = &model.components[component];
 
         let place = |state: StateId| match model.components.len() {
@@ -110,9 +179,40 @@ impl Concern {
             _ => format!("state {} of {}", machine.states[state].name, machine.name),
         };
         let (confirmed, span, message) = match self {
+            Self::Deadlock => {
+                let (Some(Fault { span, .. }), Some(Ending::Open(ends))) =
+                    (stuck, example.map(|it| &it.ending))
+                else {
+                    return Ok(None);
+                };
+                (
+                    true,
+                    span,
+                    format!("nothing more can happen in {}", place(ends[0][component].state)),
+                )
+            }
+            Self::Trap(_, state) => (
+                true,
+                machine.states[state].span,
+                format!("no final state can be reached from {}", place(state)),
+            ),
+            Self::Vacuous(_, span) => {
+                (true, span, "the premise of this response never holds".into())
+            }
+            Self::Unwired(_, output) => {
+                let output = &machine.outputs[output];
+                (
+                    true,
+                    output.span,
+                    format!("`{}` of {} has no wire, so it is dropped", output.name, machine.name),
+                )
+            }
             Self::Unspecified(_, state, trigger) => {
                 let halt = Halt::Unspecified { component, state, trigger };
                 let message = match trigger.map(|trigger| machine.trigger_name(trigger)) {
+                    Some(name) if machine.is_system() => {
+                        format!("`{name}` can match no wire of {}", machine.name)
+                    }
                     Some(name) => format!("`{name}` can be unspecified in {}", place(state)),
                     None => format!(
                         "{} can get a message that it does not declare, or with other types",
@@ -158,14 +258,14 @@ impl Concern {
                 "the interpreter does not confirm that {message}"
             )));
         }
-        Ok(Warning {
+        Ok(Some(Warning {
             kind: self.kind(),
             message,
             file: machine.source.file(span).into(),
             line: machine.source.line(span),
             example: example.map(|it| it.steps.clone()).unwrap_or_default(),
             params: example.map(|it| it.run.params.clone()).unwrap_or_default(),
-        })
+        }))
     }
 }
 
@@ -199,6 +299,16 @@ pub(super) fn of_plain(
     let (mut found, mut dead) = (Vec::new(), Concern::all_transitions(model));
     let is_graph = Origin::of(model).is_some();
     budget.count_states(tree.len());
+    let is_stuck = |state: &StateId| {
+        machine.inputs.ids().all(|it| {
+            machine.levels(*state, Trigger::Input(it)).into_iter().flatten().next().is_none()
+        })
+    };
+    let stuck = tree.nodes().position(is_stuck).map(|at| {
+        let names = tree.path(at, []).into_iter().map(|it| &*machine.inputs[it].name);
+        Trace::new(&Question::about(model), plain::run(names))
+            .map(|it| (Concern::Deadlock, Some(it)))
+    });
     for (at, state) in tree.nodes().enumerate() {
         for input in machine.inputs.ids() {
             let trigger = Trigger::Input(input);
@@ -220,5 +330,9 @@ pub(super) fn of_plain(
             }
         }
     }
-    Ok(found.into_iter().chain(dead.into_iter().map(|concern| (concern, None))).collect())
+    Ok(found
+        .into_iter()
+        .chain(dead.into_iter().map(|concern| (concern, None)))
+        .chain(stuck.transpose()?)
+        .collect())
 }

@@ -19,6 +19,8 @@ pub(super) struct Status {
     pub warmed_up: bool,
     /// Unfolding is under way, and sure to end.
     pub unfolding: bool,
+    /// It is that of processes with small variables, which few provers can do better.
+    pub is_network: bool,
     pub refuter_ended: bool,
     pub provers: usize,
     /// How many invariants the provers have shared. The solution has the last.
@@ -54,6 +56,7 @@ impl Findings {
             open_required: required.count_ones(),
             warmed_up: false,
             unfolding: false,
+            is_network: false,
             refuter_ended: false,
             provers: 0,
             shared: 0,

@@ -6,11 +6,13 @@
 //! rechecked it.
 
 mod concrete;
+mod concurrency;
 mod explicit;
 mod family;
 mod findings;
 mod flows;
 mod lemmas;
+mod liveness;
 mod obstacle;
 mod portfolio;
 mod provers;
@@ -22,7 +24,9 @@ mod symbolic;
 mod system;
 mod variants;
 
+pub use concurrency::{Concurrency, Copies, Queue};
 pub use family::Family;
+pub use liveness::{Fairness, Liveness, Response, respond};
 pub use obstacle::Obstacle;
 pub use portfolio::solve;
 pub use search::{Search, Side};

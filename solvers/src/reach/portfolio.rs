@@ -40,6 +40,8 @@ const GROWTH: u32 = 4;
 const LONGEST_EXTRA_GRACE: Duration = Duration::from_secs(3);
 /// How long an unfolding that is sure to end keeps the slow provers waiting.
 const UNFOLDING_HEAD_START: Duration = Duration::from_secs(3);
+/// That of a network keeps them all waiting, since it uses all cores.
+const NETWORK_HEAD_START: Duration = Duration::from_secs(15);
 
 /// When a prover starts, once its thread is free, and how many shares of time it gets.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +76,13 @@ pub fn solve(system: &System, search: &Search) -> Solution {
         if !schedule.is_empty() {
             findings.wait(&budget.within(head_start(system)), |s| {
                 s.warmed_up || s.refuter_ended || s.open == 0
+            });
+            let patience = budget.within(NETWORK_HEAD_START.min(budget.remaining() / 3));
+            findings.wait(&patience, |s| {
+                !s.is_network
+                    || s.refuter_ended
+                    || s.open_required == 0
+                    || s.solution.first_reached.is_some() && search.any
             });
         }
         for turns in schedule {

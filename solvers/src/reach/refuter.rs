@@ -9,7 +9,7 @@ use bitvec::vec::BitVec;
 use rustc_hash::FxHashSet;
 
 use super::concrete::{Acceleration, Novelty, Program, Walk, climb, simulate};
-use super::explicit::Unfolding;
+use super::explicit::{Aim, Unfolding};
 use super::findings::Findings;
 use super::symbolic::{Bmc, Invariant, Proof};
 use super::{Method, Search, Side, System, TargetId};
@@ -55,9 +55,18 @@ impl<'a> Refuter<'a> {
         findings: &'a Findings,
     ) -> Self {
         let side = |excluded: Side| program.filter(|_| search.side != excluded);
+        // A certificate lists all states.
+        let (is_alone, reduces) =
+            (search.side == Side::Explicit, !search.certificate && !search.model);
+        let mut faults = bitvec![0; system.targets];
+        for (target, _) in
+            system.all_actions().filter(|it| !it.is_observer()).flat_map(|it| &it.hits)
+        {
+            faults.set(target.0, findings.required[target.0]);
+        }
+        let aim = Aim { is_alone, reduces, faults, visible: None };
         Self {
-            unfolding: side(Side::Symbolic)
-                .map(|program| Unfolding::new(system, program, search.side == Side::Explicit)),
+            unfolding: side(Side::Symbolic).map(|program| Unfolding::new(system, program, aim)),
             walk: side(Side::Explicit)
                 .map(|program| Walk::new(program, BitVec::new(), search.seed, &search.budget)),
             open: bitvec![1; system.targets],
@@ -81,10 +90,12 @@ impl<'a> Refuter<'a> {
             let narrow = unfolding.filter(|u| u.is_exact() && u.branching() < SMALL_BRANCHING);
             // A list of states makes a poor certificate, so the provers then get their turn early.
             let bits = narrow.and_then(Unfolding::bits).filter(|_| !self.search.certificate);
-            let finite = bits.is_some_and(|bits| bits <= FINITE_BITS);
+            let is_network = bits.is_some() && narrow.is_some_and(Unfolding::is_finite_network);
+            let finite = is_network || bits.is_some_and(|bits| bits <= FINITE_BITS);
             let steps = narrow.zip(bits).map(|(it, bits)| it.branching() as f64 * bits.exp2());
             let warm_up = match steps {
                 Some(..=FEW_STEPS) => 7,
+
                 _ if finite => 3,
                 _ => 1,
             };
@@ -94,7 +105,7 @@ impl<'a> Refuter<'a> {
                 if status.solution.first_reached.is_none() {
                     status.solution.rounds = round;
                 }
-                status.unfolding = finite;
+                (status.unfolding, status.is_network) = (finite, is_network);
             });
             if self.open.not_any()
                 || self.search.budget.is_spent()
@@ -103,6 +114,7 @@ impl<'a> Refuter<'a> {
                 return;
             }
             self.unfold(match (finite, narrow) {
+                _ if is_network => 160 * work,
                 (true, _) => 24 * work,
                 (_, true) => 3 * work,
                 _ => work / 2,

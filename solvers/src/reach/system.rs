@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::concurrency::Concurrency;
 use super::flows::Flows;
 use crate::smt::MOST_VALUES;
 use crate::term::Op;
@@ -48,7 +49,7 @@ pub struct Variable {
 
 impl Variable {
     /// That `value` lies in this variable's range.
-    pub(super) fn admits(&self, value: &Term) -> Term {
+    pub fn admits(&self, value: &Term) -> Term {
         let Some((low, high)) = &self.range else { return Term::bool(true) };
         value.ge(&Term::constant(low)).and(&value.le(&Term::constant(high)))
     }
@@ -90,6 +91,27 @@ pub struct Action {
 }
 
 impl Action {
+    /// An action that changes nothing and ends the run. It reaches each target where its condition holds.
+    pub fn observer(hits: Vec<(TargetId, Term)>) -> Self {
+        let allowed = Term::any(hits.iter().map(|hit| hit.1.clone()));
+        Self { proceeds: Term::bool(false), hits, ..Self::ghost(allowed, Vec::new()) }
+    }
+
+    /// An action without inputs or targets, which does not count.
+    pub fn ghost(allowed: Term, updates: Vec<(usize, Term)>) -> Self {
+        let (inputs, hits) = Default::default();
+        Self { inputs, allowed, proceeds: Term::bool(true), updates, hits, counts: false }
+    }
+
+    pub(super) fn is_observer(&self) -> bool {
+        self.proceeds.is_false() && self.inputs.is_empty() && self.updates.is_empty()
+    }
+
+    /// That the step reaches the target.
+    pub(super) fn hit(&self, target: TargetId) -> Term {
+        Term::any(self.hits.iter().filter(|hit| hit.0 == target).map(|hit| hit.1.clone()))
+    }
+
     /// `allowed`, with the ranges of the inputs.
     pub fn enabled(&self) -> Term {
         let ranges = self.inputs.iter().map(|input| input.admits(&input.term));
@@ -145,6 +167,8 @@ pub struct System {
     pub targets: usize,
     /// Formulas over the state that are worth trying as invariants.
     pub hints: Vec<Term>,
+    /// Set if the actions are those of processes that run side by side.
+    pub concurrency: Option<Arc<Concurrency>>,
     /// Set if the system stands for a [`Family`](super::Family).
     pub(super) views: Views,
     /// The variables that meet numbers with many values, and so are better left numbers for Z3.
@@ -175,6 +199,7 @@ impl System {
             actions,
             targets,
             hints: Vec::new(),
+            concurrency: None,
             views: Views::default(),
             mixed: OnceLock::new(),
         }
@@ -205,6 +230,27 @@ impl System {
     pub(super) fn updates(&self) -> impl Iterator<Item = (&Term, &Term)> {
         let updates = self.all_actions().flat_map(|action| &action.updates);
         updates.map(|(at, value)| (&self.variables[*at].term, value))
+    }
+
+    /// Whether an action may give a variable without a range a value that no variable had before.
+    pub fn invents_values(&self, action: &Action) -> bool {
+        let state = self.positions();
+        let is_data = |at: &usize| {
+            self.variables[*at].range.is_none() && self.variables[*at].role != Role::Clock
+        };
+        let mut pending =
+            Vec::from_iter(action.updates.iter().filter(|it| is_data(&it.0)).map(|it| &it.1));
+        let mut seen = FxHashSet::default();
+        while let Some(term) = pending.pop() {
+            match term.op() {
+                _ if !seen.insert(term) => {}
+                Op::Ite | Op::Case(_) => pending.extend(&term.args()[1..]),
+                Op::Number(_) => {}
+                _ if state.get(term).is_some_and(|at| self.variables[*at].role != Role::Clock) => {}
+                _ => return true,
+            }
+        }
+        false
     }
 
     /// The distinct terms in the actions.
@@ -328,6 +374,7 @@ impl System {
             actions,
             targets: self.targets,
             hints: self.hints.iter().map(|hint| folding.apply(hint)).filter(within).collect(),
+            concurrency: self.concurrency.clone(),
             views: Views::default(),
             mixed: OnceLock::new(),
         }
@@ -355,7 +402,12 @@ impl System {
         for action in [&mut system.start].into_iter().chain(&mut system.actions) {
             action.hits = vec![(TargetId(0), action.hits_any(&targets))];
         }
-        Self { targets: 1, ..system }
+        // A queue's overflow may no longer be a target.
+        let concurrency = self
+            .concurrency
+            .as_deref()
+            .map(|it| Concurrency { queues: Vec::new(), ..it.clone() }.into());
+        Self { targets: 1, concurrency, ..system }
     }
 
     /// The runs in which at most `limit` steps count.

@@ -9,6 +9,7 @@ mod arrays;
 mod evaluation;
 mod infix;
 mod logic;
+mod promela;
 mod quantifiers;
 mod roots;
 mod sort;
@@ -23,6 +24,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 pub(crate) use arithmetic::Linear;
 pub(crate) use evaluation::Valuation;
 pub use infix::Names;
+pub use promela::PromelaPrinter;
 pub use sort::{ArraySort, Sort};
 pub use substitution::Substitution;
 

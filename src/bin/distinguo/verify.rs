@@ -19,6 +19,9 @@ pub struct CheckArgs {
     /// Do not look for unspecified inputs, dead transitions and overlaps that are no faults
     #[arg(long)]
     no_warnings: bool,
+    /// Unfold every interleaving of a network, and every order of its copies
+    #[arg(long)]
+    no_reductions: bool,
 }
 
 /// Prove that two machines answer alike, or show the shortest inputs on which they differ
@@ -69,7 +72,7 @@ pub fn check(args: &CheckArgs, presenter: &Presenter) -> Result<()> {
     let context = &presenter.context;
     let (subject, mut options) =
         (Subject::load(&args.model, &context.settings)?, context.options.clone());
-    options.warnings = !args.no_warnings;
+    (options.warnings, options.reductions) = (!args.no_warnings, !args.no_reductions);
     match subject {
         Subject::Program(program) => {
             let answer = context.during("checking the program", || program.check(&options))?;

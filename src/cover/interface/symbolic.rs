@@ -109,7 +109,7 @@ fn observed(model: &Model, automata: &Automata) -> (Model, Vec<Sighting>) {
         probes.push((position, (Side::First, component, probe)));
     }
     if !probes.is_empty() {
-        model.components.push(observer);
+        model.append(observer);
     }
     (model, probes)
 }

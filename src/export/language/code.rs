@@ -37,6 +37,8 @@ impl Printer<'_> {
             ExprKind::Const(value) => self.constant(value, &expr.ty),
             ExprKind::Var(id, indices) => self.indexed(&self.scope.variables[*id], indices),
             ExprKind::Param(id) => self.scope.params[*id].clone(),
+            // A model that has these is written from its wording.
+            ExprKind::Peer(..) | ExprKind::State(_) => self.scope.machine.source.phrase(expr.span),
             ExprKind::Between(low, high) => format!("{}..={}", self.expr(low), self.expr(high)),
             ExprKind::Local(id) => self.locals.names[*id].clone(),
             ExprKind::Select(index, items) => {

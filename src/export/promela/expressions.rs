@@ -51,6 +51,8 @@ impl Component<'_> {
             | ExprKind::Between(..)
             | ExprKind::Bits(..)
             | ExprKind::Expanded(..)
+            | ExprKind::Peer(..)
+            | ExprKind::State(_)
             | ExprKind::Fold(..)
             | ExprKind::Index(_) => {
                 return Err(self.refuse(expr, "this expression"));

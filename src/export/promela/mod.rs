@@ -10,6 +10,7 @@ mod messages;
 mod params;
 mod pipeline;
 mod statements;
+mod system;
 mod value;
 
 use std::collections::BTreeSet;
@@ -22,6 +23,7 @@ use pipeline::Pipeline;
 use value::{LIMIT, MACROS, Value};
 
 use super::locals_read;
+use crate::encode::Encoding;
 use crate::error::Result;
 use crate::model::{Machine, Model, Signature, Trigger};
 use crate::step::listed;
@@ -52,9 +54,20 @@ pub(crate) fn print(
         indivisible: true,
     };
     let process = translation.process(&models)?;
-    let notes = translation.notes(&models);
-    let header = header(&models, &notes);
+    let notes = notes(&models, cuts, &translation.cut);
+    let header = header(&models, &notes, Some(LIMIT));
     Ok((format!("{header}\n\n{}\n\n{process}\n", translation.declarations().join("\n")), notes))
+}
+
+/// The same for what [`print`] cannot write. Any target of the encoding breaks an assertion.
+pub(crate) fn print_encoded(
+    models: &[&Model],
+    encoding: &Encoding,
+    cuts: Cuts,
+) -> Result<(String, Vec<String>)> {
+    let (body, cut) = system::body(encoding, cuts)?;
+    let notes = notes(models, cuts, &cut);
+    Ok((format!("{}\n\n{body}\n", header(models, &notes, None)), notes))
 }
 
 struct Translation<'m> {
@@ -191,15 +204,15 @@ impl Translation<'_> {
         }
         lines
     }
+}
 
-    fn notes(&self, models: &[&Model]) -> Vec<String> {
-        let Cuts { range: (low, high), ticks } = self.cuts;
-        let values = (!self.cut.is_empty())
-            .then(|| format!("only values in {low}..={high} are tried for {}", listed(&self.cut)));
-        let time = (models.iter().any(|model| model.is_timed()))
-            .then(|| format!("time passes only in ticks of 1/{ticks} of its unit"));
-        values.into_iter().chain(time).collect()
-    }
+fn notes(models: &[&Model], cuts: Cuts, cut: &[String]) -> Vec<String> {
+    let Cuts { range: (low, high), ticks } = cuts;
+    let values = (!cut.is_empty())
+        .then(|| format!("only values in {low}..={high} are tried for {}", listed(cut)));
+    let time = (models.iter().any(|model| model.is_timed()))
+        .then(|| format!("time passes only in ticks of 1/{ticks} of its unit"));
+    values.into_iter().chain(time).collect()
 }
 
 /// The smallest range around the domains, and whether each of them is complete.
@@ -219,7 +232,12 @@ fn cells_read(machine: &Machine, input: &str) -> BTreeSet<usize> {
         .collect()
 }
 
-fn header(models: &[&Model], notes: &[String]) -> String {
+/// Without a limit of its own, it is the header of a [`system`].
+fn header(models: &[&Model], notes: &[String], limit: Option<i64>) -> String {
+    let (breadth_first, limit) = (
+        limit.map_or("cannot be used", |_| "needs -DBFS for both spin and cc"),
+        limit.unwrap_or(system::LIMIT),
+    );
     let question = match models {
         [first, second] => format!("{} and {} differ, or one has a fault", first.name, second.name),
         _ => format!("{} has a fault", models[0].name),
@@ -227,8 +245,8 @@ fn header(models: &[&Model], notes: &[String]) -> String {
     let mut lines = vec![
         format!("An assertion fails if {question}."),
         "Run: spin -a FILE && cc -O2 -DSAFETY -o pan pan.c && ./pan -m1000000".into(),
-        "For a breadth-first search, pass -DBFS to both spin and cc.".into(),
-        format!("Integers have 32 bits. If `within_32_bits` fails, a value went past {LIMIT},"),
+        format!("A breadth-first search {breadth_first}."),
+        format!("Integers have 32 bits. If `within_32_bits` fails, a value went past {limit},"),
         "and the search has no verdict.".into(),
     ];
     if !notes.is_empty() {

@@ -59,7 +59,11 @@ impl<'m> Frames<'m> {
                 _ => format!("{}: {name}", machine.name),
             })
         };
-        components.iter().flat_map(own).collect()
+        let each = |machine: &'m Machine| match machine.channel() {
+            Some(_) => vec![machine.name.clone()],
+            None => own(machine).collect(),
+        };
+        components.iter().flat_map(each).collect()
     }
 
     /// Takes a step that the page does not show.
@@ -110,7 +114,11 @@ impl<'m> Frames<'m> {
     }
 
     fn place(&self) -> String {
-        crate::step::listed(self.parts().map(|(machine, now)| &machine.states[now.state].name))
+        crate::step::listed(
+            self.parts()
+                .filter(|it| it.0.is_written())
+                .map(|(machine, now)| &machine.states[now.state].name),
+        )
     }
 
     fn frame(&mut self, all_fired: &[(ComponentId, TransitionId)]) -> Frame {
@@ -121,7 +129,10 @@ impl<'m> Frames<'m> {
         let changes = changed.map(|(at, new)| (at, new.clone())).collect();
         self.values = values;
         let mut fired = Vec::new();
-        for pair in all_fired.iter().map(|(component, id)| (component.index(), id.index())) {
+        let written = all_fired
+            .iter()
+            .filter(|it| self.replay.interpreter.model.components[it.0].is_written());
+        for pair in written.map(|(component, id)| (component.index(), id.index())) {
             if fired.len() < MOST_FIRED && !fired.contains(&pair) {
                 fired.push(pair);
             }
@@ -159,6 +170,13 @@ fn has_clock(machine: &Machine) -> bool {
 
 /// In the order of [`Frames::names`].
 fn values(machine: &Machine, now: &MachineState) -> Vec<String> {
+    if let Some(channel) = machine.channel() {
+        let messages = channel
+            .contents(&now.cells)
+            .into_iter()
+            .map(|(kind, cells)| machine.inputs[kind].message(&cells));
+        return vec![clipped(format!("[{}]", crate::step::listed(messages)), LONGEST_CELL)];
+    }
     let mut cells = &now.cells[..];
     let variables =
         machine.wholes().map(|it| clipped(it.value(&mut cells).to_string(), LONGEST_CELL));

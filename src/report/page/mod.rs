@@ -7,7 +7,7 @@ mod trace;
 use std::collections::BTreeMap;
 
 use askama::Template;
-use section::{MOST_ROWS, Row, Section, clipped, picture, steps_shown};
+use section::{MOST_ROWS, Row, Section, clipped, label, picture, steps_shown};
 
 use super::{Exhibit, Standing, Table, counted};
 use crate::draw::{self, Diagram, Figure, Focus};
@@ -53,15 +53,18 @@ fn section(exhibit: &Exhibit) -> Result<Section> {
         ..Section::default()
     };
     Ok(match exhibit {
-        Exhibit::Model(model) => {
-            pictured(&model.name, picture(model, &Diagram::of_model(model), |_| Focus::default())?)
-        }
+        Exhibit::Model(model) => pictured(
+            &model.name,
+            picture(model, &Diagram::of_model(model, |of| model.original(of) == of), |_| {
+                Focus::default()
+            })?,
+        ),
         Exhibit::Graph(graph) => {
             let figure = Figure::new(&graph.clone().into(), &Focus::default())?;
             pictured(&graph.title, draw::svg(None, &[figure])?)
         }
-        Exhibit::Trace { title, models, params, picks, steps } => {
-            trace::section(title, models, params, picks, steps)?
+        Exhibit::Trace { title, models, params, picks, steps, cycle } => {
+            trace::section(title, models, params, picks, steps, *cycle)?
         }
         Exhibit::Coverage { model, transitions } => coverage(model, transitions)?,
         Exhibit::Comparison { title, expected, actual } => comparison(title, expected, actual),
@@ -92,11 +95,11 @@ fn coverage(
         Standing::Undecided => "undecided",
         Standing::Skipped => "skipped",
     };
-    let diagrams = Diagram::of_model(model);
+    let diagrams = Diagram::of_model(model, |_| true);
     // By machine, the first letter of each transition's standing.
     let mut initials: Vec<Vec<&str>> =
-        diagrams.iter().map(|diagram| vec!["-"; diagram.graph.edges.len()]).collect();
-    let mut missed = vec![Focus::default(); diagrams.len()];
+        model.components.iter().map(|machine| vec!["-"; machine.transitions.len()]).collect();
+    let mut missed = vec![Focus::default(); model.components.len()];
     let mut table = Table::new(["standing", "machine", "state", "line", "transition"]);
     for (&(component, id), &standing) in standings {
         initials[component.index()][id.index()] = &word(standing)[..1];
@@ -105,7 +108,7 @@ fn coverage(
             let transition = &machine.transitions[id];
             let state = &machine.states[transition.source].name;
             let line = machine.source.line(transition.span).to_string();
-            let label = &diagrams[component.index()].graph.edges[id.index()].label;
+            let label = label(&diagrams, component, id);
             table.row([word(standing), &machine.name, state, &line, label]);
             missed[component.index()].edges.push(id.index());
         }

@@ -138,6 +138,9 @@ function stepThrough(section) {
   }));
   const [line, highlight] = trace.times ? timeline(trace, nav.clientWidth, go) : [];
   nav.after(list, line ?? "");
+  const chart = section.querySelector(".chart");
+  const messages = [...section.querySelectorAll("[data-step]")];
+  const stepOf = (row) => Number(row.dataset.step) - trace.first;
   let now = last;
   const moves = { first: () => 0, back: () => now - 1, next: () => now + 1, last: () => last };
   const within = (at) => Math.max(0, Math.min(last, at));
@@ -153,12 +156,16 @@ function stepThrough(section) {
       views[index].panel.replaceChildren(...describe(side, now));
       markDiagram(views[index].picture, side.frames[now]);
     });
+    for (const row of messages) row.classList.toggle("current", stepOf(row) === now);
+    const band = chart?.querySelector(".current .band");
+    if (band) reveal(chart, band);
     highlight?.(now);
   }
 
   slider.max = last;
   slider.addEventListener("input", () => go(Number(slider.value)));
   rows.forEach((row, at) => row.addEventListener("click", () => go(at)));
+  for (const row of messages) row.addEventListener("click", () => go(stepOf(row)));
   for (const button of nav.querySelectorAll("button")) {
     button.addEventListener("click", () => go(moves[button.dataset.move]()));
   }

@@ -2,7 +2,8 @@
 
 use crate::draw::{self, Diagram, Figure, Focus};
 use crate::error::Result;
-use crate::model::{ComponentId, Model};
+use crate::ids::Id;
+use crate::model::{ComponentId, Model, TransitionId};
 use crate::step::counted;
 
 /// Of a trace or a test the last steps are shown, and of a table the first rows.
@@ -15,6 +16,8 @@ pub(super) struct Section {
     pub notes: Vec<String>,
     /// SVG, in which all text is escaped already.
     pub pictures: Vec<String>,
+    /// The same, for the sequence diagram of a network.
+    pub sequence: Option<String>,
     pub head: Vec<String>,
     pub rows: Vec<Row>,
     /// JSON for the script: what it steps through, or the standing of each transition.
@@ -47,9 +50,16 @@ pub(super) fn picture(
     diagrams: &[Diagram],
     focus: impl Fn(ComponentId) -> Focus,
 ) -> Result<String> {
-    let figure = |(id, diagram)| Figure::new(diagram, &focus(id));
-    let figures = model.components.ids().zip(diagrams).map(figure).collect::<Result<Vec<_>>>()?;
+    let figure = |diagram: &Diagram| {
+        Figure::new(diagram, &diagram.component.map(&focus).unwrap_or_default())
+    };
+    let figures = diagrams.iter().map(figure).collect::<Result<Vec<_>>>()?;
     draw::svg(draw::heading(model).as_deref(), &figures)
+}
+
+pub(super) fn label(diagrams: &[Diagram], of: ComponentId, transition: TransitionId) -> &str {
+    let diagram = diagrams.iter().find(|diagram| diagram.component == Some(of));
+    diagram.map_or("", |it| &it.graph.edges[transition.index()].label)
 }
 
 /// A note on which steps the page holds, unless that is all of them.

@@ -3,16 +3,21 @@
 use std::collections::BTreeMap;
 
 use distinguo_solvers::Number;
+use indexmap::IndexSet;
 use serde_json::json;
 
 use super::frames::{Frame, Frames};
-use super::section::{LONGEST_CELL, MOST_ROWS, Row, Section, clipped, picture, steps_shown};
+use super::section::{LONGEST_CELL, MOST_ROWS, Row, Section, clipped, label, picture, steps_shown};
 use crate::draw::{Diagram, Focus};
 use crate::error::Result;
 use crate::ids::Id;
 use crate::interpreter::Interpreter;
 use crate::model::{ComponentId, Model, TransitionId};
+use crate::report::sequence::sequence;
 use crate::step::{Params, Step, Stimulus, describe_params};
+
+/// Of a network, the diagrams of so many parts are shown: those that act last.
+const MOST_PARTS: usize = 6;
 
 pub(super) fn section(
     title: &str,
@@ -20,6 +25,7 @@ pub(super) fn section(
     params: &Params,
     picks: &[Number],
     steps: &[Step],
+    cycle: Option<usize>,
 ) -> Result<Section> {
     let (skipped, shown) = steps.split_at(steps.len().saturating_sub(MOST_ROWS));
     let mut section = Section { title: title.into(), ..Section::default() };
@@ -28,6 +34,16 @@ pub(super) fn section(
         .extend((!params.is_empty()).then(|| format!("With {}.", describe_params(params))));
     section.notes.extend(steps_shown(skipped.len(), shown.len(), steps.len()));
 
+    section.notes.extend(cycle.map(|first| match steps.len() - first {
+        0 => "After the last step nothing more happens.".into(),
+        1 => "The last step repeats for ever.".into(),
+        _ => format!("Steps {} to {} repeat for ever.", first + 1, steps.len()),
+    }));
+    if let Some(model) = models.iter().find(|model| model.is_network()) {
+        let sequence = sequence(model, params, picks, steps, cycle)?;
+        section.sequence = Some(sequence.svg(sequence.rows.len().saturating_sub(MOST_ROWS))?);
+    }
+
     let (mut films, mut sides) = (Vec::new(), Vec::new());
     for model in models {
         let interpreter = Interpreter::new(model, params)?;
@@ -35,7 +51,15 @@ pub(super) fn section(
         skipped.iter().for_each(|step| replay.skip(step));
         let mut frames = vec![replay.start()];
         frames.extend(shown.iter().map(|step| replay.step(step)));
-        let diagrams = Diagram::of_model(model);
+        let mut acting = IndexSet::<usize>::from_iter(
+            frames.iter().rev().flat_map(|it| &it.fired).map(|it| it.0),
+        );
+        acting.truncate(MOST_PARTS);
+        let diagrams = Diagram::of_model(model, |of| {
+            model.original(of) == of && acting.is_empty()
+                || !model.is_network()
+                || acting.contains(&of.index())
+        });
         section.pictures.push(picture(model, &diagrams, |component| focus(&frames, component))?);
         let labels = labels(model, &diagrams, &frames);
         sides.push(json!({
@@ -87,13 +111,14 @@ fn focus(frames: &[Frame], component: ComponentId) -> Focus {
 
 /// The line and text of each transition that fires, by `component,transition`.
 fn labels(model: &Model, diagrams: &[Diagram], frames: &[Frame]) -> BTreeMap<String, String> {
-    let label = |&(component, id): &(usize, usize)| {
+    let labelled = |&(component, id): &(usize, usize)| {
         let machine = &model.components[ComponentId::new(component)];
         let line = machine.source.line(machine.transitions[TransitionId::new(id)].span);
-        let text = format!("line {line}: {}", diagrams[component].graph.edges[id].label);
+        let label = label(diagrams, ComponentId::new(component), TransitionId::new(id));
+        let text = format!("line {line}: {}", if label.is_empty() { &machine.name } else { label });
         (format!("{component},{id}"), clipped(text, LONGEST_CELL))
     };
-    frames.iter().flat_map(|frame| &frame.fired).map(label).collect()
+    frames.iter().flat_map(|frame| &frame.fired).map(labelled).collect()
 }
 
 fn row(

@@ -14,6 +14,7 @@ impl<'f> Checker<'f> {
         {
             (Some(&Binding::Def(def)), ..) => return self.apply(def, args, span),
             (_, "remaining", [timer]) => self.remaining(timer, span)?,
+            (_, "len", [channel]) if self.is_member(channel) => self.channel_length(channel)?,
             (_, "len" | "contains" | "index_of", _) => self.search(name, args, span)?,
             (_, "min" | "max", [a, b]) => {
                 let (a, b) = (self.typed(a, &Type::Real)?, self.typed(b, &Type::Real)?);

@@ -75,6 +75,10 @@ impl<'f> Checker<'f> {
                 Expr::new(ExprKind::Const(text::number(string)), Type::Text, span)
             }
             Written::Struct(name, fields) => return self.struct_value(name, fields, span),
+            Written::Is(part, state) => self.state_test(part.as_deref(), state)?,
+            Written::Field(whole, name) if self.is_member(whole) => {
+                return self.peer_variable(whole, name, span);
+            }
             Written::Field(whole, name) => {
                 // A lemma names the machine that a variable belongs to.
                 let is_known = |it: &Name| self.lookup(&it.text).is_some();
@@ -175,6 +179,11 @@ impl<'f> Checker<'f> {
             }
             (Some(Binding::Def(def)), _) => self.apply(def, &[], span),
             (Some(Binding::Faulty), _) => Err(Reported),
+            (Some(Binding::Member), text) => {
+                let error = self.source.error(span, format!("`{text}` has no value"));
+                Err(self
+                    .report(error.help("write `part.variable`, `part is State` or `len(channel)`")))
+            }
             (None, "none") => Ok(Operand::None),
             (None, timer) if !self.timers_called(timer).is_empty() => {
                 self.fail(span, format!("a timer has no value; write `remaining({})`", name.text))
@@ -182,7 +191,7 @@ impl<'f> Checker<'f> {
             (None, state) if self.draft.states.contains_key(state) => {
                 let error =
                     self.source.error(span, format!("`{state}` is a state, which has no value"));
-                Err(self.report(error.help("`->` leads to a state")))
+                Err(self.report(error.help("`->` leads to a state, and `is` tests for one")))
             }
             (None, "null" | "nil") => {
                 self.fail(span, "a value that is not there is written `none`")
@@ -196,6 +205,10 @@ impl<'f> Checker<'f> {
         let value = self.map_cells(value, written.span, &mut |checker, cell| {
             checker.constant(&cell).map(|_| cell)
         })?;
+        if let Some(given) = self.draft.given.get(&*name.text).filter(|_| self.in_machine).cloned()
+        {
+            return self.given_constant(name, value, given);
+        }
         let (Some(setting), Some(given)) =
             (self.settings.get(&name.text), self.settings.text(&name.text))
         else {
@@ -217,6 +230,25 @@ impl<'f> Checker<'f> {
         };
         self.settled_constants.insert(written.span, wording::constant(&number, &ty));
         Ok(Operand::Scalar(Expr::new(ExprKind::Const(number), ty, written.span)))
+    }
+
+    /// The value that `part` gives to a constant, in place of the one that is written.
+    fn given_constant(
+        &mut self,
+        name: &Name,
+        written: Operand,
+        given: Operand,
+    ) -> Checked<Operand> {
+        let given = self.map_cells(given, name.span, &mut |checker, cell| {
+            checker.constant(&cell).map(|_| cell)
+        })?;
+        match (written, given) {
+            (Operand::Scalar(Expr { ty, .. }), Operand::Scalar(given)) => {
+                let given = self.fitted(given, if ty.is_numeric() { &Type::Real } else { &ty })?;
+                Ok(Operand::Scalar(widened(given, &ty)))
+            }
+            (_, given) => Ok(given),
+        }
     }
 
     /// The type that all the expressions fit. There must be at least one.

@@ -16,7 +16,9 @@ impl<'f> Checker<'f> {
         let mut models: FxHashMap<&str, &Name> = FxHashMap::default();
         for item in items {
             let model = match item {
-                Item::Machine(name, _) | Item::System(name, _) => Some(name),
+                Item::Machine(name, _) | Item::System(name, _) | Item::Network(name, _) => {
+                    Some(name)
+                }
                 Item::Program(item) if !item.is_protocol() => Some(&item.name),
                 _ => None,
             };

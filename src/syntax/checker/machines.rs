@@ -1,5 +1,6 @@
 //! Checking the declarations of a machine.
 
+use super::expressions::widened;
 use super::layout::Layout;
 use super::operand::Operand;
 use super::parts::later;
@@ -18,27 +19,45 @@ use crate::syntax::wording::wording;
 impl<'f> Checker<'f> {
     /// The machine is meaningful only if no mistake was reported.
     pub fn machine(&mut self, name: &Name, members: &'f [(Member, Span)]) -> Machine {
-        self.draft.machine = Machine::new(&name.text, self.source.clone());
+        self.begin(name, members);
+        // Each pass needs what the earlier ones declare, whatever the order in the file.
+        self.pass(members, Self::constrain_params);
+        self.pass(members, Self::declare_variables);
+        self.pass(members, Self::define_behaviour);
+        self.choose_initial_state(name, members);
+        self.check_deferrals();
+        self.end(members)
+    }
+
+    /// Declares the names, the params and the messages of a machine or a system.
+    pub fn begin(&mut self, name: &Name, members: &'f [(Member, Span)]) {
+        let params = std::mem::take(&mut self.draft.machine.params);
+        self.draft.machine = Machine { params, ..Machine::new(&name.text, self.source.clone()) };
         self.in_machine = true;
         self.draft.uses_data = false;
-        // Each pass needs what the earlier ones declare, whatever the order in the file.
-        let passes: [fn(&mut Self, &'f Member) -> Checked<()>; 5] = [
-            Self::declare_names,
-            Self::declare_params_and_messages,
-            Self::constrain_params,
-            Self::declare_variables,
-            Self::define_behaviour,
-        ];
-        for pass in passes {
-            for (member, _) in members {
-                let _ = pass(self, member);
-            }
-        }
-        self.choose_initial_state(name, members);
+        self.pass(members, Self::declare_names);
+        self.pass(members, Self::declare_params_and_messages);
+    }
+
+    pub fn pass(
+        &mut self,
+        members: &'f [(Member, Span)],
+        pass: fn(&mut Self, &'f Member) -> Checked<()>,
+    ) {
+        members.iter().for_each(|(member, _)| _ = pass(self, member));
+    }
+
+    pub fn end(&mut self, members: &'f [(Member, Span)]) -> Machine {
         let checks = std::mem::take(&mut self.draft.initial_checks);
         self.draft.machine.init.statements.splice(..0, checks);
         self.names.retain(|_, declared| !declared.in_machine);
         self.types.retain(|_, declared| !matches!(declared, TypeName::Declared(_, true)));
+        for (member, _) in members {
+            // Another copy may have other constants.
+            if let Member::Type(it) = member {
+                self.layouts.remove(&it.name.span);
+            }
+        }
         let mut columns = self.draft.machine.variables.iter();
         self.draft.uses_data |= columns.any(|it| it.field.column.is_some());
         self.draft.machine.wording = self.draft.uses_data.then(|| wording(self.source, members));
@@ -49,6 +68,8 @@ impl<'f> Checker<'f> {
     fn declare_names(&mut self, member: &'f Member) -> Checked<()> {
         match member {
             Member::Const(name, value) => self.declare(name, Binding::Pending(name, value)),
+            Member::Part(part) => self.declare(&part.name, Binding::Member),
+            Member::Channel(channel) => self.declare(&channel.name, Binding::Member),
             Member::Def(def) => self.declare(&def.name, Binding::Def(def)),
             Member::Type(it) => self.declare_type(&it.name, TypeName::Declared(it, true)),
             Member::Proc(proc) => {
@@ -99,6 +120,21 @@ impl<'f> Checker<'f> {
             ty => return self.fail(span, format!("a param is a single value, not `{ty}`")),
         };
         let range = layout.ranges.remove(0);
+        if let Some(given) = self.draft.given.get(&*name.text).cloned() {
+            let Operand::Scalar(given) = given else {
+                return self.fail(span, format!("`part` gives this param {}", given.describe()));
+            };
+            let value = widened(self.fitted(given, &ty)?, &ty);
+            let bounds = ty.bounds().filter(|_| ty.is_integer());
+            let fixed = bounds.map(|(low, high)| [low, high].map(|it| Expr::number(it, span)));
+            if let Some([low, high]) = range.or(fixed) {
+                let from = self.binary(BinaryOp::Ge, value.clone(), low)?;
+                let to = self.binary(BinaryOp::Le, value.clone(), high)?;
+                let within = self.binary(BinaryOp::And, from, to)?;
+                self.constrain(name, Expr { span, ..within })?;
+            }
+            return Ok(Operand::Scalar(value));
+        }
         let param =
             Param { name: name.text.clone(), ty: ty.clone(), condition: None, fixed: None, span };
         let id = self.draft.machine.params.push(param);
@@ -149,16 +185,29 @@ impl<'f> Checker<'f> {
         Ok(())
     }
 
-    fn constrain_params(&mut self, member: &'f Member) -> Checked<()> {
+    pub fn constrain_params(&mut self, member: &'f Member) -> Checked<()> {
         if let Member::Param(name, _, Some(condition)) = member {
             let condition = self.typed(condition, &Type::Bool)?;
             if condition.subexpressions().iter().any(|it| matches!(it.kind, ExprKind::Fold(..))) {
                 return self.needs_size(condition.span, "a `where` cannot range up to a size");
             }
-            if let Some(param) = self.draft.machine.params.find(|param| param.span == name.span) {
-                let own = &mut self.draft.machine.params[param].condition;
-                *own = Some(own.take().into_iter().fold(condition, Expr::and));
-            }
+            self.constrain(name, condition)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a condition to a param. If `part` has set that, it falls on the params that are left.
+    fn constrain(&mut self, name: &Name, condition: Expr) -> Checked<()> {
+        let (params, given) = (&mut self.draft.machine.params, self.draft.given.get(&*name.text));
+        if let (Some(Operand::Scalar(given)), Some(holds)) = (given, condition.as_const()) {
+            let (span, line) = (given.span, self.source.line(name.span));
+            let message = format!("line {line} does not allow this value for `{}`", name.text);
+            return if holds.is_zero() { self.fail(span, message) } else { Ok(()) };
+        }
+        let own = params.find(|param| param.span == name.span);
+        if let Some(param) = own.or(params.ids().next().filter(|_| given.is_some())) {
+            let own = &mut params[param].condition;
+            *own = Some(own.take().into_iter().fold(condition, Expr::and));
         }
         Ok(())
     }
@@ -231,13 +280,14 @@ impl<'f> Checker<'f> {
         Ok(columns)
     }
 
-    fn define_behaviour(&mut self, member: &'f Member) -> Checked<()> {
+    pub fn define_behaviour(&mut self, member: &'f Member) -> Checked<()> {
         match member {
             Member::Const(name, _) => drop(self.named(name)),
             Member::Def(def) => drop(self.check_def(def)),
             Member::Type(it) => drop(self.named_layout(&it.name)),
             Member::Proc(proc) => self.check_proc(proc)?,
             Member::Init(span, body) => self.init(*span, body)?,
+            Member::Progress(written) => self.progress(written)?,
             Member::Invariant(written) => {
                 let invariant = self.invariant(written)?;
                 self.draft.machine.invariants.push(invariant);

@@ -1,6 +1,7 @@
 //! Name and type checks, which turn the items of a file into a [`Model`].
 
 mod arrays;
+mod assembly;
 mod assignments;
 mod bits;
 mod calls;
@@ -14,32 +15,36 @@ mod items;
 mod layout;
 mod lemmas;
 mod machines;
+mod networks;
 mod operand;
 mod parts;
+mod peers;
 mod procs;
+mod progress;
 mod rounds;
 mod scope;
 mod sizes;
 mod statements;
-mod systems;
+
 mod timers;
 mod transitions;
 mod types;
 mod wholes;
+mod wires;
 
 use std::sync::Arc;
 
+use assembly::Assembly;
 use interfaces::Ends;
 pub(super) use lemmas::lemma;
 
 use rustc_hash::FxHashMap;
 use scope::Checker;
-use systems::Chains;
 
 use super::item::Item;
 use crate::error::{Error, Result};
 use crate::model::interface::Interface;
-use crate::model::{Machine, Model, Settings};
+use crate::model::{Model, Settings};
 use crate::source::Source;
 
 /// Checks every item, so that one run reports all mistakes, and returns the model called `name`.
@@ -51,23 +56,24 @@ pub(super) fn check(
 ) -> Result<Model> {
     let mut checker = Checker::new(source, settings);
     checker.declare_items(items);
-    let mut machines = FxHashMap::default();
-    for item in items {
-        if let Item::Machine(name, members) = item {
-            machines.insert(name.text.as_str(), checker.machine(name, members));
+    let library = checker.library(items);
+    let mut models = FxHashMap::default();
+    for item in library.items.values() {
+        if let Item::Machine(own, _) | Item::System(own, _) | Item::Network(own, _) = item {
+            models.insert(&*own.text, checker.assemble(&library, own).unwrap_or_default());
         }
     }
-    let mut chains = checker.chains(items);
-    let interface = checker.interfaces(items, &machines, &chains).remove(name).map(Arc::new);
-    for wording in machines.values_mut().flat_map(|machine| &mut machine.wording) {
+    let interface = checker.interfaces(items, &models).remove(name).map(Arc::new);
+    let Assembly { mut components, queues, arrays } = models.remove(name).unwrap_or_default();
+    for wording in components.iter_mut().flat_map(|machine| &mut machine.wording) {
         wording.settings = checker.settled_constants.clone();
     }
     checker.finish()?;
-    let chain = chains.remove(name).into_iter().flatten();
-    let components = chain.filter_map(|part| machines.remove(part)).collect();
     let mut model = Model {
         name: name.into(),
         components,
+        queues,
+        arrays,
         interface,
         reading: Some((name.into(), settings.clone())),
         general: None,
@@ -93,14 +99,13 @@ impl<'f> Checker<'f> {
     fn interfaces(
         &mut self,
         items: &'f [Item],
-        machines: &FxHashMap<&str, Machine>,
-        chains: &Chains<'f>,
+        assemblies: &FxHashMap<&'f str, Assembly>,
     ) -> FxHashMap<&'f str, Interface> {
-        let ends = |(name, chain): (&&'f str, &Vec<&'f str>)| {
-            let (first, last) = (machines.get(chain.first()?)?, machines.get(chain.last()?)?);
+        let models = assemblies.iter().filter_map(|(name, Assembly { components, .. })| {
+            let (first, last) = (components.first()?, components.iter().find(|it| it.is_last())?);
             Some((*name, Ends { first, last }))
-        };
-        let models: FxHashMap<&str, Ends> = chains.iter().filter_map(ends).collect();
+        });
+        let models: FxHashMap<&str, Ends> = models.collect();
         let (mut interfaces, mut spans) = (FxHashMap::default(), FxHashMap::default());
         for item in items {
             let Item::Interface(item @ super::interface::Item { name, .. }) = item else {

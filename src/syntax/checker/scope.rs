@@ -1,8 +1,11 @@
 //! The checker's state: what each name means, and the mistakes found so far.
 
+use super::assembly::{Assembly, Members};
+use crate::model::ComponentId;
 use std::collections::BTreeMap;
 
 use distinguo_solvers::Number;
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::Layout;
@@ -41,6 +44,8 @@ pub(super) enum Binding<'f> {
     /// A constant that is evaluated at its first use.
     Pending(&'f Name, &'f ast::Expr),
     Def(&'f ast::Def),
+    /// A part or a channel of the system.
+    Member,
     /// Its declaration was faulty, which needs no second error.
     Faulty,
 }
@@ -79,6 +84,12 @@ pub(super) struct Draft<'f> {
     pub indices: usize,
     /// Messages whose signature was faulty.
     pub faulty: FxHashSet<&'f str>,
+    /// The values that `part` gives to constants and params, over the machine's first params.
+    pub given: FxHashMap<&'f str, Operand>,
+    /// The parts and the channels of a system.
+    pub members: Members<'f>,
+    /// While a system is checked, it has a variable for each of another component that it reads.
+    pub mirrors: IndexSet<(ComponentId, VarId)>,
 }
 
 pub(super) struct Checker<'f> {
@@ -100,6 +111,7 @@ pub(super) struct Checker<'f> {
     /// The declarations that are being expanded.
     pub expanding: Vec<Span>,
     pub draft: Draft<'f>,
+    pub assembly: Assembly,
     nodes: usize,
     errors: Vec<Diagnostic>,
 }
@@ -119,6 +131,7 @@ impl<'f> Checker<'f> {
             in_machine: false,
             expanding: Vec::new(),
             draft: Draft::default(),
+            assembly: Assembly::default(),
             nodes: 0,
             errors: Vec::new(),
         }

@@ -21,7 +21,7 @@ pub(super) struct Expiry<'f> {
 }
 
 impl<'f> Checker<'f> {
-    pub fn declare_timer(&mut self, ast::Timer { name, index }: &'f ast::Timer) -> Checked<()> {
+    pub fn declare_timer(&mut self, ast::Indexed { name, index }: &'f ast::Indexed) -> Checked<()> {
         if !self.timers_called(&name.text).is_empty() {
             return self.fail(name.span, format!("`{}` is a timer already", name.text));
         }
@@ -109,7 +109,7 @@ impl<'f> Checker<'f> {
     /// `start timer = time`, or without a time `stop timer`.
     pub fn control(
         &mut self,
-        timer: &'f ast::Timer,
+        timer: &'f ast::Indexed,
         time: Option<&'f ast::Expr>,
         span: Span,
     ) -> Checked<Vec<Stmt>> {
@@ -140,7 +140,7 @@ impl<'f> Checker<'f> {
     /// As an index, a name that is not in scope binds, and any other expression must match.
     pub fn expiries(
         &mut self,
-        ast::Timer { name, index }: &'f ast::Timer,
+        ast::Indexed { name, index }: &'f ast::Indexed,
     ) -> Checked<Vec<Expiry<'f>>> {
         let (timers, ty) = self.timers(name, index.as_ref())?;
         let mut all = Vec::new();

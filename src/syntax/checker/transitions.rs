@@ -18,11 +18,34 @@ impl<'f> Checker<'f> {
         }
     }
 
+    /// A state either takes a message or defers it.
+    pub fn check_deferrals(&mut self) {
+        let machine = &self.draft.machine;
+        let taken = machine.transitions.iter().filter_map(|it| match it.trigger {
+            Trigger::Input(input) if machine.states[it.source].deferred.contains(&input) => {
+                let (state, input) = (&machine.states[it.source].name, &machine.inputs[input].name);
+                Some(
+                    self.source
+                        .error(it.span, format!("the state `{state}` also defers `{input}`")),
+                )
+            }
+            _ => None,
+        });
+        Vec::from_iter(taken).into_iter().for_each(|error| _ = self.report(error));
+    }
+
     fn state_member(&mut self, state: StateId, member: &'f StateMember) -> Checked<()> {
         match member {
             StateMember::Invariant(written) => {
                 let invariant = self.invariant(written)?;
                 self.draft.machine.states[state].invariants.push(invariant);
+            }
+            StateMember::Defer(names) => {
+                self.draft.uses_data = true;
+                for name in names {
+                    let input = self.message("input", name, |checker| &checker.draft.inputs)?;
+                    self.draft.machine.states[state].deferred.push(input);
+                }
             }
             StateMember::For(range, members) => {
                 let round = |checker: &mut Self| {

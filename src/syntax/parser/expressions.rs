@@ -5,7 +5,7 @@ use distinguo_solvers::Number;
 use crate::error::Parsed;
 use crate::model::BinaryOp::{self, Add, And, Mul, Or};
 use crate::model::BitOp;
-use crate::syntax::ast::{Expr, ExprKind, Interval, Range, Timer, Type};
+use crate::syntax::ast::{Expr, ExprKind, Indexed, Interval, Range, Type};
 use crate::syntax::cursor::{Cursor, Name};
 use crate::syntax::lexer::Token;
 
@@ -94,10 +94,32 @@ fn unary(cursor: &mut Cursor) -> Parsed<Expr> {
     let operator = match cursor.peek(0).1 {
         "!" => ExprKind::Not,
         "-" => ExprKind::Neg,
-        _ => return postfix(cursor),
+        _ => return state_test(cursor),
     };
     cursor.advance();
     let kind = operator(Box::new(cursor.nested(unary)?));
+    Ok(Expr { kind, span: cursor.since(start) })
+}
+
+/// Whether `is` and a state come next. A variable may be called `is` too, and the next item may
+/// begin with it.
+fn tests_state(cursor: &Cursor) -> bool {
+    let (token, name) = cursor.peek(1);
+    let is_state = token == Token::Quoted || token == Token::Name && !super::is_keyword(name);
+    cursor.at("is") && is_state && cursor.is_on_one_line(1)
+}
+
+fn state_test(cursor: &mut Cursor) -> Parsed<Expr> {
+    let start = cursor.span();
+    let part = match tests_state(cursor) && !matches!(cursor.peek(2).1, "=" | "+=" | "-=") {
+        true => None,
+        false => match postfix(cursor)? {
+            part if tests_state(cursor) => Some(Box::new(part)),
+            value => return Ok(value),
+        },
+    };
+    cursor.advance();
+    let kind = ExprKind::Is(part, cursor.name("a state")?);
     Ok(Expr { kind, span: cursor.since(start) })
 }
 
@@ -208,7 +230,7 @@ fn literal(cursor: &mut Cursor) -> Parsed<Number> {
 }
 
 /// An expression without comparisons, as the bound of a range.
-fn bound(cursor: &mut Cursor) -> Parsed<Expr> {
+pub(super) fn bound(cursor: &mut Cursor) -> Parsed<Expr> {
     cursor.nested(|cursor| bits(cursor, 0))
 }
 
@@ -218,13 +240,17 @@ pub(super) fn typed(cursor: &mut Cursor) -> Parsed<(Name, Type)> {
     Ok((name, ty(cursor)?))
 }
 
-pub(super) fn timer(cursor: &mut Cursor) -> Parsed<Timer> {
-    let name = cursor.identifier("a timer")?;
+pub(super) fn timer(cursor: &mut Cursor) -> Parsed<Indexed> {
+    indexed(cursor, "a timer")
+}
+
+pub(super) fn indexed(cursor: &mut Cursor, what: &str) -> Parsed<Indexed> {
+    let name = cursor.name(what)?;
     let index = cursor.eat("[").then(|| expr(cursor)).transpose()?;
     if index.is_some() {
         cursor.expect("]")?;
     }
-    Ok(Timer { name, index })
+    Ok(Indexed { name, index })
 }
 
 pub(crate) fn ty(cursor: &mut Cursor) -> Parsed<Type> {

@@ -1,14 +1,15 @@
 //! Recursive descent over the items of a file and the members of a machine.
 
 mod expressions;
+mod networks;
 mod statements;
 
 use expressions::{assigned, timer, ty, typed};
 pub(super) use expressions::{expr, interval};
 
 use super::ast::{
-    Def, Invariant, Member, Proc, Signature, StateMember, Transition, Trigger, Type, TypeBody,
-    TypeDef,
+    self, Def, Invariant, Member, Proc, Signature, StateMember, Transition, Trigger, Type,
+    TypeBody, TypeDef,
 };
 use super::cursor::{Cursor, Name};
 use super::item::Item;
@@ -30,7 +31,7 @@ const ITEMS: [&str; 11] = [
     "program",
     "prs",
 ];
-const MEMBERS: [&str; 16] = [
+const MEMBERS: [&str; 18] = [
     "param",
     "input",
     "output",
@@ -47,9 +48,18 @@ const MEMBERS: [&str; 16] = [
     "state",
     "in",
     "invariant",
+    "reachable",
+    "response",
 ];
-const STATE_MEMBERS: [&str; 8] =
-    ["on", "otherwise", "after", "expiry", "action", "may", "invariant", "for"];
+const STATE_MEMBERS: [&str; 9] =
+    ["on", "otherwise", "after", "expiry", "action", "may", "invariant", "for", "defer"];
+
+/// Whether the word may follow an expression.
+fn is_keyword(word: &str) -> bool {
+    let all: [&[&str]; 4] = [&ITEMS, &MEMBERS, &STATE_MEMBERS, &statements::KEYWORDS];
+    all.iter().any(|words| words.contains(&word))
+        || matches!(word, "at" | "every" | "else" | "where")
+}
 
 pub(super) fn file(cursor: &mut Cursor) -> Vec<(Item, Span)> {
     let mut items = cursor.items(&ITEMS, placed(item));
@@ -104,7 +114,14 @@ fn item(cursor: &mut Cursor) -> Parsed<Item> {
         ))
     } else if cursor.eat("system") {
         let name = cursor.name("the system's name")?;
-        cursor.expect("=")?;
+        if cursor.at("{") {
+            return Ok(Item::Network(
+                name,
+                cursor.braced(&networks::MEMBERS, placed(networks::member))?,
+            ));
+        } else if !cursor.eat("=") {
+            return Err(cursor.unexpected("`{` or `=`"));
+        }
         Ok(Item::System(name, cursor.separated("->", |cursor| cursor.name("a machine"))?))
     } else {
         Err(cursor.unexpected_keyword(&ITEMS))
@@ -169,6 +186,8 @@ fn member(cursor: &mut Cursor) -> Parsed<Member> {
         Ok(Member::Shared { states, except, members: state_members(cursor)? })
     } else if cursor.at("invariant") {
         invariant(cursor).map(Member::Invariant)
+    } else if cursor.at("reachable") || cursor.at("response") {
+        progress(cursor).map(|it| Member::Progress(Box::new(it)))
     } else if STATE_MEMBERS.iter().any(|keyword| cursor.at(keyword)) {
         Err(cursor.unexpected("a declaration").help("transitions belong inside a `state`"))
     } else {
@@ -183,10 +202,31 @@ fn invariant(cursor: &mut Cursor) -> Parsed<Invariant> {
     Ok(Invariant { name, condition: expr(cursor)?, span: cursor.since(start) })
 }
 
+fn progress(cursor: &mut Cursor) -> Parsed<ast::Progress> {
+    let (is_response, start) = (cursor.at("response"), cursor.advance());
+    let form = match is_response {
+        true => "write `response name: premise ~> goal`",
+        false => "write `reachable name: condition`",
+    };
+    let name = cursor.name("the property's name")?;
+    cursor.expect(":").map_err(|error| error.help(form))?;
+    let (condition, mut response) = (expr(cursor)?, None);
+    if is_response {
+        cursor.expect("~>").map_err(|error| error.help(form))?;
+        response = Some((expr(cursor)?, cursor.eat("within").then(|| expr(cursor)).transpose()?));
+    }
+    Ok(ast::Progress { name, condition, response, span: cursor.since(start) })
+}
+
 fn state_members(cursor: &mut Cursor) -> Parsed<Vec<StateMember>> {
     cursor.braced(&STATE_MEMBERS, |cursor| {
         if cursor.at("invariant") {
             invariant(cursor).map(StateMember::Invariant)
+        } else if cursor.eat("defer") {
+            cursor.separated(",", |cursor| cursor.name("an input")).map(StateMember::Defer)
+        } else if cursor.at("reachable") || cursor.at("response") {
+            let help = "it belongs outside the states, where `is Name` tests the state";
+            Err(cursor.unexpected("a transition").help(help))
         } else if cursor.eat("for") {
             Ok(StateMember::For(expressions::range(cursor)?, state_members(cursor)?))
         } else {

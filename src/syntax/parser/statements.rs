@@ -7,7 +7,7 @@ use crate::syntax::ast::{Expr, ExprKind, Stmt, StmtKind};
 use crate::syntax::cursor::Cursor;
 use crate::syntax::lexer::Token;
 
-const KEYWORDS: [&str; 12] = [
+pub(super) const KEYWORDS: [&str; 12] = [
     "call",
     "emit",
     "if",

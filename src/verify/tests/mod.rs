@@ -3,6 +3,7 @@
 //! `DISTINGUO_SEEDS=N` runs N times as many.
 
 mod generator;
+mod networks;
 mod obstacles;
 mod sizes;
 
@@ -60,6 +61,7 @@ fn take(
 ) -> Ending {
     let run = Run {
         scripts: Vec::new(),
+        cycle: None,
         params: Params::new(),
         stimuli: stimuli.to_vec(),
         shortest: false,

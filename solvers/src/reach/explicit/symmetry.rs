@@ -30,9 +30,13 @@ pub(super) struct Symmetry {
 }
 
 impl Symmetry {
+    pub fn none(system: &System) -> Self {
+        let inputs = system.all_actions().map(|action| vec![None; action.inputs.len()]).collect();
+        Self { classes: Vec::new(), inputs }
+    }
+
     pub fn find(system: &System, program: &Program) -> Self {
-        let none = || system.all_actions().map(|action| vec![None; action.inputs.len()]).collect();
-        let mut symmetry = Self { classes: Vec::new(), inputs: none() };
+        let mut symmetry = Self::none(system);
         let inputs = system.all_actions().enumerate().flat_map(|(action, own)| {
             own.inputs.iter().enumerate().map(move |(which, input)| (action, which, input))
         });
