@@ -13,7 +13,7 @@ const FAMILIES: [(&str, &[u32]); 7] = [
     ("philosophers", &[8, 9, 10]),
     ("commit", &[8, 9, 10]),
     ("ring", &[10, 20, 30]),
-    ("window", &[4, 5, 6]),
+    ("window", &[3, 4, 5]),
     ("locks", &[8, 9, 10]),
     ("filter", &[4, 5, 6]),
     ("token", &[9, 10, 11]),

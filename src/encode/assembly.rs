@@ -5,7 +5,8 @@ use distinguo_solvers::{Budget, Term};
 use rustc_hash::FxHashMap;
 
 use super::Side;
-use super::executor::{Executor, Instance, Watch};
+use super::executor::{Executor, Watch};
+use super::instance::Instance;
 use super::layout::Layout;
 use super::live_variables::live_variables;
 use super::product::{Product, SIDES};

@@ -4,35 +4,17 @@ use std::collections::BTreeSet;
 
 use distinguo_solvers::reach::{TargetId, Variable};
 use distinguo_solvers::{Budget, Term};
-use rustc_hash::FxHashMap;
 
-use super::layout::Layout;
-use super::live_variables::Variables;
-use super::propagation::Post;
+use super::instance::Instance;
+use super::post::Post;
 use super::store::{Place, Store};
 use super::vocabulary::{Cell, Vocabulary};
 use super::{Event, Side};
 use crate::ids::{Id, IdVec};
 use crate::interpreter::FaultKind;
 use crate::model::Model;
-use crate::model::{
-    ComponentId, Expr, InputId, Machine, OutputId, ParamId, StateId, Trigger, Type,
-};
+use crate::model::{ComponentId, Expr, OutputId, StateId, Trigger, Type};
 use crate::source::Span;
-
-pub(super) struct Instance<'m> {
-    pub id: ComponentId,
-    pub machine: &'m Machine,
-    pub layout: Layout,
-    pub live: IdVec<StateId, Variables>,
-    pub params: IdVec<ParamId, Term>,
-    pub inputs: FxHashMap<&'m str, InputId>,
-    /// The number and the condition of each probe.
-    pub probes: FxHashMap<(StateId, Trigger), Vec<(usize, &'m Expr)>>,
-    /// For a specification, by the position of a timer or the deadline: the variable that says how
-    /// much earlier it may fire. A range is then not chosen when it starts, but when it ends.
-    pub slack: FxHashMap<usize, usize>,
-}
 
 /// The choices of one step. As in a [`Script`](crate::interpreter::Script), each takes the first of
 /// its type that is left, so branches that exclude each other share them.

@@ -5,7 +5,8 @@ use distinguo_solvers::reach::Family;
 use distinguo_solvers::{Number, Sort, Substitution, Term};
 use rustc_hash::FxHashMap;
 
-use super::executor::{Executor, Instance};
+use super::executor::Executor;
+use super::instance::Instance;
 use super::store::{Changes, Place};
 use super::values::{constant, convert};
 use crate::ids::Id;

@@ -7,8 +7,9 @@ use distinguo_solvers::{Budget, Substitution, Term};
 
 use super::answer::Answer;
 use super::data::{has_distinct_keys, holds_distinct_keys};
-use super::executor::{Executor, Instance, Watch};
+use super::executor::{Executor, Watch};
 use super::frame::Frame;
+use super::instance::Instance;
 use super::layout::{Layout, variable};
 use super::store::Place;
 use super::subsets::Slots;

@@ -3,61 +3,19 @@
 //! A queue holds parcels, each with letters of which at most one is really sent. Those that are
 //! sent stand in the order in which the interpreter queues them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-
 use distinguo_solvers::{Smt, Term};
-use rustc_hash::FxHashMap;
 
 use super::data::accept;
-use super::executor::{Executor, Instance};
+use super::executor::Executor;
 use super::frame::Frame;
+use super::instance::Instance;
+use super::post::{Letter, Parcel, Post};
 use super::store::{Place, Store};
 use crate::ids::Id;
 use crate::interpreter::FaultKind;
 use crate::model::wiring::{MOST_MESSAGES, Onward, Role, Sink, Wire};
-use crate::model::{ComponentId, InputId, OutputId, QueueId, Signature, Trigger};
+use crate::model::{OutputId, QueueId, Signature, Trigger};
 use crate::source::Span;
-
-pub(super) struct Letter<'e> {
-    to: &'e Instance<'e>,
-    input: Option<InputId>,
-    cells: Vec<Term>,
-    /// That the receiver declares it so.
-    fits: Term,
-    /// The wire that is at fault if the message is unspecified. Without one, the step is.
-    blame: Option<Span>,
-}
-
-struct Parcel<'e> {
-    letters: Vec<Letter<'e>>,
-    /// The receivers and inputs of the letters that may have led to it.
-    causes: BTreeSet<(ComponentId, Option<InputId>)>,
-    /// The system and the wire that it comes from, unless it is on its way through a chain.
-    wire: Option<(ComponentId, Span)>,
-}
-
-#[derive(Default)]
-pub(super) struct Post<'e> {
-    /// By the number of their [`Place::Posted`].
-    parcels: Vec<Parcel<'e>>,
-    queues: BTreeMap<QueueId, VecDeque<usize>>,
-    /// How often each component's outputs have been handed on.
-    batches: FxHashMap<ComponentId, usize>,
-    /// Those of the parcel that is being delivered.
-    causes: BTreeSet<(ComponentId, Option<InputId>)>,
-    pub blame: Option<Span>,
-    /// How many parcels the wires have delivered since the trigger.
-    wired: usize,
-    /// That the step's arguments are within their types.
-    pub ranges: Vec<Term>,
-    solver: Option<Smt>,
-}
-
-impl Post<'_> {
-    pub fn batch(&self, sender: ComponentId) -> usize {
-        self.batches.get(&sender).copied().unwrap_or(0)
-    }
-}
 
 impl<'e> Executor<'e> {
     /// Delivers all that comes of what a component has emitted.

@@ -3,8 +3,9 @@
 use distinguo_solvers::Term;
 
 use super::data::{accept, has_distinct_keys};
-use super::executor::{Executor, Instance};
+use super::executor::Executor;
 use super::frame::Frame;
+use super::instance::Instance;
 use super::store::{Changes, Place};
 use crate::ids::Id;
 use crate::model::{ActionId, ComponentId, Expr, Signature, StateId, Trigger, Type};

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::answer::Answer;
 use super::choices::{few_values, is_of_type};
-use super::executor::Instance;
+use super::instance::Instance;
 use super::layout::variable;
 use super::question::Subsets;
 use super::store::Place;

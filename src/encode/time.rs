@@ -2,8 +2,9 @@
 
 use distinguo_solvers::Term;
 
-use super::executor::{Executor, Instance};
+use super::executor::Executor;
 use super::frame::Frame;
+use super::instance::Instance;
 use super::store::Place;
 use crate::ids::Id;
 use crate::model::{StateId, Trigger, Type};

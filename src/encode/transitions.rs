@@ -3,8 +3,8 @@
 use distinguo_solvers::Term;
 
 use super::Event;
-use super::executor::Instance;
 use super::frame::Frame;
+use super::instance::Instance;
 use super::layout::places;
 use super::live_variables::{Variables, add_writes};
 use super::values::constant;

@@ -15,7 +15,6 @@ use distinguo_solvers::Number;
 use frame::{Frame, Instance};
 pub use halt::FaultKind;
 pub(crate) use halt::{Fault, Halt};
-use propagation::Cascade;
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
@@ -122,12 +121,6 @@ impl<'m> Interpreter<'m> {
     /// any takes what another has emitted.
     pub fn initialise(&self) -> (Configuration, Reaction) {
         self.initialise_choosing(Script::new())
-    }
-
-    pub fn initialise_choosing(&self, script: Script) -> (Configuration, Reaction) {
-        let (mut configuration, mut reaction) = (self.blank(), Reaction::following(script));
-        reaction.halt = Cascade::new(self, &mut configuration, &mut reaction).start().err();
-        (configuration, reaction)
     }
 
     /// [`Interpreter::initialise`], for callers to whom a faulty model is bad input.

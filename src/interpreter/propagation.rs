@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use distinguo_solvers::Number;
 
 use super::frame::Frame;
-use super::{Configuration, Emission, FaultKind, Halt, Interpreter, Passage, Reaction};
+use super::{Configuration, Emission, FaultKind, Halt, Interpreter, Passage, Reaction, Script};
 
 use crate::model::wiring::{MOST_MESSAGES, Onward, Role, Sink, Wire};
 use crate::model::{ComponentId, InputId, QueueId, Trigger};
@@ -22,7 +22,7 @@ struct Letter {
 }
 
 /// One trigger in progress, until no message is left.
-pub(super) struct Cascade<'c> {
+struct Cascade<'c> {
     interpreter: &'c Interpreter<'c>,
     now: &'c mut Configuration,
     reaction: &'c mut Reaction,
@@ -256,6 +256,12 @@ impl<'c> Cascade<'c> {
 }
 
 impl Interpreter<'_> {
+    pub fn initialise_choosing(&self, script: Script) -> (Configuration, Reaction) {
+        let (mut configuration, mut reaction) = (self.blank(), Reaction::following(script));
+        reaction.halt = Cascade::new(self, &mut configuration, &mut reaction).start().err();
+        (configuration, reaction)
+    }
+
     /// Fires a trigger, and delivers all that comes of it.
     pub(super) fn propagate(
         &self,

@@ -11,7 +11,7 @@ use super::{
     ActionId, BinaryOp, Expr, ExprKind, Field, InputId, LocalId, OutputId, ParamId, Signature,
     StateId, Stmt, TimerId, TransitionId, Type, VarId, Whole,
 };
-use crate::ids::IdVec;
+use crate::ids::{Id, IdVec};
 use crate::source::{Source, Span};
 
 #[derive(Clone, Debug, Default)]
@@ -345,5 +345,17 @@ impl Machine {
             Trigger::After => "after".into(),
             Trigger::Action(action) => format!("action {}", self.actions[action].name),
         }
+    }
+
+    /// That a transition of the action which is not marked `may` is enabled, if it has any.
+    pub fn forced(&self, action: ActionId) -> Option<Expr> {
+        let own =
+            self.transitions.iter().filter(|it| it.trigger == Trigger::Action(action) && !it.may);
+        let is_in = |state: StateId| Expr::state(None).is(BinaryOp::Eq, state.index() as i64);
+        Expr::joined(BinaryOp::Or, own.map(|it| is_in(it.source).and(it.enabled())).collect())
+    }
+
+    pub fn has_final_state(&self) -> bool {
+        self.states.iter().any(|state| state.is_final)
     }
 }

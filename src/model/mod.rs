@@ -2,6 +2,7 @@
 
 pub(crate) mod bits;
 pub(crate) mod channel;
+mod channel_code;
 mod choices;
 mod code;
 mod data;
@@ -12,6 +13,7 @@ pub(crate) mod interface;
 mod machine;
 mod messages;
 pub(crate) mod names;
+mod network;
 pub(crate) mod origin;
 mod patch;
 pub(crate) mod program;
@@ -176,5 +178,17 @@ impl Model {
             }
         }
         model
+    }
+
+    pub(crate) fn progress(&self) -> impl Iterator<Item = (ComponentId, &Progress)> {
+        let all = self.components.entries();
+        all.flat_map(|(of, machine)| machine.progress.iter().map(move |it| (of, it)))
+    }
+
+    /// Whether a deadlock is a fault. Elsewhere it deserves a warning.
+    pub(crate) fn forbids_deadlock(&self) -> bool {
+        let says_so =
+            |it: &Machine| it.is_system() || it.has_final_state() || !it.actions.is_empty();
+        self.components.iter().any(says_so)
     }
 }

@@ -26,7 +26,7 @@ pub(crate) fn as_implemented(model: &Model) -> Model {
             transition.guard.iter_mut().for_each(|guard| widen_locals(guard, given));
         }
         machine.progress.clear();
-        machine.wires_mut().for_each(|wire| wire.exprs_mut().for_each(|expr| widen_wire(expr)));
+        machine.wires_mut().for_each(|wire| wire.exprs_mut().for_each(widen_wire));
         if machine.is_written() {
             ignore_the_rest(machine);
         }

@@ -36,7 +36,7 @@ pub(crate) enum Strength {
 }
 
 pub(crate) enum Liveness {
-    Holds(Evidence),
+    Holds(Box<Evidence>),
     Lasso(Run),
     Unknown,
 }
@@ -349,9 +349,9 @@ pub(crate) fn respond(
             .collect(),
     };
     match reach::respond(&labelled.encoding.system, &response, &effort.search()) {
-        reach::Liveness::Holds(method, certificate) => {
-            Liveness::Holds(Evidence { methods: vec![method], certificate, ..Evidence::default() })
-        }
+        reach::Liveness::Holds(method, certificate) => Liveness::Holds(
+            Evidence { methods: vec![method], certificate, ..Evidence::default() }.into(),
+        ),
         reach::Liveness::Lasso(moves, first) => {
             Liveness::Lasso(Run { cycle: Some(first - 1), ..labelled.encoding.decode(&moves) })
         }

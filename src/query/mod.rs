@@ -13,6 +13,7 @@ mod neighbourhood;
 mod obstacle;
 mod options;
 mod params;
+mod promela;
 mod runs;
 mod sizes;
 mod trace;

@@ -12,7 +12,7 @@ use super::options::{Effort, Evidence};
 use crate::encode::{ActionKind, Encoding, Event, Question, Relation};
 use crate::error::Result;
 use crate::explore::{Mark, tolerance};
-use crate::export::promela::{self, Cuts};
+use crate::export::promela::Cuts;
 use crate::ids::Id;
 use crate::interpreter::Configuration;
 use crate::model::{ComponentId, Model, StateId};
@@ -235,7 +235,7 @@ impl<T: Clone + Eq + Hash> Query<T> {
 
     /// Promela that breaks an assertion where a target is reached, and the ways in which it is narrower.
     pub fn promela(&self, cuts: Cuts) -> Result<(String, Vec<String>)> {
-        promela::print_encoded(&Vec::from_iter(self.question().models()), &self.encoding, cuts)
+        super::promela::print(&Vec::from_iter(self.question().models()), &self.encoding, cuts)
     }
 
     /// Horn clauses that are `sat` exactly if no target can be reached.

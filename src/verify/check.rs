@@ -354,7 +354,7 @@ impl Checking<'_> {
             }
             Finding::Holds(proof) if is_whole => {
                 own.verdict = Verdict::Holds;
-                return Ok(evidence.and(proof));
+                return Ok(evidence.and(*proof));
             }
             Finding::Unreachable if is_whole => own.verdict = Verdict::Violated,
             Finding::Broken(trace) => {

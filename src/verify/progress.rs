@@ -17,7 +17,7 @@ use crate::step::{Step, Stimulus};
 /// What became of one property.
 pub(super) enum Finding {
     Reached(Vec<Step>),
-    Holds(Evidence),
+    Holds(Box<Evidence>),
     /// Its condition is proved to be out of reach.
     Unreachable,
     Broken(Box<Trace>),
@@ -143,7 +143,7 @@ impl Inquiry<'_> {
             }
         }
         if within.is_some() {
-            return Ok(timely.map_or(Finding::Unknown, Finding::Holds));
+            return Ok(timely.map_or(Finding::Unknown, |it| Finding::Holds(it.into())));
         }
         for strength in [Strength::Channels, Strength::Messages, Strength::Guess] {
             match respond(
@@ -162,7 +162,9 @@ impl Inquiry<'_> {
                 }
                 Liveness::Lasso(_) => {}
                 Liveness::Holds(proof) if strength < Strength::Guess => {
-                    return Ok(timely.map_or(Finding::Unknown, |it| Finding::Holds(it.and(proof))));
+                    return Ok(
+                        timely.map_or(Finding::Unknown, |it| Finding::Holds(it.and(*proof).into()))
+                    );
                 }
                 _ => break,
             }
@@ -171,7 +173,6 @@ impl Inquiry<'_> {
     }
 
     /// Is the goal ever owed for longer than the limit, or when a wait is unspecified?
-
     fn in_time(
         &self,
         pair @ (of, [premise, goal]): Pair,

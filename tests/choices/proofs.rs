@@ -42,7 +42,7 @@ fn check_covers_every_choice() {
         ("after 2..=5 { }  on a at (5, inf) { assert false }", None),
         ("after 2..=5 { }  on a at (4, inf) { assert false }", Some(FaultKind::Assertion)),
         (
-            "action up(by: 1..=3) at [2, 3] if x < 9 -> S { x += by; assert x < 11 }",
+            "action up(by: 1..=3) at [2, 3] if x < 9 -> S { x += by; assert x < 11 }  on a",
             Some(FaultKind::Assertion),
         ),
         ("action up(by: 1..=3) if x < 9 { x += by; assert x < 12 }  on a", None),
@@ -177,7 +177,6 @@ fn what_needs_determinism_names_the_choice() {
         &["compatible", &model],
         &["locate", &model, "-o", &scratch.path("plan.jsonl")],
         &["convert", &model, "-o", &scratch.path("m.dot")],
-        &["convert", &model, "-o", &scratch.path("m.pml")],
     ] {
         let ran = distinguo(command);
         assert_eq!(ran.exit, 2, "{command:?}: {ran:?}");

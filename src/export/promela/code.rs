@@ -6,7 +6,7 @@ const LARGEST_D_STEP: usize = 1000;
 const WIDEST_SWITCH: usize = 6;
 
 #[derive(Clone, Debug)]
-pub(super) enum Code {
+pub(crate) enum Code {
     Statement(String),
     /// Guarded branches of which exactly one is enabled.
     Branch(Vec<(String, Vec<Code>)>),
@@ -76,7 +76,7 @@ fn weight(code: &[Code]) -> usize {
     code.iter().map(Code::weight).sum()
 }
 
-pub(super) fn fits_one_d_step(code: &[Code]) -> bool {
+pub(crate) fn fits_one_d_step(code: &[Code]) -> bool {
     weight(code) <= LARGEST_D_STEP
 }
 
@@ -86,7 +86,7 @@ fn sequence(code: &[Code]) -> String {
 }
 
 /// The code in as few `d_step`s as Spin's limit allows, to stand inside `atomic`.
-pub(super) fn d_steps(mut code: &[Code]) -> String {
+pub(crate) fn d_steps(mut code: &[Code]) -> String {
     let mut parts = Vec::new();
     while let Some(first) = code.first() {
         let totals = code.iter().scan(0, |total, next| {
@@ -103,23 +103,23 @@ pub(super) fn d_steps(mut code: &[Code]) -> String {
     if parts.is_empty() { "skip".into() } else { parts.join(";\n") }
 }
 
-pub(super) fn block(keyword: &str, body: &str) -> String {
+pub(crate) fn block(keyword: &str, body: &str) -> String {
     format!("{keyword} {{\n{}\n}}", indented(body))
 }
 
-pub(super) fn indented(text: &str) -> String {
+pub(crate) fn indented(text: &str) -> String {
     format!("  {}", text.replace('\n', "\n  "))
 }
 
 /// Any text as a comment that neither Spin nor the C preprocessor can misread.
-pub(super) fn comment(text: &str) -> String {
+pub(crate) fn comment(text: &str) -> String {
     let safe = |c: char| if c.is_control() || "*\\?".contains(c) { '_' } else { c };
     format!("/* {} */", text.chars().take(200).map(safe).collect::<String>())
 }
 
 /// Statements that give `place` each value of the range, one bit at a time, so that the search
 /// depth grows with the logarithm of the range.
-pub(super) fn choose(place: &str, (low, high): (i64, i64)) -> Vec<String> {
+pub(crate) fn choose(place: &str, (low, high): (i64, i64)) -> Vec<String> {
     let bit = |power: u32| {
         let step = 1i64 << power;
         format!("if :: skip :: {place} <= {} -> {place} = {place} + {step} fi", high - step)
@@ -138,7 +138,7 @@ pub(super) fn choose(place: &str, (low, high): (i64, i64)) -> Vec<String> {
 }
 
 /// The declaration of a variable in the narrowest type that holds the range.
-pub(super) fn declaration(name: &str, length: Option<usize>, (low, high): (i64, i64)) -> String {
+pub(crate) fn declaration(name: &str, length: Option<usize>, (low, high): (i64, i64)) -> String {
     let ty = match (low, high) {
         (0.., ..=255) => "byte",
         (-32768.., ..=32767) => "short",

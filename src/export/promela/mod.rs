@@ -3,14 +3,14 @@
 //! A single process plays the environment. Each pass of its loop is one indivisible step of all
 //! machines, so Spin stores exactly one state for each configuration.
 
-mod code;
+pub(crate) mod code;
 mod component;
 mod expressions;
 mod messages;
 mod params;
 mod pipeline;
 mod statements;
-mod system;
+
 mod value;
 
 use std::collections::BTreeSet;
@@ -20,13 +20,18 @@ use component::counting;
 use messages::Alphabet;
 pub(crate) use messages::Cuts;
 use pipeline::Pipeline;
-use value::{LIMIT, MACROS, Value};
+pub(crate) use value::MACROS;
+use value::{LIMIT, Value};
 
 use super::locals_read;
-use crate::encode::Encoding;
+
 use crate::error::Result;
 use crate::model::{Machine, Model, Signature, Trigger};
 use crate::step::listed;
+
+/// In the Promela of an encoding, the largest magnitude of a variable without a range. Two such can
+/// be multiplied.
+pub(crate) const ENCODED_LIMIT: i64 = i16::MAX as i64;
 
 /// Promela that breaks an assertion if the model has a fault, or if the two models differ. With it
 /// come the ways in which it is narrower than the models; if there are none, Spin's answer is exact.
@@ -57,17 +62,6 @@ pub(crate) fn print(
     let notes = notes(&models, cuts, &translation.cut);
     let header = header(&models, &notes, Some(LIMIT));
     Ok((format!("{header}\n\n{}\n\n{process}\n", translation.declarations().join("\n")), notes))
-}
-
-/// The same for what [`print`] cannot write. Any target of the encoding breaks an assertion.
-pub(crate) fn print_encoded(
-    models: &[&Model],
-    encoding: &Encoding,
-    cuts: Cuts,
-) -> Result<(String, Vec<String>)> {
-    let (body, cut) = system::body(encoding, cuts)?;
-    let notes = notes(models, cuts, &cut);
-    Ok((format!("{}\n\n{body}\n", header(models, &notes, None)), notes))
 }
 
 struct Translation<'m> {
@@ -206,7 +200,7 @@ impl Translation<'_> {
     }
 }
 
-fn notes(models: &[&Model], cuts: Cuts, cut: &[String]) -> Vec<String> {
+pub(crate) fn notes(models: &[&Model], cuts: Cuts, cut: &[String]) -> Vec<String> {
     let Cuts { range: (low, high), ticks } = cuts;
     let values = (!cut.is_empty())
         .then(|| format!("only values in {low}..={high} are tried for {}", listed(cut)));
@@ -233,10 +227,10 @@ fn cells_read(machine: &Machine, input: &str) -> BTreeSet<usize> {
 }
 
 /// Without a limit of its own, it is the header of a [`system`].
-fn header(models: &[&Model], notes: &[String], limit: Option<i64>) -> String {
+pub(crate) fn header(models: &[&Model], notes: &[String], limit: Option<i64>) -> String {
     let (breadth_first, limit) = (
         limit.map_or("cannot be used", |_| "needs -DBFS for both spin and cc"),
-        limit.unwrap_or(system::LIMIT),
+        limit.unwrap_or(ENCODED_LIMIT),
     );
     let question = match models {
         [first, second] => format!("{} and {} differ, or one has a fault", first.name, second.name),

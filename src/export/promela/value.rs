@@ -151,7 +151,7 @@ impl Value {
 }
 
 /// The macros that the expressions use.
-pub(super) const MACROS: &str = "\
+pub(crate) const MACROS: &str = "\
 #define ABS(a) (a < 0 -> -a : a)
 #define MOD(a, b) (a % b < 0 -> a % b + ABS(b) : a % b)
 #define DIV(a, b) (a % b < 0 -> a / b - b / ABS(b) : a / b)

@@ -5,43 +5,17 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::nodes::{Assembly, Member, Members, Node};
 use super::operand::Operand;
 use super::scope::{Checked, Checker, Reported, TypeName};
 use crate::ids::{Id, IdVec};
-use crate::model::wiring::{Array, Onward};
-use crate::model::{ComponentId, Machine, Param, ParamId, QueueId};
+use crate::model::wiring::Onward;
+use crate::model::{ComponentId, Machine, Param, ParamId};
 use crate::syntax::cursor::Name;
 use crate::syntax::item::Item;
 
 const MOST_COMPONENTS: usize = 4_096;
 const DEEPEST: usize = 32;
-
-/// The model that is being put together.
-#[derive(Default)]
-pub(super) struct Assembly {
-    pub components: IdVec<ComponentId, Machine>,
-    pub queues: IdVec<QueueId, ComponentId>,
-    pub arrays: Vec<Array>,
-}
-
-/// A machine, a system or a channel, as others see it.
-pub(super) struct Node<'f> {
-    /// The component that takes its inputs, and the one that gives its outputs.
-    pub entry: ComponentId,
-    pub exit: ComponentId,
-    pub members: Members<'f>,
-}
-
-/// A part or a channel, or an array of such.
-#[derive(Clone)]
-pub(super) struct Member<'f> {
-    pub copies: Vec<Rc<Node<'f>>>,
-    /// The first index, if it is an array.
-    pub first: Option<i64>,
-    pub is_channel: bool,
-}
-
-pub(super) type Members<'f> = IndexMap<&'f str, Member<'f>>;
 
 /// What `part` sets, and the params of its system that those values read.
 #[derive(Default)]

@@ -16,6 +16,7 @@ mod layout;
 mod lemmas;
 mod machines;
 mod networks;
+mod nodes;
 mod operand;
 mod parts;
 mod peers;
@@ -34,7 +35,8 @@ mod wires;
 
 use std::sync::Arc;
 
-use assembly::Assembly;
+use nodes::Assembly;
+
 use interfaces::Ends;
 pub(super) use lemmas::lemma;
 

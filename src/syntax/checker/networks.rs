@@ -3,7 +3,9 @@
 use super::peers::resolve;
 use std::rc::Rc;
 
-use super::assembly::{Given, Library, Member, Members, Node, Site};
+use super::assembly::{Given, Library, Site};
+use super::nodes::{Member, Members, Node};
+
 use super::operand::Operand;
 use super::rounds::Each;
 use super::scope::{Binding, Checked, Checker, Declared};

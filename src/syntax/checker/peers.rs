@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use super::assembly::{Member, Node};
+use super::nodes::{Member, Node};
+
 use super::operand::Operand;
 use super::parts::later;
 use super::scope::{Binding, Checked, Checker, Reported};
@@ -17,7 +18,6 @@ use crate::syntax::ast::{self, ExprKind as Written};
 use crate::syntax::cursor::Name;
 
 /// Puts the variables of other components in place of those that stood for them.
-
 pub(super) fn resolve(mirrors: &IndexSet<(ComponentId, VarId)>, expr: &mut Expr) {
     expr.rewrite(&mut |it| {
         if let ExprKind::Var(mirror, indices) = &mut it.kind {

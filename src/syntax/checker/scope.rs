@@ -1,6 +1,7 @@
 //! The checker's state: what each name means, and the mistakes found so far.
 
-use super::assembly::{Assembly, Members};
+use super::nodes::{Assembly, Members};
+
 use crate::model::ComponentId;
 use std::collections::BTreeMap;
 

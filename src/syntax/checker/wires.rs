@@ -79,7 +79,7 @@ impl<'f> Checker<'f> {
     /// A constant index must be within bounds.
     fn pick_end(
         &mut self,
-        member: super::assembly::Member<'f>,
+        member: super::nodes::Member<'f>,
         name: &Name,
         index: Option<&'f ast::Expr>,
     ) -> Checked<Picked<'f>> {

@@ -105,7 +105,8 @@ fn unary(cursor: &mut Cursor) -> Parsed<Expr> {
 /// begin with it.
 fn tests_state(cursor: &Cursor) -> bool {
     let (token, name) = cursor.peek(1);
-    let is_state = token == Token::Quoted || token == Token::Name && !super::is_keyword(name);
+    let is_state =
+        token == Token::Quoted || token == Token::Name && !super::keywords::is_keyword(name);
     cursor.at("is") && is_state && cursor.is_on_one_line(1)
 }
 

@@ -1,11 +1,13 @@
 //! Recursive descent over the items of a file and the members of a machine.
 
 mod expressions;
+mod keywords;
 mod networks;
 mod statements;
 
 use expressions::{assigned, timer, ty, typed};
 pub(super) use expressions::{expr, interval};
+use keywords::{ITEMS, MEMBERS, STATE_MEMBERS};
 
 use super::ast::{
     self, Def, Invariant, Member, Proc, Signature, StateMember, Transition, Trigger, Type,
@@ -17,49 +19,6 @@ use super::lexer::Token;
 use super::{interface, program};
 use crate::error::Parsed;
 use crate::source::Span;
-
-const ITEMS: [&str; 11] = [
-    "const",
-    "enum",
-    "struct",
-    "type",
-    "def",
-    "machine",
-    "system",
-    "interface",
-    "protocol",
-    "program",
-    "prs",
-];
-const MEMBERS: [&str; 18] = [
-    "param",
-    "input",
-    "output",
-    "var",
-    "timer",
-    "const",
-    "def",
-    "proc",
-    "struct",
-    "type",
-    "init",
-    "initial",
-    "final",
-    "state",
-    "in",
-    "invariant",
-    "reachable",
-    "response",
-];
-const STATE_MEMBERS: [&str; 9] =
-    ["on", "otherwise", "after", "expiry", "action", "may", "invariant", "for", "defer"];
-
-/// Whether the word may follow an expression.
-fn is_keyword(word: &str) -> bool {
-    let all: [&[&str]; 4] = [&ITEMS, &MEMBERS, &STATE_MEMBERS, &statements::KEYWORDS];
-    all.iter().any(|words| words.contains(&word))
-        || matches!(word, "at" | "every" | "else" | "where")
-}
 
 pub(super) fn file(cursor: &mut Cursor) -> Vec<(Item, Span)> {
     let mut items = cursor.items(&ITEMS, placed(item));
@@ -117,7 +76,10 @@ fn item(cursor: &mut Cursor) -> Parsed<Item> {
         if cursor.at("{") {
             return Ok(Item::Network(
                 name,
-                cursor.braced(&networks::MEMBERS, placed(networks::member))?,
+                cursor.braced(
+                    &networks::MEMBERS,
+                    placed(|cursor| networks::member(cursor, member)),
+                )?,
             ));
         } else if !cursor.eat("=") {
             return Err(cursor.unexpected("`{` or `=`"));

@@ -24,7 +24,11 @@ pub(super) const MEMBERS: [&str; 14] = [
 ];
 const OPTIONS: [&str; 5] = ["capacity", "lossy", "duplicating", "reordering", "delay"];
 
-pub(super) fn member(cursor: &mut Cursor) -> Parsed<Member> {
+/// `common` reads the members that a machine can have too.
+pub(super) fn member(
+    cursor: &mut Cursor,
+    common: fn(&mut Cursor) -> Parsed<Member>,
+) -> Parsed<Member> {
     if cursor.eat("part") {
         part(cursor).map(|it| Member::Part(Box::new(it)))
     } else if cursor.eat("channel") {
@@ -32,8 +36,8 @@ pub(super) fn member(cursor: &mut Cursor) -> Parsed<Member> {
     } else if cursor.at("wire") || cursor.at("for") {
         wiring(cursor).map(Member::Wiring)
     } else if MEMBERS.iter().any(|keyword| cursor.at(keyword)) {
-        super::member(cursor)
-    } else if super::MEMBERS.iter().any(|keyword| cursor.at(keyword)) {
+        common(cursor)
+    } else if super::keywords::MEMBERS.iter().any(|keyword| cursor.at(keyword)) {
         let help = "a system has no state of its own; that belongs in a machine, which `part` adds";
         Err(cursor.unexpected("a member of a system").help(help))
     } else {

@@ -1,26 +1,12 @@
 //! Statements. A keyword that `=`, `+=`, `-=`, `.` or `[` follows is a variable.
 
 use super::expressions::{assigned, deadline, expr, postfix, range, timer, ty, typed};
+use super::keywords::STATEMENTS;
 use crate::error::Parsed;
 use crate::model::BinaryOp;
 use crate::syntax::ast::{Expr, ExprKind, Stmt, StmtKind};
 use crate::syntax::cursor::Cursor;
 use crate::syntax::lexer::Token;
-
-pub(super) const KEYWORDS: [&str; 12] = [
-    "call",
-    "emit",
-    "if",
-    "assert",
-    "start",
-    "stop",
-    "let",
-    "var",
-    "for",
-    "choose",
-    "either",
-    "unordered",
-];
 
 pub(super) fn block(cursor: &mut Cursor) -> Parsed<Vec<Stmt>> {
     cursor.braced(&["emit", "assert", "let", ";"], statement)
@@ -123,7 +109,7 @@ fn statement(cursor: &mut Cursor) -> Parsed<Stmt> {
             (name, op @ ("*" | "/" | "%"), "=") => {
                 error.help(format!("write `{name} = {name} {op} ...`"))
             }
-            (word, ..) => error.suggest(word, KEYWORDS),
+            (word, ..) => error.suggest(word, STATEMENTS),
         });
     };
     Ok(Stmt { kind, span: cursor.since(start) })

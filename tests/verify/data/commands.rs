@@ -131,7 +131,7 @@ fn a_converted_model_keeps_its_settings_or_is_refused() {
     );
     assert!(std::fs::read_to_string(&copy).unwrap().contains("const term = 3\n"));
 
-    for (file, exit) in [("s.smt2", 0), ("s.pml", 2), ("s.dot", 2)] {
+    for (file, exit) in [("s.smt2", 0), ("s.pml", 0), ("s.dot", 2)] {
         assert_eq!(distinguo(["convert", STACK, "-o", &scratch.path(file)]).exit, exit, "{file}");
     }
 }

@@ -200,13 +200,15 @@ struct Tarjan<'t> {
     marks: Vec<u32>,
 }
 
+/// It is shown a component, with a test for its states.
+type Visit<'v> = &'v mut dyn FnMut(&[u32], &dyn Fn(u32) -> bool);
+
 impl<'t> Tarjan<'t> {
     fn new(graph: &'t Graph) -> Self {
         Self { graph, marks: vec![NONE; graph.states.len()] }
     }
 
-    /// Shows each component, with a test for its states.
-    fn components(&mut self, region: &Region, visit: &mut dyn FnMut(&[u32], &dyn Fn(u32) -> bool)) {
+    fn components(&mut self, region: &Region, visit: Visit) {
         let Self { graph, marks } = self;
         region.states.iter().for_each(|state| marks[*state as usize] = 0);
         // Each call has its state, its place on the stack, and how many edges it has followed.

@@ -5,15 +5,12 @@
 use distinguo_solvers::reach::{Action, System, Variable};
 use distinguo_solvers::{Number, PromelaPrinter, Sort, Term};
 
-use super::code::{Code, block, choose, comment, d_steps, declaration, indented};
-use super::messages::Cuts;
-use super::value::MACROS;
 use crate::encode::{ActionKind, Encoding};
 use crate::error::{Error, Result};
+use crate::export::promela::code::{Code, block, choose, comment, d_steps, declaration, indented};
+use crate::export::promela::{Cuts, ENCODED_LIMIT as LIMIT, MACROS, header, notes};
+use crate::model::Model;
 use crate::model::names::underscored;
-
-/// The largest magnitude of a variable without a range. Two such can be multiplied.
-pub(super) const LIMIT: i64 = i16::MAX as i64;
 
 struct Writer<'w> {
     system: &'w System,
@@ -33,8 +30,19 @@ fn name(variable: &Variable) -> String {
     )
 }
 
+/// Any target of the encoding breaks an assertion. With the text come the ways in which it is narrower.
+pub(super) fn print(
+    models: &[&Model],
+    encoding: &Encoding,
+    cuts: Cuts,
+) -> Result<(String, Vec<String>)> {
+    let (body, cut) = body(encoding, cuts)?;
+    let notes = notes(models, cuts, &cut);
+    Ok((format!("{}\n\n{body}\n", header(models, &notes, None)), notes))
+}
+
 /// The declarations and the process, and the steps for which only some values are tried.
-pub(super) fn body(encoding: &Encoding, cuts: Cuts) -> Result<(String, Vec<String>)> {
+fn body(encoding: &Encoding, cuts: Cuts) -> Result<(String, Vec<String>)> {
     let system = &encoding.system.reduced();
     let mut writer = Writer { system, cuts, cut: Vec::new(), room: [1; 2] };
     let unfit = || {

@@ -1,0 +1,58 @@
+//! The words with which items, members and statements begin.
+
+pub(super) const STATEMENTS: [&str; 12] = [
+    "call",
+    "emit",
+    "if",
+    "assert",
+    "start",
+    "stop",
+    "let",
+    "var",
+    "for",
+    "choose",
+    "either",
+    "unordered",
+];
+pub(super) const ITEMS: [&str; 11] = [
+    "const",
+    "enum",
+    "struct",
+    "type",
+    "def",
+    "machine",
+    "system",
+    "interface",
+    "protocol",
+    "program",
+    "prs",
+];
+pub(super) const MEMBERS: [&str; 18] = [
+    "param",
+    "input",
+    "output",
+    "var",
+    "timer",
+    "const",
+    "def",
+    "proc",
+    "struct",
+    "type",
+    "init",
+    "initial",
+    "final",
+    "state",
+    "in",
+    "invariant",
+    "reachable",
+    "response",
+];
+pub(super) const STATE_MEMBERS: [&str; 9] =
+    ["on", "otherwise", "after", "expiry", "action", "may", "invariant", "for", "defer"];
+
+/// Whether the word may follow an expression.
+pub(super) fn is_keyword(word: &str) -> bool {
+    let all: [&[&str]; 4] = [&ITEMS, &MEMBERS, &STATE_MEMBERS, &STATEMENTS];
+    all.iter().any(|words| words.contains(&word))
+        || matches!(word, "at" | "every" | "else" | "where")
+}
