@@ -44,6 +44,7 @@ mod query;
 mod report;
 mod run;
 mod source;
+mod statechart;
 mod step;
 mod suite;
 mod syntax;
@@ -52,7 +53,7 @@ mod units;
 mod verify;
 
 pub use commands::{
-    ConvertOptions, Document, DrawOptions, EngineComparison, Format, Output, Usage,
+    ConvertOptions, Document, DrawOptions, EngineComparison, Format, Output, Script, Usage,
     compare_engines, convert, draw, walk,
 };
 pub use compatible::{Compatibility, Hazard, Rule, compatible};
@@ -61,8 +62,9 @@ pub use complete::{
     complete_suite, confirm,
 };
 pub use cover::{
-    CoverOptions, CoverSuite, Criterion, Deviation, Fate, Goal, InterfaceGoal, InterfaceGoalKind,
-    InterfaceOptions, InterfaceSuite, Selection, cover_suite, interface_suite,
+    Aim, CoverOptions, CoverSuite, Criterion, Deviation, Fate, Goal, InterfaceGoal,
+    InterfaceGoalKind, InterfaceOptions, InterfaceSuite, Selection, aimed_suite, cover_suite,
+    interface_suite,
 };
 pub use distinguo_solvers::{Budget, Number, StopReason};
 pub use error::{Diagnostic, Error, Result};

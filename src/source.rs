@@ -82,6 +82,12 @@ impl Source {
         self.text().get(span.range()).unwrap_or_default()
     }
 
+    /// The place of a slice of the text.
+    pub fn span_of(&self, slice: &str) -> Span {
+        let start = slice.as_ptr().addr() - self.text().as_ptr().addr();
+        (start..start + slice.len()).into()
+    }
+
     /// The excerpt on one line, cut short if it is long.
     pub fn phrase(&self, span: Span) -> String {
         const LONGEST: usize = 60;

@@ -93,7 +93,7 @@ pub(crate) struct Carried {
     /// The settings that it is read with.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub settings: BTreeMap<String, String>,
-    /// The initial state of a DOT file.
+    /// The initial state of a diagram.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<String>,
 }
@@ -104,11 +104,18 @@ impl Model {
         let (machine, (name, settings)) = (self.first(), self.reading.clone().unzip());
         let settings = settings.unwrap_or_default();
         let setting = |name: &str| Some((name.to_owned(), settings.text(name)?.to_owned()));
+        let start = match machine.nested() {
+            Some(chart) => chart.hierarchy.nodes[Default::default()]
+                .initial
+                .first()
+                .map(|it| &chart.written.states[*it]),
+            None => Some(&machine.states[machine.initial]),
+        };
         machine.origin.is_none().then(|| Carried {
             file: machine.source.name().into(),
             text: machine.source.text().into(),
-            start: name.is_none().then(|| machine.states[machine.initial].name.clone()),
-            name,
+            start: start.filter(|_| name.is_none()).map(|it| it.name.clone()),
+            name: name.or_else(|| Some(machine.chart.as_ref()?.hierarchy.part?.to_string())),
             settings: settings.names().filter_map(setting).collect(),
         })
     }

@@ -8,16 +8,21 @@ use super::document::Document;
 use super::outputs::sealed;
 use crate::complete::{Abstraction, Timing};
 use crate::error::{Error, Result};
+use crate::export::charts::{Flavour, Outline};
 use crate::export::{language, promela};
 use crate::files::{STANDARD_OUTPUT, extension};
+use crate::formats;
 use crate::formats::Subject;
 use crate::formats::graphwalker::{Origin, WalkFormat};
 use crate::model::{Model, Param, Settings};
 use crate::programs::to_prs;
+use crate::query::Verdict;
 use crate::query::{Narrowing, Options, Question, Relation, narrowing};
 use crate::step::describe_params;
 use crate::suite::SuiteReader;
+use crate::verify::{conforms, equiv};
 use crate::verify::{faults, violations};
+use std::time::Duration;
 
 /// What a model can be converted to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +36,12 @@ pub enum Format {
     Promela,
     /// Horn clauses for Z3's Spacer.
     Horn,
+    /// A state diagram in Mermaid.
+    Mermaid,
+    /// A state diagram in PlantUML.
+    Plantuml,
+    /// An SCXML document.
+    Scxml,
 }
 
 impl Format {
@@ -42,10 +53,17 @@ impl Format {
             "dot" | "gv" => Ok(Self::Dot),
             "pml" => Ok(Self::Promela),
             "smt2" => Ok(Self::Horn),
+"mmd" | "mermaid" => Ok(Self::Mermaid),
+"puml" | "plantuml" => Ok(Self::Plantuml),
+"scxml" => Ok(Self::Scxml),
             _ => Err(Error::Usage(
-                "the name after -o must end in .dgo, .prs, .dot, .gv, .pml or .smt2".into(),
-            )),
-        }
+                "the name after -o must end in .dgo, .prs, .dot, .gv, .mmd, .puml, .scxml, .pml or .smt2".into(),
+ )),
+ }
+    }
+
+    fn extension(self) -> &'static str {
+        ["dgo", "dot", "pml", "smt2", "mmd", "puml", "scxml"][self as usize]
     }
 }
 
@@ -81,11 +99,20 @@ pub fn convert(subject: Subject, format: Format, options: ConvertOptions) -> Res
             Ok((to_prs(&program, options.abstraction)?, Vec::new(), None))
         }
         subject => subject.into_model().and_then(|model| {
-            print(&model, format, &options).map(|(text, notes)| (text, notes, Some(model)))
+            let (text, notes) = print(&model, format, &options)?;
+            let (source, assumed) =
+                (&model.first().source, model.first().remarks.iter().filter(|it| !it.is_conflict));
+            let assumed = assumed
+                .map(|it| format!("{}:{}: {}", source.name(), source.line(it.span), it.text));
+            Ok((text, assumed.chain(notes).collect(), Some(model)))
         }),
     })?;
+    let states = model.as_ref().map(Model::leaves);
     let models = model.into_iter().chain(options.against).collect();
-    Ok(Document::new(sealed(text, format == Format::Horn), notes, models, Vec::new()))
+    Ok(Document {
+        states,
+        ..Document::new(sealed(text, format.extension()), notes, models, Vec::new())
+    })
 }
 
 fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(String, Vec<String>)> {
@@ -153,6 +180,13 @@ fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(Str
                 message.name
             ));
         }
+        Format::Mermaid => {
+            return charted(model, Outline::uml(model, Flavour::Mermaid)?, format, budget);
+        }
+        Format::Plantuml => {
+            return charted(model, Outline::uml(model, Flavour::Plantuml)?, format, budget);
+        }
+        Format::Scxml => return charted(model, Outline::scxml(model)?, format, budget),
         Format::Dot => Abstraction::dot(model, timing, *abstraction, budget)?,
         Format::Horn => query().map(|it| it.horn_clauses()),
     };
@@ -163,6 +197,56 @@ fn print(model: &Model, format: Format, options: &ConvertOptions) -> Result<(Str
     let spent =
         || Error::Undecided("stopped before there was a result, so nothing is written".into());
     Ok((text.ok_or_else(spent)?, notes))
+}
+
+/// The text of a chart, with a note unless it is proved to behave like the model when it is read back.
+fn charted(
+    model: &Model,
+    text: String,
+    format: Format,
+    budget: &Budget,
+) -> Result<(String, Vec<String>)> {
+    let machine = model.first();
+    if !machine
+        .chart
+        .as_ref()
+        .map_or(machine.is_diagram && machine.is_moore, |it| it.hierarchy.answers)
+    {
+        let note = match format {
+            Format::Scxml => {
+                "outputs are sent to `#_parent`, unspecified inputs are ignored, and properties are left out"
+            }
+            _ => "outputs, data and time are only words in this format",
+        };
+        return Ok((text, vec![note.into()]));
+    }
+    let copy = formats::parse_as(format.extension(), &text)
+        .map_err(|cause| Error::Limit(format!("this format cannot hold the model:\n{cause}")))?;
+    let options = Options {
+        timeout: Duration::from_secs(5),
+        interrupt: budget.clone(),
+        explain: false,
+        ..Options::default()
+    };
+    // A diagram leaves open what SCXML and XState ignore.
+    let was_executable =
+        machine.chart.as_ref().is_some_and(|it| it.hierarchy.dialect.is_executable());
+    let answer = match (was_executable, format == Format::Scxml) {
+        (false, true) => conforms(model, &copy, &options)?,
+        (true, false) => conforms(&copy, model, &options)?,
+        _ => equiv(model, &copy, &options)?,
+    };
+    let note = match answer.verdict {
+        Verdict::Holds if was_executable && format != Format::Scxml => Some(
+            "events that were ignored are unspecified, and delays and raised events are only words",
+        ),
+        Verdict::Holds => None,
+        Verdict::Violated => {
+            Some("read back, this behaves otherwise than the model; `equiv` shows how")
+        }
+        _ => Some("it is not proved that this behaves like the model when it is read back"),
+    };
+    Ok((text, note.into_iter().map(String::from).collect()))
 }
 
 /// Whether its code can be written as Promela statement by statement.

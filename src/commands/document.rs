@@ -8,9 +8,12 @@ use crate::query::Verdict;
 #[derive(Clone, Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Document {
     /// Always `holds`.
-    verdict: Verdict,
+    pub(super) verdict: Verdict,
     /// What was left out, or cut down.
     pub notes: Vec<String>,
+    /// From `convert` on a machine or a system: the number of leaf states that were read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub states: Option<usize>,
     /// The contents of the file.
     #[serde(skip)]
     pub text: String,
@@ -27,6 +30,6 @@ impl Document {
         models: Vec<Model>,
         graphs: Vec<Graph>,
     ) -> Self {
-        Self { verdict: Verdict::Holds, notes, text, models, graphs }
+        Self { verdict: Verdict::Holds, notes, states: None, text, models, graphs }
     }
 }

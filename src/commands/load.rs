@@ -25,8 +25,8 @@ impl Subject {
 }
 
 impl Model {
-    /// Reads `FILE` or `FILE:Name`. The extension picks the format: `.dgo`, `.dot`,
-    /// register automaton `.xml` or GraphWalker `.json`.
+    /// Reads `FILE` or `FILE:Name`. The extension picks the format: `.dgo`, `.dot`, `.scxml`, `.mmd`,
+    /// `.md`, `.puml`, `.csv`, `.graphml`, register automaton `.xml`, or `.json` for GraphWalker and XState.
     ///
     /// Settings that name nothing in the file are ignored, so that one set can serve two models.
     pub fn load(reference: &str, settings: &Settings) -> Result<Self> {
@@ -42,12 +42,25 @@ impl Model {
     /// Reads two models side by side, to be compared. Equal names get `(first)` and `(second)`.
     pub fn load_pair(references: [&str; 2], settings: &Settings) -> Result<[Self; 2]> {
         let [first, second] = with_deep_stack(|| formats::load_all(references, settings))?;
-        let (mut first, mut second) = (first.into_model()?, second.into_model()?);
+        let (first, second) = (first.into_model()?, second.into_model()?);
+        let [own, other] = [&first, &second]
+            .map(|it| Vec::from_iter(it.first().inputs.iter().map(|it| it.name.clone())));
+        let (mut first, mut second) =
+            with_deep_stack(|| Result::<_>::Ok((first.hearing(other)?, second.hearing(own)?)))?;
         if first.name == second.name {
             first.name += " (first)";
             second.name += " (second)";
         }
         with_deep_stack(|| Self::sized_alike([first, second]))
+    }
+
+    /// The model that a saved suite names, if that can still be read.
+    pub fn of_suite(suite: &Path) -> Option<Self> {
+        let (header, _) = SuiteReader::open(suite).ok()?;
+        Subject::load(&header.sources, &header.settings_under(&Settings::new()))
+            .ok()?
+            .into_model()
+            .ok()
     }
 
     /// Reads a model, with the settings in the suite's header if that names a file of the same name.

@@ -16,8 +16,10 @@ use crate::suite::SuiteReader;
 /// The extensions that only a model has.
 const OF_MODELS: [&str; 5] = ["dgo", "prs", "dot", "gv", "spec"];
 /// Those that a model may have, here or in the tools that models come from.
-const MAYBE_OF_MODELS: [&str; 10] =
-    ["xml", "json", "pml", "smt2", "scxml", "graphml", "mmd", "puml", "csv", "md"];
+const MAYBE_OF_MODELS: [&str; 18] = [
+    "xml", "json", "pml", "smt2", "scxml", "graphml", "mmd", "puml", "csv", "md", "mermaid",
+    "plantuml", "pu", "wsd", "iuml", "tsv", "markdown", "feature",
+];
 const SEAL: &str = "Written by `distinguo convert`, which replaces it only while it is unchanged:";
 
 /// What a command can write.
@@ -73,7 +75,7 @@ impl Output {
         let head = String::from_utf8_lossy(&head);
         let is_sealed = |file: Source| {
             let end = file.text().trim_end().rfind('\n').map_or(0, |at| at + 1);
-            sealed(file.text()[..end].into(), extension(path) == "smt2") == file.text()
+            sealed(file.text()[..end].into(), &extension(path)) == file.text()
         };
         read.is_ok()
             && match self {
@@ -93,9 +95,16 @@ impl Output {
 }
 
 /// Ends a converted model with a checksum. People edit such files, and then they are theirs.
-pub(super) fn sealed(text: String, is_smt: bool) -> String {
+pub(super) fn sealed(text: String, extension: &str) -> String {
     let mut hasher = FxBuildHasher.build_hasher();
     hasher.write(text.as_bytes());
-    let comment = if is_smt { ";" } else { "//" };
-    format!("{text}{comment} {SEAL} {:016x}\n", hasher.finish())
+    let (open, close) = match extension {
+        "smt2" => (";", ""),
+        "mmd" | "mermaid" => ("%%", ""),
+        "puml" | "plantuml" => ("'", ""),
+        "scxml" => ("<!--", " -->"),
+        "feature" => ("#", ""),
+        _ => ("//", ""),
+    };
+    format!("{text}{open} {SEAL} {:016x}{close}\n", hasher.finish())
 }

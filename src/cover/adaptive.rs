@@ -33,19 +33,16 @@ impl Goals {
     /// The model's params must be fixed.
     pub fn new(model: &Model, criterion: Criterion, tolerance: &Number) -> Result<Self> {
         let mut marked = model.clone();
-        let mut labels = match criterion {
-            Criterion::Transitions => goals::transitions(model, &mut marked),
-            Criterion::Boundaries => boundaries::goals(model, &mut marked, tolerance),
-            Criterion::Pairs => goals::pairs(model, &mut marked)?,
-            Criterion::Mutants => {
-                model.require_determinism("killing mutants")?;
-                return Err(Error::Usage("mutants need a suite: derive one with `tests --cover mutants -o SUITE`, and run that".into()));
-            }
-        };
+        if criterion == Criterion::Mutants {
+            model.require_determinism("killing mutants")?;
+            return Err(Error::Usage("mutants need a suite: derive one with `tests --cover mutants -o SUITE`, and run that".into()));
+        }
+        let mut labels = labels(model, &mut marked, criterion, tolerance)?;
         let mut arms = Arms { labels: &mut labels, known: FxHashMap::default() };
-        for (component, id) in model.transitions() {
+        let has_arms = !matches!(criterion, Criterion::States | Criterion::Requirements);
+        for (component, id) in model.transitions().filter(|_| has_arms) {
             let body = &mut marked.components[component].transitions[id].body.statements;
-            arms.mark((component, id), body);
+            arms.mark((component, &goals::written(model, component, id)), body);
         }
         Ok(Self { marked, labels })
     }
@@ -84,8 +81,27 @@ impl Goals {
     }
 }
 
+/// The goals that probes report, which are put into `marked`. Mutants have none.
+pub(super) fn labels(
+    model: &Model,
+    marked: &mut Model,
+    criterion: Criterion,
+    tolerance: &Number,
+) -> Result<Vec<Label>> {
+    Ok(match criterion {
+        Criterion::Transitions => goals::transitions(model, marked),
+        Criterion::Boundaries => boundaries::goals(model, marked, tolerance),
+        Criterion::Pairs => goals::pairs(model, marked)?,
+        Criterion::States => super::places::states(model, marked),
+        Criterion::Requirements => super::places::requirements(model, marked)?,
+        Criterion::Paths | Criterion::Mutants => {
+            return Err(Error::Usage("`--cover paths` needs `tests`, and a GraphWalker model with `predefinedPathEdgeIds`".into()));
+        }
+    })
+}
+
 /// A test has no actions. What one emits comes in a wait, if no time has to pass for it.
-fn as_test(trace: Vec<Step>) -> Vec<Step> {
+pub(super) fn as_test(trace: Vec<Step>) -> Vec<Step> {
     let step = |Step { stimulus, outputs, .. }| match stimulus {
         Stimulus::Action(_) if is_silent(&outputs) => None,
         Stimulus::Action(_) => Some(Step::new(Stimulus::Wait(Number::ZERO), outputs)),
@@ -125,7 +141,7 @@ struct Arms<'a> {
 }
 
 impl Arms<'_> {
-    fn mark(&mut self, (component, id): (ComponentId, TransitionId), statements: &mut [Stmt]) {
+    fn mark(&mut self, (component, id): (ComponentId, &[TransitionId]), statements: &mut [Stmt]) {
         let (mut arm, mut arms, mut either) = (0, 0, Span::default());
         for Stmt { kind, span } in statements {
             match kind {
@@ -138,7 +154,7 @@ impl Arms<'_> {
                         arm += 1;
                         let label = Label {
                             component,
-                            transitions: vec![id],
+                            transitions: id.into(),
                             span: *span,
                             description: format!("arm {arm} of `either`"),
                         };

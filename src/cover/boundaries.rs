@@ -21,7 +21,12 @@ pub(super) fn goals(model: &Model, marked: &mut Model, tolerance: &Number) -> Ve
         let text = model.components[component].source.phrase(span);
         let mark = |(condition, what): (Expr, String)| {
             let description = format!("{}, {what}", name(model, component, id));
-            let label = Label { component, transitions: vec![id], span, description };
+            let label = Label {
+                component,
+                transitions: super::goals::written(model, component, id),
+                span,
+                description,
+            };
             (add(&mut labels, label), comparison.decides.clone().and(condition))
         };
         let placed = |(condition, place)| match comparison.is_bound() {
@@ -102,7 +107,15 @@ fn deadlines(
             let description = format!("an input {distance} before {what}");
             let goal = add(
                 labels,
-                Label { component, transitions: transitions.clone(), span, description },
+                Label {
+                    component,
+                    transitions: transitions
+                        .iter()
+                        .flat_map(|id| super::goals::written(model, component, *id))
+                        .collect(),
+                    span,
+                    description,
+                },
             );
             inputs
                 .iter()

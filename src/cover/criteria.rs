@@ -38,17 +38,18 @@ pub fn cover_suite(
 ) -> Result<CoverSuite> {
     let request = Request::new(model, options)?;
     let Request { model, options, .. } = &request;
-    let (labels, plan) = with_deep_stack(|| {
+    let paths = super::paths::tests(model)?;
+    let (labels, mut plan) = with_deep_stack(|| {
         if model.has_choices() {
             return adaptive::rehearse(model, criterion, options);
         }
-        let mut marked = model.clone();
-        let labels = match criterion {
-            Criterion::Transitions => goals::transitions(model, &mut marked),
-            Criterion::Boundaries => boundaries::goals(model, &mut marked, &options.tolerance),
-            Criterion::Pairs => goals::pairs(model, &mut marked)?,
+        match criterion {
             Criterion::Mutants => return kill_mutants(model, options),
-        };
+            Criterion::Paths if !paths.is_empty() => return Ok(only_paths(model)),
+            _ => {}
+        }
+        let mut marked = model.clone();
+        let labels = adaptive::labels(model, &mut marked, criterion, &options.tolerance)?;
         let running = tolerance::marked(&marked, &options.tolerance);
         let chainer = Chainer::new([&marked, &running], options, |_| Ok(Marks(labels.len())))?;
         let mut plan = plan(chainer, Selection::Optimal, options)?;
@@ -58,6 +59,10 @@ pub fn cover_suite(
         Ok((labels, plan))
     })?;
 
+    // Whatever the criterion, the suite begins with the predefined paths.
+    plan.bound +=
+        paths.iter().map(|it| it.len() as u64 + u64::from(options.reset_cost)).sum::<u64>();
+    plan.tests.splice(..0, paths);
     let origin = Origin::of(model);
     let unstarted: Vec<_> = origin.iter().flat_map(|it| it.beyond_missing_starts()).collect();
     let goal = |(label, &(mut fate)): (Label, &Fate)| {
@@ -76,12 +81,28 @@ pub fn cover_suite(
         Criterion::Boundaries => ("reaches", "transitions and sides of boundaries"),
         Criterion::Pairs => ("takes", "transitions and pairs of transitions"),
         Criterion::Mutants => ("kills", "mutants"),
+        Criterion::States => ("enters", "states"),
+        Criterion::Requirements => ("visits", "requirements"),
+        Criterion::Paths => ("walks", "predefined paths"),
     };
     let verb = if model.has_choices() { "heads for" } else { verb };
     let (covered, all) =
         (plan.fates.iter().filter(|it| **it == Fate::Covered).count(), plan.fates.len());
     let claim = format!("the suite {verb} {covered} of the {all} {what} of {}", model.name());
     request.suite(Some(criterion), claim, goals, |goal: &Goal| goal.fate, plan)
+}
+
+fn only_paths(model: &Model) -> (Vec<Label>, Plan) {
+    let paths = model.first().origin.iter().flat_map(|it| &it.paths);
+    let label = |span| Label {
+        component: Default::default(),
+        transitions: Vec::new(),
+        span,
+        description: "a predefined path".into(),
+    };
+    let labels = Vec::from_iter(paths.map(|it| label(it.1)));
+    let fates = labels.iter().map(|_| Fate::Covered).collect();
+    (labels, Plan { tests: Vec::new(), fates, bound: 0, optimal: true, fault: None })
 }
 
 fn kill_mutants(model: &Model, options: &CoverOptions) -> Result<(Vec<Label>, Plan)> {
@@ -109,7 +130,7 @@ fn kill_mutants(model: &Model, options: &CoverOptions) -> Result<(Vec<Label>, Pl
     let chainer = Chainer::new([model, &running], options, |graph| Killing::new(&mutants, graph))?;
     let label = |Mutant { component, transition, span, description, .. }: &Mutant| Label {
         component: *component,
-        transitions: vec![*transition],
+        transitions: goals::written(model, *component, *transition),
         span: *span,
         description: format!("{} {description}", goals::name(model, *component, *transition)),
     };

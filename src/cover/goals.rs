@@ -8,18 +8,21 @@ use crate::error::{Error, Result};
 use crate::explore::{GoalId, Mark};
 use crate::formats::graphwalker::Origin;
 use crate::ids::Id;
+use crate::model::hierarchy::{Caption, Kind};
 use crate::model::{
     BinaryOp, ComponentId, Expr, ExprKind, Field, Machine, Model, StateId, Stmt, StmtKind,
     TransitionId, Type, Variable,
 };
+use crate::model::{Milestone, Transition};
 use crate::source::Span;
+use rustc_hash::FxHashMap;
 
 pub(super) const MOST_GOALS: usize = 300_000;
 
 /// Where a goal is, and what it is. A criterion lists them in the order of their ids.
 pub(super) struct Label {
     pub component: ComponentId,
-    /// The transitions that it is about.
+    /// The written transitions that it is about.
     pub transitions: Vec<TransitionId>,
     pub span: Span,
     pub description: String,
@@ -40,12 +43,32 @@ pub(super) fn too_many(what: &str) -> Error {
 /// A transition in a few words, such as `Idle: put -> Waiting`.
 pub(super) fn name(model: &Model, component: ComponentId, id: TransitionId) -> String {
     let machine = &model.components[component];
+    match machine.nested() {
+        Some(_) => machine.trigger_name(machine.transitions[id].trigger),
+        None => written_name(model, component, id),
+    }
+}
+
+/// The written transitions that one of the code stands for.
+pub(super) fn written(
+    model: &Model,
+    component: ComponentId,
+    id: TransitionId,
+) -> Vec<TransitionId> {
+    Vec::from_iter(model.components[component].nested().is_none().then_some(id))
+}
+
+fn written_name(model: &Model, component: ComponentId, id: TransitionId) -> String {
+    let (caption, machine) =
+        (model.components[component].caption(id), model.components[component].written());
     let transition = &machine.transitions[id];
-    let mut name = format!(
-        "{}: {}",
-        state_name(model, component, transition.source),
-        machine.trigger_name(transition.trigger)
+    let trigger = caption.map_or_else(
+        || machine.trigger_name(transition.trigger),
+        |it| Caption { action: String::new(), ..it.clone() }.text(),
     );
+    let mut name = format!("{}: {trigger}", state_name(model, component, transition.source))
+        .trim_end()
+        .to_owned();
     if transition.fallback {
         name += " else";
     }
@@ -57,7 +80,7 @@ pub(super) fn name(model: &Model, component: ComponentId, id: TransitionId) -> S
 
 pub(super) fn state_name(model: &Model, component: ComponentId, state: StateId) -> String {
     let machine = &model.components[component];
-    let name = &machine.states[state].name;
+    let name = &machine.written().states[state].name;
     if model.components.len() > 1 { format!("{}.{name}", machine.name) } else { name.clone() }
 }
 
@@ -78,63 +101,146 @@ fn units(model: &Model, machine: &Machine) -> Vec<Vec<TransitionId>> {
 pub(super) fn transitions(model: &Model, marked: &mut Model) -> Vec<Label> {
     let mut labels = Vec::new();
     for (component, machine) in model.machines() {
-        for unit in units(model, machine) {
-            let (span, description) =
-                (machine.transitions[unit[0]].span, name(model, component, unit[0]));
+        let mut marks = Marking::default();
+        for unit in units(model, machine.written()) {
+            let (span, description) = (
+                machine.written().transitions[unit[0]].span,
+                written_name(model, component, unit[0]),
+            );
             let goal =
                 add(&mut labels, Label { component, transitions: unit.clone(), span, description });
-            for id in unit {
-                goal.put_on(
-                    &mut marked.components[component].transitions[id],
-                    Expr::bool(true, span),
-                );
-            }
+            unit.iter().for_each(|id| {
+                marks.add(Milestone::Takes(*id), goal.statement(Expr::bool(true, span)))
+            });
         }
+        marks.put_on(&mut marked.components[component]);
     }
     labels
 }
 
-/// Each transition, and each two that one machine may take in a row. A further variable holds the
-/// transition that was taken last.
+/// Statements that run when a machine takes a written transition, or enters a written state.
+#[derive(Default)]
+pub(super) struct Marking(FxHashMap<Milestone, Vec<Stmt>>);
+
+impl Marking {
+    pub fn add(&mut self, at: Milestone, statement: Stmt) {
+        self.0.entry(at).or_default().push(statement);
+    }
+
+    pub fn put_on(&self, machine: &mut Machine) {
+        let at = |milestone| self.0.get(&milestone).into_iter().flatten().cloned();
+        if machine.nested().is_none() {
+            machine.init.statements.splice(..0, at(Milestone::Enters(machine.initial)));
+            for id in machine.transitions.ids() {
+                let Transition { target, body, .. } = &mut machine.transitions[id];
+                body.statements.splice(
+                    ..0,
+                    at(Milestone::Takes(id))
+                        .chain(target.iter().flat_map(|it| at(Milestone::Enters(*it)))),
+                );
+            }
+            return;
+        }
+        for body in machine.transitions.iter_mut().map(|it| &mut it.body).chain([&mut machine.init])
+        {
+            Stmt::rewrite(&mut body.statements, &mut |list| {
+                for statement in std::mem::take(list) {
+                    if let StmtKind::Note(milestone) = statement.kind {
+                        list.extend(at(milestone));
+                    }
+                    list.push(statement);
+                }
+            });
+        }
+    }
+}
+
+/// Each transition, and each two that one machine, or one region of it, may take in a row. A further
+/// variable holds the transition that was taken last there.
 pub(super) fn pairs(model: &Model, marked: &mut Model) -> Result<Vec<Label>> {
     let mut labels = transitions(model, marked);
-    for (component, machine) in model.machines() {
+    for (component, whole) in model.machines() {
+        let (machine, hierarchy) = (whole.written(), whole.nested().map(|it| &it.hierarchy));
         let (units, span) = (units(model, machine), Span::default());
         let ty = Type::Range(Number::ZERO, (units.len() as i64).into());
         let code = |unit: usize| Expr::number((unit as i64 + 1).into(), span);
-        let initial = vec![Expr::number(Number::ZERO, span)];
-        let variable = Variable { field: Field::scalar("#last", ty.clone()), initial, span };
-        let marked = &mut marked.components[component];
-        let last = marked.variables.push(variable);
+        let region = |id: TransitionId| {
+            let is_region = |it: &StateId| {
+                hierarchy.is_some_and(|all| {
+                    all.nodes[*it].parent.is_some_and(|it| all.nodes[it].kind == Kind::Parallel)
+                })
+            };
+            hierarchy.and_then(|it| it.lineage(machine.transitions[id].source).find(is_region))
+        };
+        let (marked, mut marks, mut variables) =
+            (&mut marked.components[component], Marking::default(), BTreeMap::new());
+        let mut last = |id: TransitionId| {
+            let (field, initial) = (
+                Field::scalar(format!("#last{}", variables.len()), ty.clone()),
+                vec![Expr::number(Number::ZERO, span)],
+            );
+            *variables
+                .entry(region(id))
+                .or_insert_with(|| marked.variables.push(Variable { field, initial, span }))
+        };
         let mut unit_of = vec![None; machine.transitions.len()];
-        for (unit, id) in
-            units.iter().enumerate().flat_map(|(unit, ids)| ids.iter().map(move |id| (unit, *id)))
-        {
-            unit_of[id.index()] = Some(unit);
-            let body = &mut marked.transitions[id].body;
-            body.statements.push(Stmt::new(StmtKind::Assign(last, Vec::new(), code(unit)), span));
-        }
+        units
+            .iter()
+            .enumerate()
+            .for_each(|(unit, ids)| ids.iter().for_each(|id| unit_of[id.index()] = Some(unit)));
         for (unit, first) in units.iter().enumerate() {
-            let was_last = Expr::new(ExprKind::Var(last, Vec::new()), ty.clone(), span);
-            let was_last = Expr::binary(BinaryOp::Eq, was_last, code(unit));
-            for next in successors(machine, machine.transitions[first[0]].destination(), &unit_of) {
-                let second = &units[next];
+            let was_last = Expr::binary(
+                BinaryOp::Eq,
+                Expr::new(ExprKind::Var(last(first[0]), Vec::new()), ty.clone(), span),
+                code(unit),
+            );
+            let to = machine.transitions[first[0]].destination();
+            let following = match hierarchy {
+                None => successors(machine, to, &unit_of),
+                Some(all) => {
+                    // A history may lead to any state beside it.
+                    let to = all.nodes[to]
+                        .parent
+                        .filter(|_| matches!(all.nodes[to].kind, Kind::History { .. }))
+                        .unwrap_or(to);
+                    let is_there =
+                        |from: StateId| from == to || all.holds(from, to) || all.holds(to, from);
+                    let there = machine
+                        .transitions
+                        .entries()
+                        .filter(|it| is_there(it.1.source) && region(it.0) == region(first[0]));
+                    there.map(|it| it.0.index()).collect()
+                }
+            };
+            for second in following.into_iter().map(|it| &units[it]) {
                 let line = machine.source.line(machine.transitions[first[0]].span);
-                let [before, after] = [first, second].map(|unit| name(model, component, unit[0]));
-                let description = format!("{after}, right after line {line}, {before}");
-                let span = machine.transitions[second[0]].span;
+                let [before, after] =
+                    [first, second].map(|unit| written_name(model, component, unit[0]));
+                let (description, span) = (
+                    format!("{after}, right after line {line}, {before}"),
+                    machine.transitions[second[0]].span,
+                );
                 let goal = add(
                     &mut labels,
                     Label { component, transitions: second.clone(), span, description },
                 );
-                second
-                    .iter()
-                    .for_each(|id| goal.put_on(&mut marked.transitions[*id], was_last.clone()));
+                second.iter().for_each(|id| {
+                    marks.add(Milestone::Takes(*id), goal.statement(was_last.clone()))
+                });
             }
             if labels.len() > MOST_GOALS {
                 return Err(too_many("pairs"));
             }
         }
+        for (unit, id) in
+            units.iter().enumerate().flat_map(|(unit, ids)| ids.iter().map(move |id| (unit, *id)))
+        {
+            marks.add(
+                Milestone::Takes(id),
+                Stmt::new(StmtKind::Assign(last(id), Vec::new(), code(unit)), span),
+            );
+        }
+        marks.put_on(marked);
     }
     Ok(labels)
 }

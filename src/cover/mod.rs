@@ -5,6 +5,7 @@
 //! transitions, boundaries, pairs and mutants, and from `interface` for the classes of signals.
 
 mod adaptive;
+mod aims;
 mod boundaries;
 mod candidates;
 mod chain;
@@ -15,6 +16,8 @@ mod interface;
 mod killing;
 mod objective;
 mod options;
+mod paths;
+mod places;
 mod planner;
 mod postman;
 mod samples;
@@ -25,6 +28,7 @@ mod together;
 mod trim;
 
 pub(crate) use adaptive::{Goals, Prospect};
+pub use aims::{Aim, aimed_suite};
 pub use criteria::cover_suite;
 pub use interface::{Deviation, InterfaceGoal, InterfaceGoalKind, InterfaceSuite, interface_suite};
 pub use options::{CoverOptions, Criterion, InterfaceOptions, Selection};

@@ -19,6 +19,12 @@ pub enum Criterion {
     Pairs,
     /// Every small change to the model leads to a wrong output.
     Mutants,
+    /// Every leaf state is entered.
+    States,
+    /// Every requirement that a GraphWalker model names is visited.
+    Requirements,
+    /// The predefined paths of a GraphWalker model are walked, and nothing else.
+    Paths,
 }
 
 /// How a coverage suite is derived. Start from [`CoverOptions::default`].

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::options::{CoverOptions, Criterion};
 use super::planner::{Fate, Plan};
 use crate::error::{Error, Result};
+use crate::interpreter::FaultKind;
 use crate::interpreter::Interpreter;
 use crate::model::{ComponentId, Model, TransitionId};
 use crate::query::{Cause, Options, Verdict, pick_params};
@@ -146,7 +147,17 @@ impl Request {
                 ..search.clone()
             },
         )?;
-        let check = (answer.verdict, answer.counterexample.map(|found| found.cause));
+        // A diagram seldom marks all its ends, and nothing lies behind one.
+        let counts = |kind: FaultKind| kind != FaultKind::Deadlock || !model.first().is_diagram;
+        let verdict =
+            answer.properties.iter().filter(|it| counts(it.kind)).map(|it| it.verdict).max();
+        let cause = answer.counterexample.map(|found| found.cause);
+        let check = match cause {
+            Some(Cause::Fault { kind, .. }) if !counts(kind) => {
+                (verdict.unwrap_or(Verdict::Holds), None)
+            }
+            cause => (answer.verdict, cause),
+        };
         Ok(Self { model, options: CoverOptions { search, ..options.clone() }, params, check })
     }
 

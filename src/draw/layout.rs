@@ -7,12 +7,15 @@ use graphlay::{Direction, Effort, GraphBuilder, LayoutOptions, NodeId, Point, Re
 
 use crate::error::{Error, Result};
 use crate::graph::reachable;
+use graphlay::Node;
 
 /// An arrow between two boxes, by their positions in the list of boxes.
 pub(super) struct Link {
     pub from: usize,
     pub to: usize,
     pub label: Option<Size>,
+    /// The box in which its label lies.
+    pub within: Option<usize>,
 }
 
 pub(super) struct Route {
@@ -27,15 +30,33 @@ pub(super) struct Layout {
     pub bounds: Rect,
 }
 
-/// Lays the boxes out from the top down, starting with the `roots`.
-pub(super) fn arrange(sizes: &[Size], links: &[Link], roots: &[usize]) -> Result<Layout> {
+/// Lays the boxes out from the top down, starting with the `roots`. Each comes with the earlier box that
+/// it lies in, if any.
+pub(super) fn arrange(
+    sizes: &[(Size, Option<usize>)],
+    links: &[Link],
+    roots: &[usize],
+) -> Result<Layout> {
     let mut builder = GraphBuilder::new();
-    let nodes: Vec<NodeId> = sizes.iter().map(|size| builder.add_box(*size)).collect();
+    let mut nodes: Vec<NodeId> = Vec::new();
+    for (size, within) in sizes.iter().copied() {
+        nodes.push(builder.add_node(Node {
+            size,
+            parent: within.map(|it| nodes[it]),
+            ..Node::default()
+        }));
+    }
     let mut planned = Vec::new();
     // Turning the upward arrows round here keeps a label between the two ends of its arrow.
-    for (link, upward) in links.iter().zip(upward(sizes.len(), links, roots)) {
+    for (link, upward) in links.iter().zip(upward(sizes, links, roots)) {
         let (from, to) = (nodes[link.from], nodes[link.to]);
-        let label = link.label.map(|size| builder.add_box(size));
+        let label = link.label.map(|size| {
+            builder.add_node(Node {
+                size,
+                parent: link.within.map(|it| nodes[it]),
+                ..Node::default()
+            })
+        });
         let legs = match label {
             Some(label) => vec![(from, label, upward), (label, to, upward || from == to)],
             None => vec![(from, to, upward)],
@@ -71,11 +92,25 @@ fn options() -> LayoutOptions {
     options.spacing.node_gap = 24.0;
     options.spacing.dummy_gap = 16.0;
     options.spacing.stub = 12.0;
+    options.spacing.compound_padding = 14.0;
+    options.spacing.compound_header = 16.0;
     options
 }
 
 /// Which links point up: those that close a cycle by leading back towards the roots.
-fn upward(count: usize, links: &[Link], roots: &[usize]) -> Vec<bool> {
+fn upward(boxes: &[(Size, Option<usize>)], links: &[Link], roots: &[usize]) -> Vec<bool> {
+    // What counts are the outermost boxes that a link leaves and enters.
+    let lifted = |end: usize, link: &Link| {
+        std::iter::successors(Some(end), |it| boxes[*it].1)
+            .find(|it| boxes[*it].1 == link.within)
+            .unwrap_or(end)
+    };
+    let links = Vec::from_iter(links.iter().map(|it| Link {
+        from: lifted(it.from, it),
+        to: lifted(it.to, it),
+        ..*it
+    }));
+    let count = boxes.len();
     let mut successors = vec![Vec::new(); count];
     links.iter().for_each(|link| successors[link.from].push(link.to));
     let onward = |node: usize| successors[node].iter().copied();

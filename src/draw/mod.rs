@@ -2,6 +2,7 @@
 
 mod dot;
 mod layout;
+mod nesting;
 mod part;
 mod sequence;
 mod svg;
@@ -19,7 +20,9 @@ use crate::export::language::{Enums, Scope};
 use crate::graph::{Graph, GraphEdge};
 use crate::ids::Id;
 use crate::model::ComponentId;
+use crate::model::hierarchy::Caption;
 use crate::model::{Machine, Model, Trigger};
+use nesting::Nesting;
 
 /// A graph with what a machine adds to it. A machine's nodes and edges have the indices of its
 /// states and transitions.
@@ -36,13 +39,22 @@ pub(crate) struct Diagram {
     /// Loops that are listed in their node's box. An arrow back to a state then always means that
     /// its clock restarts.
     internal: BTreeSet<usize>,
+    nesting: Nesting,
 }
 
 impl From<Graph> for Diagram {
     fn from(graph: Graph) -> Self {
         let remarks = vec![Vec::new(); graph.nodes.len()];
         let (timeouts, internal) = Default::default();
-        Self { graph, component: None, legend: Vec::new(), remarks, timeouts, internal }
+        Self {
+            nesting: Nesting::default(),
+            graph,
+            component: None,
+            legend: Vec::new(),
+            remarks,
+            timeouts,
+            internal,
+        }
     }
 }
 
@@ -59,21 +71,26 @@ impl Diagram {
         let machines = model.machines().filter(|it| is_wanted(it.0));
         wiring
             .into_iter()
-            .chain(machines.map(|it| Self::of_machine(it, &Scope::new(it.1, &enums))))
+            .chain(machines.map(|it| Self::of_machine(it, &Scope::new(it.1.written(), &enums))))
             .collect()
     }
 
-    fn of_machine((of, machine): (ComponentId, &Machine), scope: &Scope) -> Self {
-        let title = machine
+    fn of_machine((of, whole): (ComponentId, &Machine), scope: &Scope) -> Self {
+        let machine = whole.written();
+        let title = whole
             .placement
             .definition
             .iter()
-            .fold(machine.name.clone(), |name, it| format!("{name}: {it}"));
+            .fold(whole.name.clone(), |name, it| format!("{name}: {it}"));
         let mut graph = Graph { title, ..Graph::default() };
-        let written = |span| machine.wording.as_ref().and_then(|it| it.code.get(&span).cloned());
+        let written = |span| whole.wording.as_ref().and_then(|it| it.code.get(&span).cloned());
         let (mut remarks, mut timeouts, mut internal) = (vec![], BTreeSet::new(), BTreeSet::new());
         for (id, state) in machine.states.entries() {
-            graph.add_node(&state.name, id == machine.initial, state.is_final);
+            graph.add_node(
+                &state.name,
+                id == machine.initial && whole.nested().is_none(),
+                state.is_final,
+            );
             remarks.push(
                 state
                     .invariants
@@ -90,9 +107,13 @@ impl Diagram {
         }
 
         let timed: Vec<bool> = machine.states.ids().map(|id| machine.reads_clock(id)).collect();
-        for (index, transition) in machine.transitions.iter().enumerate() {
+        for (id, transition) in machine.transitions.entries() {
+            let (index, caption) = (id.index(), whole.caption(id));
             let (from, to) = (transition.source.index(), transition.destination().index());
-            let label = written(transition.span).unwrap_or_else(|| scope.label(transition));
+            let label = caption
+                .map(Caption::text)
+                .or_else(|| written(transition.span))
+                .unwrap_or_else(|| scope.label(transition));
 
             // The copies that an array of timers makes are told apart by their timers.
             let label = match transition.trigger {
@@ -105,10 +126,14 @@ impl Diagram {
                 _ => label,
             };
             graph.edges.push(GraphEdge { from, to, label });
-            if matches!(transition.trigger, Trigger::After | Trigger::Expiry(_)) {
+            if matches!(transition.trigger, Trigger::After | Trigger::Expiry(_))
+                || whole.is_timed() && caption.is_some_and(|it| it.event.starts_with("after "))
+            {
                 timeouts.insert(index);
             }
-            if from == to && !(transition.restarts_clock() && timed[from]) {
+            if from == to
+                && !(transition.restarts_clock() && (timed[from] || whole.chart.is_some()))
+            {
                 internal.insert(index);
             }
         }
@@ -116,8 +141,14 @@ impl Diagram {
             .wording
             .as_ref()
             .map_or_else(|| scope.declarations(), |it| it.declarations.clone());
+        let declarations = Vec::from_iter(declarations.into_iter().filter(|it| {
+            !(whole.chart.is_some()
+                && whole.is_diagram
+                && (it.starts_with("timer ") || it.starts_with("init { emit")))
+        }));
         let legend = declarations.iter().flat_map(|text| text.lines()).map(String::from).collect();
-        Self { graph, component: Some(of), legend, remarks, timeouts, internal }
+        let nesting = Nesting::of(whole, &mut graph, &mut remarks);
+        Self { nesting, graph, component: Some(of), legend, remarks, timeouts, internal }
     }
 }
 

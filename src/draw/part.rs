@@ -27,6 +27,8 @@ pub(super) type Arrow = (usize, usize, bool);
 pub(super) struct Part {
     /// The nodes shown, in ascending order.
     pub nodes: Vec<usize>,
+    /// How many there are.
+    all: usize,
     /// The edges of each arrow.
     pub arrows: BTreeMap<Arrow, Vec<usize>>,
     /// By node, the number of edges that leave it and have no arrow.
@@ -40,6 +42,7 @@ impl Part {
         let count = diagram.graph.nodes.len();
         let mut part = Self {
             nodes: (0..count).collect(),
+            all: count,
             arrows: BTreeMap::new(),
             left_out: vec![0; count],
             internal: vec![Vec::new(); count],
@@ -58,12 +61,14 @@ impl Part {
         if !whole {
             part.narrow(diagram, focus);
         }
+        part.nodes.retain(|it| diagram.nesting.is_shown(*it));
+        part.all = count - usize::from(diagram.nesting.is_bare);
         part
     }
 
     /// What the picture leaves out, if anything.
     pub fn note(&self) -> Option<String> {
-        let (shown, all) = (self.nodes.len(), self.left_out.len());
+        let (shown, all) = (self.nodes.len(), self.all);
         let states = counted(all, "state");
         match self.left_out.iter().sum::<usize>() {
             _ if shown < all => Some(format!("only a part is drawn: {shown} of {states}")),
@@ -98,6 +103,7 @@ impl Part {
         let mut next = 0;
         while let Some(&node) = self.nodes.get(next).filter(|_| self.nodes.len() < room) {
             next += 1;
+            diagram.nesting.children(node).iter().for_each(|it| _ = self.admit(*it, room));
             let leaving = rest.range((node, 0, false)..(node + 1, 0, false));
             for key in leaving.map(|(key, _)| *key).collect::<Vec<_>>() {
                 if !self.nodes.contains(&key.1) && self.admit(key.1, room) {
@@ -113,7 +119,10 @@ impl Part {
                 self.arrows.extend(rest.remove_entry(&key));
             }
         }
+        let around = Vec::from_iter(self.nodes.iter().flat_map(|it| diagram.nesting.around(*it)));
+        self.nodes.extend(around);
         self.nodes.sort_unstable();
+        self.nodes.dedup();
         rest.iter().for_each(|(key, edges)| self.left_out[key.0] += edges.len());
     }
 

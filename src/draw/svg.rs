@@ -1,5 +1,7 @@
 //! Diagrams as SVG. States carry `data-node` and transitions `data-edge`, for the report to mark.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use graphlay::{Point, Rect, Size};
 
@@ -57,10 +59,31 @@ impl Panel {
         let focused = shown.iter().filter(|edge| ranks[**edge] != usize::MAX).count();
         shown.truncate(focused.clamp(MOST_ENTRIES, 4 * MOST_ENTRIES));
         shown.sort_unstable();
-        for edge in &shown {
+        for edge in shown
+            .iter()
+            .filter(|it| !diagram.graph.edges[**it].label.is_empty() || diagram.component.is_none())
+        {
             self.add("transition", Some(*edge), &diagram.graph.edges[*edge].label);
         }
         self.add_rest(edges.len() - shown.len());
+    }
+
+    /// Leaves only the first entry.
+    fn split_off_body(&mut self) -> Self {
+        let (mut body, top) = (
+            Self { width: self.width, ..Self::default() },
+            self.entries.get(1).map_or(self.height, |it| it.top),
+        );
+        body.entries = self.entries.split_off(1);
+        body.entries.iter_mut().for_each(|it| it.top -= top);
+        (body.height, self.height) = (self.height - top, top);
+        body
+    }
+
+    fn naming(name: &str) -> Self {
+        let mut panel = Self::default();
+        panel.add("remark", None, name);
+        panel
     }
 
     fn add_rest(&mut self, count: usize) {
@@ -83,6 +106,7 @@ impl Panel {
 struct StateShape {
     node: usize,
     accepting: bool,
+    class: &'static str,
     /// The height of the name, if a rule parts it from more text.
     rule: Option<f64>,
     panel: Panel,
@@ -114,23 +138,77 @@ impl Figure {
         let (graph, part) = (&diagram.graph, Part::of(diagram, focus));
         let mut ranks = vec![usize::MAX; graph.edges.len()];
         focus.edges.iter().enumerate().rev().for_each(|(rank, edge)| ranks[*edge] = rank);
-        let states: Vec<StateShape> =
+        let mut states: Vec<StateShape> =
             part.nodes.iter().map(|node| state(diagram, &part, *node, &ranks)).collect();
-        let mut sizes: Vec<Size> = states.iter().map(|state| state.panel.size()).collect();
-
-        let position = |node: usize| part.nodes.partition_point(|other| *other < node);
+        let (nesting, position) =
+            (&diagram.nesting, |node: usize| part.nodes.partition_point(|other| *other < node));
+        let within = |node: usize| nesting.parent(node).map(position);
+        let mut sizes =
+            Vec::from_iter(states.iter().map(|state| (state.panel.size(), within(state.node))));
+        // A box with boxes inside has its name on top, and its other text in a box of its own. That
+        // is also where the arrows between it and those inside end.
+        let holds = |outer: usize, inner: usize| nesting.around(inner).any(|it| it == outer);
+        let mut inner = BTreeMap::new();
+        for (at, node) in part
+            .nodes
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|it| part.nodes.iter().any(|other| holds(it.1, *other)))
+        {
+            let panel = states[at].panel.split_off_body();
+            (states[at].rule, states[at].class) =
+                (None, if nesting.is_auxiliary(node) { "outer auxiliary" } else { "outer" });
+            let has_arrows = part
+                .arrows
+                .keys()
+                .any(|it| it.0 == node && holds(node, it.1) || it.1 == node && holds(node, it.0));
+            if panel.height > 0.0 || has_arrows {
+                let panel = if panel.height > 0.0 {
+                    panel
+                } else {
+                    Panel::naming(&graph.nodes[node].label)
+                };
+                inner.insert(node, states.len());
+                sizes.push((panel.size(), Some(at)));
+                states.push(StateShape {
+                    node,
+                    accepting: false,
+                    rule: None,
+                    class: "inner",
+                    panel,
+                });
+            }
+        }
         let (mut links, mut labels) = (Vec::new(), Vec::new());
         for (&(from, to, timeout), edges) in &part.arrows {
             let mut panel = Panel::default();
             panel.add_edges(diagram, edges, &ranks);
             let label = (panel.height > 0.0).then(|| panel.size());
-            links.push(Link { from: position(from), to: position(to), label });
+            let end = |own: usize, other: usize| {
+                inner.get(&own).copied().filter(|_| holds(own, other)).unwrap_or(position(own))
+            };
+            let shared = [from]
+                .into_iter()
+                .chain(nesting.around(from))
+                .find(|it| holds(*it, to) || *it == to && holds(to, from));
+            links.push(Link {
+                from: end(from, to),
+                to: end(to, from),
+                label,
+                within: shared.map(position),
+            });
             labels.push((timeout, panel));
         }
         for node in part.nodes.iter().filter(|node| graph.nodes[**node].initial) {
-            links.push(Link { from: sizes.len(), to: position(*node), label: None });
+            links.push(Link {
+                from: sizes.len(),
+                to: position(*node),
+                label: None,
+                within: within(*node),
+            });
             labels.push((false, Panel::default()));
-            sizes.push(Size::new(START_DOT, START_DOT));
+            sizes.push((Size::new(START_DOT, START_DOT), within(*node)));
         }
         let roots: Vec<usize> = (states.len()..sizes.len()).collect();
         let layout = layout::arrange(&sizes, &links, &roots)?;
@@ -180,7 +258,8 @@ fn state(diagram: &Diagram, part: &Part, node: usize, ranks: &[usize]) -> StateS
     if rule.is_none() {
         panel.height = name;
     }
-    StateShape { node, accepting: diagram.graph.nodes[node].accepting, rule, panel }
+    let class = if diagram.nesting.is_auxiliary(node) { "auxiliary" } else { "" };
+    StateShape { node, class, accepting: diagram.graph.nodes[node].accepting, rule, panel }
 }
 
 fn arrow(((timeout, panel), route): ((bool, Panel), &Route)) -> ArrowShape {

@@ -152,6 +152,10 @@ impl<'f, 'e> Frame<'f, 'e> {
                 self.executor.note(super::Event::Marked(*number), &holds);
             }
             StmtKind::Stop(timer) => self.set_timer(self.instance.layout.timers[*timer], None),
+            StmtKind::Note(milestone) => {
+                self.executor
+                    .note(super::Event::Noted(self.instance.id, *milestone), &Term::bool(true));
+            }
         }
     }
 

@@ -100,7 +100,7 @@ fn step_back(statements: &[Stmt], needed: &mut Variables) {
             }
             StmtKind::Choose(choose) => add_reads(&choose.condition, needed),
             StmtKind::Unordered(body) => step_back(body, needed),
-            StmtKind::Stop(_) => {}
+            StmtKind::Stop(_) | StmtKind::Note(_) => {}
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::interpreter::{Configuration, FaultKind};
 use crate::model::Expr;
+use crate::model::Milestone;
 use crate::model::{ComponentId, Machine, Model, Probe, StateId, TransitionId, Trigger};
 use crate::source::Span;
 
@@ -45,6 +46,8 @@ pub(crate) enum Event {
     Probe(usize),
     /// A probe statement of this number holds.
     Marked(usize),
+    /// A nested chart passes a milestone.
+    Noted(ComponentId, Milestone),
     /// Neither model is at fault, and their answers break the relation.
     Difference,
 }

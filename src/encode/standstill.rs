@@ -37,10 +37,19 @@ fn is_lively(machine: &Machine, state: StateId) -> bool {
 
 impl Executor<'_> {
     pub fn deadlock(&mut self) -> Term {
-        let [only] = self.instances else {
+        let Some(only) = self
+            .instances
+            .first()
+            .filter(|it| self.instances.len() == 1 && it.machine.nested().is_none())
+        else {
             let machines = self.instances.iter().filter(|it| it.machine.is_written());
-            let is_final = machines.map(|it| {
-                self.by_state(it, &|frame| Term::bool(it.machine.states[frame.state].is_final))
+            let is_final = machines.map(|it| match it.machine.nested() {
+                Some(chart) => {
+                    Frame::new(self, it, Id::new(0), &[]).formula(&chart.may_stop(Id::new(0)))
+                }
+                None => {
+                    self.by_state(it, &|frame| Term::bool(it.machine.states[frame.state].is_final))
+                }
             });
             return Term::all(Vec::from_iter(is_final)).not().and(&self.can_move().not());
         };

@@ -1,5 +1,6 @@
 //! Models as text in other formats.
 
+pub(crate) mod charts;
 pub(crate) mod language;
 pub(crate) mod promela;
 

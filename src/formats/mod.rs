@@ -2,14 +2,19 @@
 //! general here.
 
 mod alphabet;
+mod charts;
 pub(crate) mod dot;
 pub(crate) mod graphwalker;
+mod javascript;
 mod register;
 pub(crate) mod smtlib;
 pub(crate) mod spec;
 mod starts;
+mod syntaxes;
 
-use std::collections::BTreeSet;
+use charts::Wrapping;
+use serde_json::value::RawValue;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -45,16 +50,14 @@ pub enum Subject {
 
 impl Subject {
     /// Whether an argument such as `FILE:Name` has the extension of a model. A `.json` file may be a
-    /// GraphWalker model or a saved result, so it counts only if it holds `models`.
+    /// model or a saved result, so it counts only if it holds `models` or `states`.
     pub fn is_named_by(reference: &str) -> bool {
         let path = split(reference).0;
         let has_models = |source: Source| {
-            serde_json::from_str::<serde_json::Value>(source.text())
-                .is_ok_and(|it| it.get("models").is_some())
+            has_member(&source, "models", '[') || has_member(&source, "states", '{')
         };
         Format::of(path).is_ok_and(|format| {
-            format != Format::GraphWalker
-                || path.is_file() && Source::read(path).is_ok_and(has_models)
+            format != Format::Json || path.is_file() && Source::read(path).is_ok_and(has_models)
         })
     }
 
@@ -74,8 +77,14 @@ impl Subject {
 enum Format {
     Language,
     Dot,
-    Register,
-    GraphWalker,
+    /// A register automaton, or SCXML.
+    Xml,
+    Scxml,
+    /// A GraphWalker model, or an XState machine.
+    Json,
+    Graphml,
+    Text(Wrapping),
+    Table,
     Net,
     Horn,
 }
@@ -85,12 +94,18 @@ impl Format {
         match extension(path).as_str() {
             "dgo" | "prs" => Ok(Self::Language),
             "dot" | "gv" => Ok(Self::Dot),
-            "xml" => Ok(Self::Register),
-            "json" => Ok(Self::GraphWalker),
+            "xml" => Ok(Self::Xml),
+            "scxml" => Ok(Self::Scxml),
+            "json" => Ok(Self::Json),
+            "graphml" => Ok(Self::Graphml),
+            "mmd" | "mermaid" => Ok(Self::Text(Wrapping::Mermaid)),
+            "puml" | "plantuml" | "pu" | "wsd" | "iuml" => Ok(Self::Text(Wrapping::Plantuml)),
+            "md" | "markdown" => Ok(Self::Text(Wrapping::Markdown)),
+            "csv" | "tsv" => Ok(Self::Table),
             "spec" => Ok(Self::Net),
             "smt2" => Ok(Self::Horn),
             _ => Err(Error::Usage(format!(
-                "{} is not a model: the name must end in .dgo, .prs, .dot, .gv, .xml, .json, .spec or .smt2",
+                "{} is not a model: the name must end in .dgo, .prs, .dot, .scxml, .json, .mmd, .md, .puml, .graphml, .csv, .xml, .spec or .smt2",
                 path.display()
             ))),
         }
@@ -126,6 +141,14 @@ pub(crate) fn load_one(reference: &str, settings: &Settings) -> Result<Model> {
 
 pub(crate) fn parse(text: &str, name: Option<&str>, settings: &Settings) -> Result<Model> {
     from_language(&Source::new("<text>", text), name, settings, &mut BTreeSet::new())?.into_model()
+}
+
+/// Reads text in the format of a file with this extension.
+pub(crate) fn parse_as(extension: &str, text: &str) -> Result<Model> {
+    let (file, settings) = (format!("copy.{extension}"), Settings::new());
+    let (format, starts) = (Format::of(Path::new(&file))?, &mut Starts::new(&settings, true));
+    read(format, Source::new(file, text), None, &settings, starts, &mut BTreeSet::new())?
+        .into_model()
 }
 
 /// Loads each reference, and refuses settings that none of them has a use for.
@@ -168,9 +191,9 @@ pub(crate) fn load_together(references: &[String], settings: &Settings) -> Resul
         return load_all([only.as_str()], settings).and_then(|[subject]| subject.into_model());
     }
     let paths: Vec<&Path> = references.iter().map(Path::new).collect();
-    if paths.iter().any(|path| Format::of(path).ok() != Some(Format::GraphWalker)) {
+    if paths.iter().any(|path| !matches!(Format::of(path), Ok(Format::Json | Format::Graphml))) {
         return Err(Error::Usage(format!(
-            "`{}` is one argument too many: only GraphWalker .json files can be loaded together",
+            "`{}` is one argument too many: only GraphWalker files can be loaded together",
             references.last().map_or("", String::as_str)
         )));
     }
@@ -221,7 +244,8 @@ pub(crate) fn load_carried(
 ) -> Result<Model> {
     let settings = settings.iter().fold(Settings::new(), |all, (name, to)| all.set(name, to));
     let settings = start.iter().fold(settings, Settings::start);
-    let format = if name.is_some() { Format::Language } else { Format::of(Path::new(file))? };
+    let format = Format::of(Path::new(file))
+        .or_else(|error| name.as_ref().map(|_| Format::Language).ok_or(error))?;
     let starts = &mut Starts::new(&settings, true);
     read(format, Source::new(file, text), name.as_deref(), &settings, starts, &mut BTreeSet::new())?
         .into_model()
@@ -239,6 +263,9 @@ fn read(
     let path = Path::new(&file);
     let machine = match (format, name) {
         (Format::Language, _) => return from_language(&source, name, settings, settable),
+        (Format::Text(wrapping), _) => {
+            charts::read_text(&source, &stem(path), wrapping, name, starts)?
+        }
         (_, Some(name)) => {
             let path = path.display();
             return Err(Error::Usage(format!("{path} holds one model, so leave out `:{name}`")));
@@ -246,10 +273,30 @@ fn read(
         (Format::Net, _) => return Ok(Subject::Net(spec::read(&source)?)),
         (Format::Horn, _) => return Ok(Subject::Horn(smtlib::read(&source)?)),
         (Format::Dot, _) => dot::read(&source, &stem(path), starts)?,
-        (Format::Register, _) => register::read(&source, &stem(path))?,
-        (Format::GraphWalker, _) => graphwalker::read(&[source], &stem(path), starts)?,
+        (Format::Xml, _) if !source.text().contains("<scxml") => {
+            register::read(&source, &stem(path))?
+        }
+        (Format::Xml | Format::Scxml, _) => charts::read_scxml(&source, &stem(path))?,
+        (Format::Json, _) if is_xstate(&source) => charts::read_xstate(&source, &stem(path))?,
+        (Format::Json | Format::Graphml, _) => graphwalker::read(&[source], &stem(path), starts)?,
+        (Format::Table, _) => charts::read_table(&source, &stem(path), starts)?,
     };
-    Ok(Subject::Machine(machine.into()))
+    let mut model = Model::from(machine);
+    model.fix_params(settings)?;
+    settable.extend(model.params().map(|param| param.name.clone()));
+    Ok(Subject::Machine(model))
+}
+
+/// Whether the text is a JSON object with a member whose value starts with this bracket.
+fn has_member(source: &Source, key: &str, bracket: char) -> bool {
+    let members = serde_json::from_str::<BTreeMap<String, &RawValue>>(source.text());
+    members.is_ok_and(|all| all.get(key).is_some_and(|it| it.get().starts_with(bracket)))
+}
+
+/// A file that is no JSON gets the error of the format that it looks like.
+fn is_xstate(source: &Source) -> bool {
+    has_member(source, "states", '{')
+        || source.text().contains("\"states\"") && !source.text().contains("\"models\"")
 }
 
 fn from_language(

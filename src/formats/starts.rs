@@ -37,7 +37,7 @@ impl<'s> Starts<'s> {
             return Ok(());
         };
         Err(Error::Usage(format!(
-            "--start {name}: no DOT or GraphWalker model has a state or element of that name"
+            "--start {name}: no diagram or GraphWalker model has a state or element of that name"
         )))
     }
 }

@@ -1,6 +1,7 @@
 //! What a model remembers between steps, and what happens in one.
 
 use crate::model::wiring::Sink;
+use crate::model::{Milestone, Model};
 use distinguo_solvers::Number;
 
 use super::halt::Halt;
@@ -47,6 +48,8 @@ pub(crate) struct Reaction {
     pub fired: Vec<(ComponentId, TransitionId)>,
     /// The numbers of the probe statements that held.
     pub probed: Vec<usize>,
+    /// What nested charts did.
+    pub noted: Vec<(ComponentId, Milestone)>,
     pub choices: super::Choices,
     /// In a network, each message that was handed on.
     pub passed: Vec<Passage>,
@@ -56,6 +59,17 @@ pub(crate) struct Reaction {
 }
 
 impl Reaction {
+    /// The transitions that fired, as [they were written](crate::model::Machine::written).
+    pub fn taken(&self, model: &Model) -> Vec<(ComponentId, TransitionId)> {
+        let flat =
+            self.fired.iter().copied().filter(|it| model.components[it.0].nested().is_none());
+        let nested = self.noted.iter().filter_map(|(of, milestone)| match milestone {
+            Milestone::Takes(id) => Some((*of, *id)),
+            _ => None,
+        });
+        flat.chain(nested).collect()
+    }
+
     pub(super) fn following(script: super::Script) -> Self {
         Self { choices: super::Choices { left: script, ..Default::default() }, ..Self::default() }
     }

@@ -8,6 +8,7 @@ use distinguo_solvers::Number;
 use super::choices::NOT_A_CHOICE;
 use super::{Choices, Configuration, Emission, Fault, FaultKind, Halt, Refusal};
 use crate::ids::{Id, IdVec};
+use crate::model::Milestone;
 use crate::model::{
     BinaryOp, Check, ComponentId, Expr, ExprKind, Hazard, Interval, Machine, ParamId, Patch,
     StateId, Stmt, StmtKind, Transition, TransitionId, Trigger, Type, VarId,
@@ -51,6 +52,7 @@ pub(super) struct Frame<'a, Now = &'a mut Configuration> {
     locals: Vec<Number>,
     pub emitted: Vec<Emission>,
     pub probed: Vec<usize>,
+    pub noted: Vec<Milestone>,
     pub choices: Choices,
 }
 
@@ -175,6 +177,7 @@ impl Frame<'_> {
             }
             StmtKind::Stop(timer) => self.now[self.instance.id].timers[*timer] = None,
             StmtKind::For(..) => return Err(NO_SIZE),
+            StmtKind::Note(milestone) => self.noted.push(*milestone),
             StmtKind::Probe(number, condition) => {
                 if self.holds(condition) == Ok(true) {
                     self.probed.push(*number);
@@ -212,6 +215,7 @@ impl<'a, Now: Deref<Target = Configuration>> Frame<'a, Now> {
             locals: args.to_vec(),
             emitted: Vec::new(),
             probed: Vec::new(),
+            noted: Vec::new(),
             choices: Choices::default(),
         }
     }
@@ -428,7 +432,11 @@ impl<'a, Now: Deref<Target = Configuration>> Frame<'a, Now> {
             Hazard::None => format!("`none` is used as a value in `{code}`"),
             Hazard::Capacity => format!("in `{code}`, there is no room for that many"),
             Hazard::Overflow => format!("the channel `{}` is full", self.instance.machine.name),
-            Hazard::Negative => {
+            Hazard::Overlap => "this transition and an earlier one are both enabled".into(),
+Hazard::Restless => "the chart does not come to rest, within the limits on transitions and events in one step".into(),
+Hazard::Pending => "this event is sent again before it has come, and the model holds only one; `<cancel>` it first".into(),
+Hazard::Script => self.instance.machine.failed_assertion.into(),
+Hazard::Negative => {
                 format!("in `{code}`, the operand {} is negative", self.eval(value)?)
             }
             Hazard::Range => format!("in `{code}`, {} is outside its range", self.eval(value)?),

@@ -34,7 +34,7 @@ pub enum FaultKind {
     Overflow,
     /// A part leaves a message from another part, or from a channel, unspecified.
     Reception,
-    /// The wires deliver more than 1,000 messages in one step.
+    /// The wires deliver more than 1,000 messages in one step, or a statechart does not come to rest.
     Cascade,
     /// Nothing more can happen, though some machine is not in a final state.
     Deadlock,
@@ -73,8 +73,11 @@ impl From<Hazard> for FaultKind {
         match hazard {
             Hazard::Item => Self::Index,
             Hazard::Key | Hazard::Absent | Hazard::None => Self::Missing,
-            Hazard::Capacity => Self::Capacity,
+            Hazard::Capacity | Hazard::Pending => Self::Capacity,
             Hazard::Overflow => Self::Overflow,
+            Hazard::Overlap => Self::Overlap,
+            Hazard::Restless => Self::Cascade,
+            Hazard::Script => Self::Assertion,
             Hazard::Negative | Hazard::Range => Self::Range,
         }
     }

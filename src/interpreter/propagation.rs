@@ -89,6 +89,7 @@ impl<'c> Cascade<'c> {
         let outcome = work(&mut frame);
         self.reaction.choices = frame.choices;
         self.reaction.probed.append(&mut frame.probed);
+        self.reaction.noted.extend(frame.noted.iter().map(|it| (of, *it)));
         (frame.emitted, outcome)
     }
 
@@ -146,7 +147,8 @@ impl<'c> Cascade<'c> {
             true => format!("no wire of {} takes {what}", machine.name),
             false => format!(
                 "{} has no transition for {what} in state {}",
-                machine.name, machine.states[state].name
+                machine.name,
+                machine.place(state, &self.now[component].cells)
             ),
         };
         Frame::new(&self.interpreter.instances, component, &*self.now, &[]).fault(

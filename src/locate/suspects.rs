@@ -31,7 +31,10 @@ pub(super) fn suspects(
 
 /// From the widest to the narrowest: the machine, the state, the trigger and the line.
 pub(super) fn names(machine: &Machine, transition: &Transition) -> [String; 4] {
-    let state = format!("{}.{}", machine.name, machine.states[transition.source].name);
+    let state = match machine.nested() {
+        Some(_) => machine.name.clone(),
+        None => format!("{}.{}", machine.name, machine.states[transition.source].name),
+    };
     let trigger = format!("{state}.{}", machine.trigger_name(transition.trigger));
     [machine.name.clone(), state, trigger, machine.source.line(transition.span).to_string()]
 }

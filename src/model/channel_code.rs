@@ -7,16 +7,12 @@ use distinguo_solvers::Number;
 use super::channel::{Channel, Fate, Kind, int, local};
 use super::wiring::Role;
 use super::{
-    ActionId, BinaryOp, Check, Expr, ExprKind, Field, Hazard, InputId, Machine, OutputId,
-    Signature, State, StateId, Stmt, StmtKind, TimerId, Transition, Trigger, Type, VarId, Variable,
+    ActionId, BinaryOp, Expr, ExprKind, Field, Hazard, InputId, Machine, OutputId, Signature,
+    State, StateId, Stmt, StmtKind, TimerId, Transition, Trigger, Type, VarId, Variable,
 };
 use crate::ids::Id;
 use crate::source::Span;
 use crate::step::Stimulus;
-
-fn only_if(condition: Expr, then: Vec<Stmt>) -> Stmt {
-    Stmt::new(StmtKind::If(condition, then, Vec::new()), Span::default())
-}
 
 fn typed(value: Number, ty: &Type) -> Expr {
     Expr::new(ExprKind::Const(value), ty.clone(), Span::default())
@@ -127,7 +123,7 @@ impl Code<'_> {
         let (ty, value) = (length.ty.clone(), length.plus(&by.into()));
         let value = Expr::new(ExprKind::Expanded(value.into(), None), ty, Span::default());
         let kind = StmtKind::Assign(Channel::length_variable(), Vec::new(), value);
-        only_if(fits, vec![Stmt::new(kind, self.channel.span)])
+        Stmt::only_if(fits, vec![Stmt::new(kind, self.channel.span)])
     }
 
     fn send(&self, kind: InputId) -> Transition {
@@ -163,10 +159,10 @@ impl Code<'_> {
         for place in (0..channel.capacity).rev() {
             let is_end = channel.length().is(BinaryOp::Eq, place as i64);
             statements.push(match place.checked_sub(1) {
-                _ if !channel.is_sorted => only_if(is_end, put(place)),
-                None => only_if(Expr::any([is_end, is_greater(place)]), put(place)),
+                _ if !channel.is_sorted => Stmt::only_if(is_end, put(place)),
+                None => Stmt::only_if(Expr::any([is_end, is_greater(place)]), put(place)),
                 Some(before) => {
-                    let here = only_if(Expr::any([is_end, is_greater(place)]), put(place));
+                    let here = Stmt::only_if(Expr::any([is_end, is_greater(place)]), put(place));
                     let kind =
                         StmtKind::If(is_greater(before), self.shift(before, place), vec![here]);
                     Stmt::new(kind, Span::default())
@@ -178,14 +174,12 @@ impl Code<'_> {
         let condition = if channel.is_lossy {
             has_room
         } else {
-            let check = Check { hazard: Hazard::Overflow, condition: has_room, span: *span };
-            let kind = ExprKind::Expanded(Expr::bool(true, *span).into(), Some(check.into()));
-            Expr::new(kind, Type::Bool, Span::default())
+            Expr::bool(true, *span).checked(Hazard::Overflow, has_room, *span)
         };
         let mut transition = Transition::new(self.state, Trigger::Input(kind), *span);
         transition.body.locals =
             signature.cells().map(|ty| Field::scalar("_", ty.clone())).collect();
-        transition.body.statements = vec![only_if(condition, statements)];
+        transition.body.statements = vec![Stmt::only_if(condition, statements)];
         transition
     }
 
@@ -207,7 +201,7 @@ impl Code<'_> {
                     condition =
                         condition.and(Expr::binary(BinaryOp::Le, Self::remaining(place), left));
                 }
-                statements.push(only_if(channel.works_on(fate, place), self.emit(place)));
+                statements.push(Stmt::only_if(channel.works_on(fate, place), self.emit(place)));
             }
             ready.push(condition);
         }
@@ -228,7 +222,7 @@ impl Code<'_> {
                     vec![Stmt::new(kind, Span::default())]
                 }
             };
-            statements.push(only_if(moves, body));
+            statements.push(Stmt::only_if(moves, body));
         }
         statements.extend((fate != Fate::Duplicate).then(|| self.resize(-1)));
         let mut transition = Transition::new(self.state, Trigger::Action(action), channel.span);

@@ -4,8 +4,9 @@
 
 use distinguo_solvers::Number;
 
-use super::ComponentId;
 use super::{BitOp, LocalId, OutputId, ParamId, Signature, TimerId, Type, VarId};
+use super::{ComponentId, StateId, TransitionId};
+use crate::ids::Id;
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -148,6 +149,14 @@ pub(crate) enum Hazard {
     Range,
     /// A channel that loses nothing is full.
     Overflow,
+    /// Two transitions of a nested state are enabled at one level.
+    Overlap,
+    /// A statechart goes on taking transitions of its own accord.
+    Restless,
+    /// A script does what its translation cannot follow.
+    Script,
+    /// A statechart sends a delayed event that is on its way already.
+    Pending,
 }
 
 /// The values of an index, from `low` up to `high`, which is left out.
@@ -175,6 +184,24 @@ impl Expr {
 
     pub fn state(of: Option<ComponentId>) -> Self {
         Self::new(ExprKind::State(of), Type::Int, Span::default())
+    }
+
+    /// That the machine is in the state. In a written chart, that the state is active.
+    pub fn is_in(state: StateId) -> Self {
+        Self::state(None).is(BinaryOp::Eq, state.index() as i64)
+    }
+
+    /// The state, if this is [`Expr::is_in`].
+    pub fn as_state_test(&self) -> Option<StateId> {
+        let (BinaryOp::Eq, left, right) = self.as_numeric_comparison()? else { return None };
+        let number = right.as_const().filter(|_| matches!(left.kind, ExprKind::State(None)))?;
+        Some(StateId::new(number.to_i64()? as usize))
+    }
+
+    /// This value, after a check that nobody wrote.
+    pub fn checked(self, hazard: Hazard, condition: Expr, span: Span) -> Self {
+        let (ty, check) = (self.ty.clone(), Check { hazard, condition, span });
+        Self::new(ExprKind::Expanded(self.into(), Some(check.into())), ty, Span::default())
     }
 
     /// The disjunction, without operands that are plainly false.
@@ -358,6 +385,20 @@ pub(crate) enum StmtKind {
     Choose(Box<Choose>),
     /// What the statements emit comes in any order.
     Unordered(Vec<Stmt>),
+    /// Says what a statechart does, in the terms in which it was written, and changes nothing.
+    Note(Milestone),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Milestone {
+    Takes(TransitionId),
+    Enters(StateId),
+    /// The transition is enabled, but an earlier one of its state wins.
+    Shadows(TransitionId),
+    /// The same, where the one that wins is in another region.
+    Preempts(TransitionId),
+    /// The chart queues one of its own events. Only the code of a written chart has this.
+    Raises(usize),
 }
 
 /// Any values for some locals that satisfy a condition. `either` chooses the number of its arm.
@@ -380,7 +421,7 @@ impl StmtKind {
             Self::Start(_, expr) | Self::Probe(_, expr) => vec![expr],
             Self::For(rounds, ..) => vec![&rounds.low, &rounds.high],
             Self::Choose(choose) => vec![&choose.condition],
-            Self::Stop(_) | Self::Unordered(_) => Vec::new(),
+            Self::Stop(_) | Self::Unordered(_) | Self::Note(_) => Vec::new(),
         }
     }
 
@@ -392,7 +433,7 @@ impl StmtKind {
             Self::Start(_, expr) | Self::Probe(_, expr) => vec![expr],
             Self::For(rounds, ..) => vec![&mut rounds.low, &mut rounds.high],
             Self::Choose(choose) => vec![&mut choose.condition],
-            Self::Stop(_) | Self::Unordered(_) => Vec::new(),
+            Self::Stop(_) | Self::Unordered(_) | Self::Note(_) => Vec::new(),
         }
     }
 }
@@ -405,6 +446,25 @@ impl Stmt {
     /// What one statement of the file expands to, as an `if` that nobody wrote and that always holds.
     pub fn group(statements: Vec<Stmt>, span: Span) -> Self {
         Self::new(StmtKind::If(Expr::bool(true, Span::default()), statements, Vec::new()), span)
+    }
+
+    /// An `if` that nobody wrote.
+    pub fn only_if(condition: Expr, then: Vec<Stmt>) -> Self {
+        Self::new(StmtKind::If(condition, then, Vec::new()), Span::default())
+    }
+
+    /// Shows `change` each list of statements, innermost first.
+    pub fn rewrite(statements: &mut Vec<Stmt>, change: &mut dyn FnMut(&mut Vec<Stmt>)) {
+        for statement in statements.iter_mut() {
+            match &mut statement.kind {
+                StmtKind::If(_, then, otherwise) => {
+                    [then, otherwise].into_iter().for_each(|body| Self::rewrite(body, change));
+                }
+                StmtKind::For(.., body) | StmtKind::Unordered(body) => Self::rewrite(body, change),
+                _ => {}
+            }
+        }
+        change(statements);
     }
 
     /// The statements and those within them, in the order of the text.

@@ -18,6 +18,11 @@ impl Model {
     /// With the names of the arguments, if there are several.
     pub(crate) fn describe_stimulus(&self, stimulus: &Stimulus) -> String {
         match stimulus {
+            // The arguments of a diagram's input are conditions, which mean nothing without their names.
+            Stimulus::Input(message) if self.first().is_diagram && self.first().chart.is_some() => {
+                declaration(&self.first().inputs, message)
+                    .map_or_else(|| message.to_string(), |it| it.describe_from(1, message))
+            }
             Stimulus::Input(message) => describe(&self.first().inputs, message),
             other => other.to_string(),
         }
@@ -40,8 +45,16 @@ impl Model {
         typed.unwrap_or_else(|| read.clone())
     }
 
-    /// The classes of an interface give each cell its values apart from the others, so keys could repeat.
-    pub(crate) fn refuse_maps_in_inputs(&self) -> Result<()> {
+    /// The classes of an interface give each cell its values apart from the others, so keys could
+    /// repeat. Its goals are the transitions of the code, which a nested chart does not have.
+    pub(crate) fn require_interface(&self) -> Result<()> {
+        if let Some((_, nested)) = self.machines().find(|it| it.1.nested().is_some()) {
+            let error = nested.source.error(
+                nested.states[nested.initial].span,
+                "an interface suite needs a machine without nested states",
+            );
+            return Err(error.help("use `--cover boundaries` or `--cover mutants`").into());
+        }
         let Some(input) = self.first().inputs.iter().find(|input| !maps_in(input).is_empty())
         else {
             return Ok(());

@@ -3,11 +3,13 @@
 pub(crate) mod bits;
 pub(crate) mod channel;
 mod channel_code;
+mod chart;
 mod choices;
 mod code;
 mod data;
 mod field;
 pub(crate) mod form;
+pub(crate) mod hierarchy;
 mod ids;
 pub(crate) mod interface;
 mod machine;
@@ -21,11 +23,14 @@ mod progress;
 mod settings;
 mod signature;
 pub(crate) mod text;
+mod transition;
 mod types;
 pub(crate) mod wiring;
 
 pub(crate) use bits::BitOp;
-pub(crate) use code::{BinaryOp, Check, Choose, Expr, ExprKind, Hazard, Rounds, Stmt, StmtKind};
+pub(crate) use code::{
+    BinaryOp, Check, Choose, Expr, ExprKind, Hazard, Milestone, Rounds, Stmt, StmtKind,
+};
 pub(crate) use data::{DataType, Struct, Tree};
 pub(crate) use field::{Field, Whole};
 pub(crate) use ids::{
@@ -33,13 +38,13 @@ pub(crate) use ids::{
     TransitionId, VarId,
 };
 pub(crate) use machine::{
-    Block, Bound, Interval, Invariant, Machine, Param, Probe, State, Transition, Trigger, Variable,
-    Wording,
+    Chart, Invariant, Machine, Param, Probe, Remark, State, Variable, Wording,
 };
 pub(crate) use patch::Patch;
 pub(crate) use progress::{Demand, Progress};
 pub use settings::Settings;
 pub(crate) use signature::Signature;
+pub(crate) use transition::{Block, Bound, Interval, Transition, Trigger};
 pub(crate) use types::{Enum, Type};
 
 use std::collections::BTreeSet;
@@ -48,6 +53,7 @@ use std::sync::Arc;
 use distinguo_solvers::Number;
 use interface::{Interface, Signal};
 
+use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::ids::IdVec;
 use crate::step::Params;
@@ -167,6 +173,18 @@ impl Model {
             signal.automaton.graph(input.name.clone(), &signal.axes)
         };
         self.signals().iter().zip(self.first().inputs.iter()).map(graph).collect()
+    }
+
+    pub(crate) fn fix_params(&mut self, settings: &Settings) -> Result<()> {
+        for param in self.components.iter_mut().flat_map(|machine| machine.params.iter_mut()) {
+            if let Some(value) = settings.get(&param.name) {
+                let (name, ty) = (&param.name, &param.ty);
+                let outside =
+                    || Error::Usage(format!("--set {name}={value}: the param's type is {ty}"));
+                param.fixed = Some(ty.number(&value).ok_or_else(outside)?);
+            }
+        }
+        Ok(())
     }
 
     /// This model with the named params fixed.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::channel::Channel;
 use super::wiring::{Onward, Placement, Role, Sink, Wire};
-use super::{ComponentId, Machine, Model, QueueId};
+use super::{ComponentId, Expr, ExprKind, Machine, Model, QueueId};
 use crate::ids::{Id, IdVec};
 
 impl Sink {
@@ -19,6 +19,19 @@ impl Sink {
 impl Machine {
     pub fn channel(&self) -> Option<&Channel> {
         if let Role::Channel(channel) = &self.placement.role { Some(channel) } else { None }
+    }
+
+    /// One of its own expressions, as another component reads it. It is the component `of`.
+    pub fn watch(&mut self, of: ComponentId, mut expr: Expr) -> Expr {
+        expr.rewrite(&mut |it| match &mut it.kind {
+            ExprKind::State(own @ None) => *own = Some(of),
+            ExprKind::Var(variable, indices) => {
+                self.placement.watched.push(*variable);
+                it.kind = ExprKind::Peer(of, *variable, std::mem::take(indices));
+            }
+            _ => {}
+        });
+        expr
     }
 
     pub fn is_system(&self) -> bool {

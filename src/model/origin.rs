@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::TransitionId;
 use crate::ids::{IdVec, ids};
+use crate::source::Span;
 
 ids! { ElementId }
 
@@ -15,6 +16,10 @@ pub(crate) struct Origin {
     pub traversals: Arc<IdVec<TransitionId, Traversal>>,
     /// The vertex at which every walk begins, if there is one.
     pub start: Option<ElementId>,
+    /// How many vertices the files have, with those that are blocked.
+    pub vertices: usize,
+    /// The edges of each predefined path, and where it is.
+    pub paths: Vec<(Vec<ElementId>, Span)>,
 }
 
 /// A vertex or an edge.
@@ -24,6 +29,9 @@ pub(crate) struct Element {
     pub model: (usize, String),
     pub id: String,
     pub name: String,
+    pub is_vertex: bool,
+    pub requirements: Vec<String>,
+    pub span: Span,
     /// A vertex of another model that a walk can jump to from here.
     pub peer: Option<ElementId>,
 }

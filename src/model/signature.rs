@@ -92,7 +92,12 @@ impl Signature {
 
     /// The message in words, with the names of its arguments if it has several.
     pub fn describe(&self, message: &Message) -> String {
-        if message.args.len() < 2 || message.args.len() != self.arguments().count() {
+        self.describe_from(2, message)
+    }
+
+    /// The same, if it has so many.
+    pub fn describe_from(&self, fewest: usize, message: &Message) -> String {
+        if message.args.len() < fewest || message.args.len() != self.arguments().count() {
             return message.to_string();
         }
         let args =

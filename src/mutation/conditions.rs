@@ -13,6 +13,7 @@ pub(super) enum Edit {
     /// Of a comparison.
     Operator(BinaryOp),
     AddToRight(Number),
+    Number(Number),
     Negate,
     /// Adds 1 or -1 to a value for a place of this type. Within a finite type it wraps around.
     Step(i64, Type),
@@ -43,6 +44,7 @@ impl Edit {
             (Self::AddToRight(by), ExprKind::Binary(op, left, right)) => {
                 compared(op, *left, right.plus(by))
             }
+            (Self::Number(value), _) => Expr::number(value.clone(), span),
             (Self::Negate, kind) => Expr { kind, ..expr }.not(),
             (Self::Step(by, ty), kind) => stepped(Expr { kind, ..expr }, *by, ty),
             (Self::Delay(by), kind) => delayed(Expr { kind, ..expr }, by, &Expr::bool(true, span)),

@@ -10,6 +10,7 @@ use crate::model::{
     BinaryOp, Bound, ComponentId, Expr, ExprKind, Interval, Machine, Model, OutputId, Stmt,
     StmtKind, Transition, TransitionId, Trigger,
 };
+use crate::model::{Chart, StateId};
 use crate::source::Span;
 
 /// The mutants of these kinds, by component and transition. Times are shifted by 1.
@@ -87,12 +88,30 @@ impl<'m> Site<'m> {
             StmtKind::Emit(output, _) => Some((at, statement.span, *output)),
             _ => None,
         };
-        self.statements().filter_map(emission).collect()
+        self.statements().filter_map(emission).filter(|_| !self.is_answered()).collect()
+    }
+
+    /// Whether its outputs are only the names of a nested chart's states.
+    fn is_answered(&self) -> bool {
+        self.machine.nested().is_some_and(|it| it.hierarchy.answers)
+    }
+
+    /// The chart and the state, if the statement makes a state active.
+    fn entry(&self, statement: &Stmt) -> Option<(&'m Chart, StateId)> {
+        let (StmtKind::Assign(variable, _, position), chart) =
+            (&statement.kind, self.machine.nested()?)
+        else {
+            return None;
+        };
+        let siblings =
+            &chart.hierarchy.nodes[chart.regions.find(|it| *it == Some(*variable))?].children;
+        Some((chart, *siblings.get((position.as_const()?.to_i64()? as usize).checked_sub(1)?)?))
     }
 
     fn outputs(&mut self) {
         let (outputs, emissions) = (&self.machine.outputs, self.emissions());
-        for (other, signature) in outputs.entries().filter(|_| emissions.is_empty()) {
+        let is_silent = emissions.is_empty() && !self.is_answered();
+        for (other, signature) in outputs.entries().filter(|_| is_silent) {
             let description = format!("emits `{}`", signature.name);
             self.add(Kind::Output, self.transition.span, description, Change::Append(other));
         }
@@ -125,6 +144,31 @@ impl<'m> Site<'m> {
     }
 
     fn transfers(&mut self) {
+        // In a nested chart, an arrow to a leaf may end at one beside it.
+        for (at, statement) in self.statements().filter(|it| it.1.span != Span::default()) {
+            let Some((chart, state)) =
+                self.entry(statement).filter(|it| it.0.hierarchy.is_leaf(it.1))
+            else {
+                continue;
+            };
+            let siblings = chart.hierarchy.nodes[state]
+                .parent
+                .iter()
+                .flat_map(|it| &chart.hierarchy.nodes[*it].children);
+            for other in siblings.filter(|it| **it != state && chart.hierarchy.is_leaf(**it)) {
+                let change = Change::Expr(
+                    Place::Statement(at, 0),
+                    0,
+                    Edit::Number(chart.position(*other).into()),
+                );
+                self.add(
+                    Kind::Transfer,
+                    statement.span,
+                    format!("goes to `{}`", chart.written.states[*other].name),
+                    change,
+                );
+            }
+        }
         let Transition { span, source, target, .. } = *self.transition;
         for (other, state) in self.machine.states.entries() {
             if other != target.unwrap_or(source) {
@@ -165,6 +209,9 @@ impl<'m> Site<'m> {
         let mut ungrouped = 0;
         // Nobody wrote the statements without a place, such as those that clear local variables.
         for (at, statement) in self.statements().filter(|it| it.1.span != Span::default()) {
+            if self.entry(statement).is_some() {
+                continue;
+            }
             let Stmt { kind, span } = statement;
             // What one statement of the file expands to is lost as a whole.
             if let Some(name) = updated_name(statement, self.machine).filter(|_| at >= ungrouped) {
@@ -239,6 +286,9 @@ impl<'m> Site<'m> {
     }
 
     fn additions(&mut self, donors: &[Donor]) {
+        if self.machine.nested().is_some() {
+            return;
+        }
         let is_silent = self.emissions().is_empty();
         for (lent, description) in additions(donors, self.transition, self.machine) {
             // That a silent transition emits something is an output fault.

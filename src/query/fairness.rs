@@ -6,6 +6,7 @@
 use distinguo_solvers::reach::{self, Fairness, Response, TargetId};
 use distinguo_solvers::{Number, Term};
 
+use super::answers::Answer;
 use super::concurrency::Reductions;
 use super::options::{Effort, Evidence, Options};
 use super::runs::Query;
@@ -215,6 +216,50 @@ impl Statement {
                 strength < Strength::Guess && signature.cells().any(|ty| ty.bounds().is_none());
             self.pairs.last_mut().into_iter().for_each(|pair| pair.is_unbounded = is_unbounded);
         }
+    }
+}
+
+/// Why there may be no run in which each message that is sent without end arrives, so that a proof
+/// from that would be empty. A lossy channel can make room between steps, but not within one.
+pub(crate) fn doubt_of_fairness(model: &Model, effort: &Effort) -> Option<String> {
+    let all = model.components.entries().filter_map(|(of, it)| Some((of, it.channel()?)));
+    let lossy = Vec::from_iter(all.filter(|it| it.1.is_lossy));
+    let conditions =
+        Vec::from_iter(lossy.iter().map(|(of, channel)| (*of, channel.is_used(0).not())));
+    let (mut probes, mut owners) = (Vec::new(), Vec::new());
+    for (at, (of, channel)) in lossy.iter().enumerate() {
+        for kind in channel.kinds.ids() {
+            let (trigger, condition) =
+                (Trigger::Input(kind), channel.is_used(channel.capacity - 1));
+            probes.push((
+                Side::First,
+                *of,
+                Probe { state: StateId::default(), trigger, condition, span: Span::default() },
+            ));
+            owners.push(at);
+        }
+    }
+    let question = Question { conditions: &conditions, probes: &probes, ..Question::about(model) };
+    let watch = |event| if let Event::Probe(at) = event { Some(owners[at]) } else { None };
+    let undecided =
+        || "it stayed open whether one step can send more than a lossy channel holds".to_owned();
+    let Some(query) = Query::new(&question, [], &effort.budget, watch) else {
+        return Some(undecided());
+    };
+    let are_empty = query.conditions().to_vec();
+    let query = query.retarget(0..lossy.len(), |step| {
+        let can_repeat = Term::bool(step.kind != ActionKind::Start);
+        for (at, is_empty) in are_empty.iter().enumerate() {
+            step.reach(at, step.reaches(&at).and(is_empty).and(&can_repeat));
+        }
+    });
+    let answers = query.solve_any(effort, |_| true);
+    match (0..lossy.len()).find(|at| answers.of(at) == Answer::Reached) {
+        Some(at) => Some(format!(
+            "one step can send more messages than `{}` holds, so the last never arrives, though fairness says that it does; raise the capacity",
+            model.components[lossy[at].0].name
+        )),
+        None => (0..lossy.len()).any(|at| answers.of(&at) != Answer::Unreachable).then(undecided),
     }
 }
 

@@ -20,7 +20,7 @@ mod trace;
 
 pub(crate) use answers::{Answer, Answers};
 pub(crate) use concurrency::Reductions;
-pub(crate) use fairness::{Liveness, Strength, respond};
+pub(crate) use fairness::{Liveness, Strength, doubt_of_fairness, respond};
 pub(crate) use narrowing::{Narrowing, narrowing};
 pub(crate) use neighbourhood::{Decision, Neighbourhood};
 pub use obstacle::{Obstacle, UnprovedStep};

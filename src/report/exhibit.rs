@@ -66,7 +66,7 @@ impl Exhibit {
         for test in tests {
             let mut replay = start.clone();
             let steps = test.as_ref().iter().map(|step| replay.take(&step.stimulus));
-            for taken in steps.flat_map(|step| step.fired).chain(at_start.fired.iter().copied()) {
+            for taken in steps.flat_map(|step| step.taken(model)).chain(at_start.taken(model)) {
                 transitions.entry(taken).and_modify(|standing| *standing = Standing::Covered);
             }
         }

@@ -217,7 +217,13 @@ impl<'r> Report<'r> {
             }
             Self::Compatible(model, answer) => compatible::exhibits(model, answer),
             Self::Complete(model, suite, _) => {
-                let untaken = model.transitions().map(|it| (it, super::Standing::Skipped));
+                let untaken = model.machines().flat_map(|(of, machine)| {
+                    machine
+                        .written()
+                        .transitions
+                        .ids()
+                        .map(move |id| ((of, id), super::Standing::Skipped))
+                });
                 vec![Exhibit::coverage(model, suite.params(), suite.tests(), untaken)?]
             }
             Self::Cover(model, suite, ..) => suites::cover_exhibits(model, suite)?,

@@ -146,8 +146,8 @@ impl Builder<'_> {
             }
         }
         for (of, machine) in model.machines() {
-            let state = (before[of].state != after[of].state)
-                .then(|| machine.states[after[of].state].name.clone());
+            let [old, new] = [before, after].map(|it| machine.place(it[of].state, &it[of].cells));
+            let state = (old != new).then_some(new);
             let change =
                 first_few(state.into_iter().chain(changes(machine, [&before[of], &after[of]])));
             let acts = |row: &&mut Row| match row.event {

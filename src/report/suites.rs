@@ -57,6 +57,10 @@ pub(super) fn confirmation(answer: &Confirmation) -> (Verdict, String) {
 
 pub(super) fn cover(suite: &CoverSuite, style: Style, files: &str) -> String {
     let cost = match suite.is_optimal() {
+        true if suite.figures.cover == "aims" => {
+            ": no test for the same aim has fewer inputs\n".into()
+        }
+        false if suite.figures.cover == "aims" => "; fewer inputs may do\n".into(),
         true => ": no selection of the candidate tests is cheaper\n".into(),
         false if suite.bound() == 0 => {
             "; `run` plans again where the implementation chooses otherwise\n".into()
@@ -179,6 +183,15 @@ pub(super) fn cover_exhibits(model: &Model, suite: &CoverSuite) -> Result<Vec<Ex
         }
         _ => Standing::Infeasible,
     };
+    // Goals of other kinds say nothing about the transitions that they pass.
+    if !matches!(kind, "transitions" | "boundaries" | "pairs")
+        && (kind != "mutants" || model.machines().any(|it| it.1.nested().is_some()))
+    {
+        let all = model.machines().flat_map(|(of, it)| {
+            it.written().transitions.ids().map(move |id| ((of, id), vec![Fate::Skipped]))
+        });
+        fates = all.collect();
+    }
     let untaken = fates.iter().map(|(id, fates)| (*id, standing(fates)));
     let coverage = if model.has_choices() {
         let taken = |(id, standing)| {

@@ -30,8 +30,11 @@ pub(crate) fn trace_table(
         Vec::from_iter(sides.iter_mut().map(|it| it.repeat(step)))
     };
     let (mut now, first) = (start.clone(), cycle.unwrap_or(steps.len()));
-    let shape =
-        |step| Vec::from_iter(take(&mut now, step).into_iter().map(|reaction| reaction.fired));
+    let shape = |step| {
+        Vec::from_iter(
+            take(&mut now, step).into_iter().map(|reaction| (reaction.fired, reaction.noted)),
+        )
+    };
     let mut lines: Vec<Option<Line>> = fold(steps[..first].iter().map(shape))
         .into_iter()
         .chain((first..steps.len()).map(Line::Step))
@@ -98,11 +101,15 @@ fn cells(
 ) -> [String; 5] {
     let components = &interpreter.model.components;
     let machines = || interpreter.model.machines();
-    let states = machines().map(|(of, machine)| &machine.states[now[of].state].name);
+    let states = machines().map(|(of, machine)| machine.place(now[of].state, &now[of].cells));
     let changes = machines().flat_map(|(of, machine)| changes(machine, [&before[of], &now[of]]));
-    let line = |machine: &Machine, id| machine.source.line(machine.transitions[id].span);
+    let line = |machine: &Machine, id| machine.source.line(machine.written().transitions[id].span);
     let mut lines = Vec::new();
-    for line in reaction.fired.iter().map(|(component, id)| line(&components[*component], *id)) {
+    for line in reaction
+        .taken(interpreter.model)
+        .iter()
+        .map(|(component, id)| line(&components[*component], *id))
+    {
         if lines.len() <= MOST_ITEMS_IN_A_CELL && !lines.contains(&line) {
             lines.push(line);
         }
@@ -126,7 +133,7 @@ fn cells(
 /// The variables that changed, with their new values.
 pub(super) fn changes(machine: &Machine, [before, after]: [&MachineState; 2]) -> Vec<String> {
     let (mut old, mut new, mut changes) = (&before.cells[..], &after.cells[..], Vec::new());
-    for variable in machine.wholes() {
+    for variable in machine.written().wholes() {
         let values = [&mut old, &mut new].map(|cells| variable.value(cells));
         add_changes(variable.name, &variable.ty, values.each_ref(), &mut changes);
     }

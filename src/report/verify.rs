@@ -282,7 +282,15 @@ fn describe_properties(answer: &Check) -> String {
     if holding > MOST_SHOWN {
         table.row([format!("... and {} more that hold", holding - MOST_SHOWN)]);
     }
-    if table.rows.is_empty() { String::new() } else { format!("\n{table}") }
+    let reasons = answer
+        .properties
+        .iter()
+        .filter_map(|it| Some(format!("note: {}: {}\n", it.name, it.reason.as_ref()?)));
+    if table.rows.is_empty() {
+        String::new()
+    } else {
+        format!("\n{table}{}", String::from_iter(reasons))
+    }
 }
 
 fn describe_warnings(answer: &Check) -> String {

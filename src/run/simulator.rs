@@ -51,7 +51,34 @@ impl<'m> Simulator<'m> {
     }
 
     /// Answers each request until the input ends.
-    pub fn serve(mut self, mut requests: impl BufRead, mut answers: impl Write) -> io::Result<()> {
+    pub fn serve(self, requests: impl BufRead, answers: impl Write) -> io::Result<()> {
+        let model = self.interpreter.model;
+        let Some(chart) = model.first().nested().filter(|it| it.hierarchy.dialect.is_executable())
+        else {
+            return self.serve_all_sizes(requests, answers);
+        };
+        // Such a chart takes events that it does not name.
+        let open = with_deep_stack(|| model.clone().hearing(chart.catch_alls()))
+            .map_err(io::Error::other)?;
+        let interpreter = Interpreter::new(&open, &self.defaults).map_err(io::Error::other)?;
+        Simulator { interpreter, ..self }.serve_all_sizes(requests, answers)
+    }
+
+    fn parse(&self, line: &str) -> serde_json::Result<Request> {
+        let mut request = Request::parse(line)?;
+        if let Request::Step(Stimulus::Input(message)) = &mut request
+            && let Some(name) = self.interpreter.model.first().stand_in(&message.name)
+        {
+            message.name = name;
+        }
+        Ok(request)
+    }
+
+    fn serve_all_sizes(
+        mut self,
+        mut requests: impl BufRead,
+        mut answers: impl Write,
+    ) -> io::Result<()> {
         let seed = self.seed;
         let (model, mut resized) =
             (self.interpreter.model, self.serve_one_size(None, &mut requests, &mut answers)?);
@@ -84,7 +111,7 @@ impl<'m> Simulator<'m> {
         }
         first.map(|params| reply(answers, self.reset(params).as_ref())).transpose()?;
         while let Some(line) = read_line(requests)? {
-            let answer = match Request::parse(&line) {
+            let answer = match self.parse(&line) {
                 Ok(Request::Reset { params, .. })
                     if self.interpreter.model.is_resized_by(&params) =>
                 {
@@ -128,7 +155,7 @@ impl<'m> Simulator<'m> {
             let mut run = start.map(|it| it.0);
             while reset.is_none() {
                 let Some(line) = read_line(requests)? else { return Ok(None) };
-                match Request::parse(&line) {
+                match self.parse(&line) {
                     Ok(Request::Reset { params, .. }) if model.is_resized_by(&params) => {
                         return Ok(Some(params));
                     }

@@ -51,12 +51,7 @@ pub(crate) enum Member {
     Const(Name, Expr),
     Def(Def),
     Init(Span, Vec<Stmt>),
-    State {
-        name: Name,
-        initial: bool,
-        is_final: bool,
-        members: Vec<StateMember>,
-    },
+    State(State),
     /// `in A, B { }`, or with `except` set, `in * except A, B { }`.
     Shared {
         states: Vec<Name>,
@@ -142,6 +137,26 @@ pub(crate) enum StateMember {
     Invariant(Invariant),
     For(Box<Range>, Vec<StateMember>),
     Defer(Vec<Name>),
+    State(State),
+    Entry(Vec<Stmt>, Span),
+    Exit(Vec<Stmt>, Span),
+}
+
+#[derive(Debug)]
+pub(crate) struct State {
+    pub name: Name,
+    pub initial: bool,
+    pub is_final: bool,
+    pub is_parallel: bool,
+    pub members: Vec<StateMember>,
+}
+
+impl State {
+    pub fn children(&self) -> impl Iterator<Item = &State> + Clone {
+        self.members
+            .iter()
+            .filter_map(|it| if let StateMember::State(it) = it { Some(it) } else { None })
+    }
 }
 
 #[derive(Debug)]
@@ -153,6 +168,8 @@ pub(crate) struct Transition {
     pub fallback: bool,
     pub may: bool,
     pub target: Option<Name>,
+    /// The arrow leads to the history of its target, which may be deep.
+    pub history: Option<bool>,
     pub body: Vec<Stmt>,
     pub span: Span,
 }
@@ -263,6 +280,9 @@ impl Expr {
     pub fn path(&self) -> Option<Name> {
         match &self.kind {
             ExprKind::Name(name) => Some(name.clone()),
+            ExprKind::Index(array, index) if let ExprKind::Integer(at) = &index.kind => {
+                Some(Name { text: format!("{}[{at}]", array.path()?.text), span: self.span })
+            }
             ExprKind::Field(whole, name) => Some(Name {
                 text: format!("{}.{}", whole.path()?.text, name.text),
                 span: self.span,

@@ -114,7 +114,8 @@ impl<'s> Cursor<'s> {
         match (self.peek(0).1, self.peek(1).1) {
             ("#", _) | ("/", "*") => error.help("comments start with `//`"),
 
-            ("=>", _) => error.help("write `->`"),
+            ("~>", _) => error.help("`~>` stands once in a `response`; for each copy of a part, state it in the part's machine"),
+("=>", _) => error.help("write `->`"),
             _ => error,
         }
     }

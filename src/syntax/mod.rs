@@ -16,7 +16,9 @@ use cursor::{Cursor, Name};
 use item::Item;
 
 use crate::error::{Error, Result, closest};
+use crate::ids::Id;
 use crate::model::program::Program;
+use crate::model::{Expr, ExprKind};
 use crate::model::{Machine, Model, Settings};
 use crate::source::{Source, Span};
 use crate::step::{Params, Value, listed};
@@ -130,11 +132,41 @@ impl Model {
 
 /// A condition about two models, as the invariant of a machine that has the variables of both.
 pub(crate) fn lemma(text: &str, models: [&Model; 2]) -> Result<Machine> {
-    let source = Source::new("--lemma", text);
+    outside(Source::new("--lemma", text), &models)
+}
+
+/// A condition about a model whose params are fixed, as its first component reads it.
+pub(crate) fn condition(flag: &str, text: &str, model: &mut Model) -> Result<Expr> {
+    let mirror = outside(Source::new(flag, text), &[model])?;
+    let places = Vec::from_iter(model.components.entries().flat_map(|(of, machine)| {
+        [None].into_iter().chain(machine.variables.ids().map(Some)).map(move |it| (of, it))
+    }));
+    let mut condition = mirror.invariants[0].condition.clone();
+    if let Some(timer) =
+        condition.subexpressions().iter().find(|it| matches!(it.kind, ExprKind::Remaining(_)))
+    {
+        return Err(mirror.source.error(timer.span, "this condition cannot read a timer").into());
+    }
+    condition.rewrite(&mut |it| match &mut it.kind {
+        ExprKind::Param(id) => {
+            it.kind = ExprKind::Const(mirror.params[*id].fixed.clone().unwrap_or_default())
+        }
+        ExprKind::Var(id, indices) => {
+            let (of, variable) = places[id.index()];
+            let kind = variable
+                .map_or(ExprKind::State(None), |it| ExprKind::Var(it, std::mem::take(indices)));
+            *it = model.components[of].watch(of, Expr::new(kind, it.ty.clone(), it.span));
+        }
+        _ => {}
+    });
+    Ok(condition)
+}
+
+fn outside(source: Source, models: &[&Model]) -> Result<Machine> {
     let cursor = &mut Cursor::new(&source);
     let condition = parser::expr(cursor)?;
     if !cursor.at_end() {
-        return Err(cursor.unexpected("the end of the lemma").into());
+        return Err(cursor.unexpected("the end of the condition").into());
     }
     let files: Vec<_> = models.iter().filter_map(|model| model.reread()).collect::<Result<_>>()?;
     let files: Vec<_> =

@@ -3,6 +3,7 @@
 use distinguo_solvers::Number;
 use logos::Logos;
 
+use super::ast::State;
 use super::ast::{Member, StateMember};
 
 use super::lexer::{Token, literal};
@@ -11,7 +12,7 @@ use crate::model::{Type, Wording};
 use crate::source::{Source, Span};
 
 /// The code on one line, without comments. `;` takes the place of a line end between statements.
-fn one_line(code: &str) -> String {
+pub(super) fn one_line(code: &str) -> String {
     let (mut line, mut end, mut last) = (String::new(), 0, "{");
     for (token, at) in Token::lexer(code).spanned() {
         let (gap, text) = (&code[end..at.start], &code[at.clone()]);
@@ -37,7 +38,7 @@ pub(super) fn wording(source: &Source, members: &[(Member, Span)]) -> Wording {
     let (mut wording, mut pending) = (Wording::default(), Vec::new());
     for (member, span) in members {
         match member {
-            Member::State { members, .. } | Member::Shared { members, .. } => {
+            Member::State(State { members, .. }) | Member::Shared { members, .. } => {
                 pending.extend(members)
             }
             Member::Inputs(_) | Member::Outputs(_) | Member::Const(..) => {}
@@ -50,14 +51,21 @@ pub(super) fn wording(source: &Source, members: &[(Member, Span)]) -> Wording {
     }
     while let Some(member) = pending.pop() {
         match member {
-            StateMember::For(_, members) => pending.extend(members),
+            StateMember::For(_, members) | StateMember::State(State { members, .. }) => {
+                pending.extend(members)
+            }
+            StateMember::Entry(..) | StateMember::Exit(..) => {}
             StateMember::Defer(_) => {}
             StateMember::Invariant(it) => _ = wording.code.insert(it.span, phrase(source, it.span)),
             StateMember::Transition(it) => {
                 let end =
                     it.target.as_ref().map_or(it.span.range().end, |name| name.span.range().start);
                 let head = phrase(source, (it.span.range().start..end).into());
-                let head = head.trim_end_matches("->").trim_end();
+                let head = head
+                    .rsplit_once("->")
+                    .filter(|_| it.target.is_some())
+                    .map_or(&*head, |it| it.0)
+                    .trim_end();
                 let mut label = match head.strip_prefix("may on ") {
                     Some(rest) => format!("may {rest}"),
                     None => head.strip_prefix("on ").unwrap_or(head).to_owned(),

@@ -83,6 +83,7 @@ impl<'f, 'b> Frame<'f, 'b> {
                 self.emitted.iter_mut().skip(first + 1).for_each(|it| it.may_overtake = true);
             }
             StmtKind::Probe(number, condition) => self.probe(Mark::of(*number), condition)?,
+            StmtKind::Note(_) => {}
             StmtKind::For(..) => return Err(NO_SIZE),
         }
         Ok(())

@@ -62,9 +62,12 @@ impl<'r> RandomRun<'r> {
         let end = stimulus.time().map_or(self.now.clone(), |time| &self.now + time);
         let mut actions =
             rules.below(MOST_ACTIONS + 1).saturating_sub(usize::from(end == self.now));
+        let mut is_stuck = false;
         for _ in 0..MOST_TIMEOUTS {
             let mut steps = rules.own_steps(&self.at, Some(&end));
-            steps.retain(|step| actions > 0 || matches!(step, Own::Timeout(..)));
+            // A message that is due must leave its channel before more time can pass.
+            let is_forced = |step: &Own| matches!(step, Own::Action(of, _) if is_stuck && rules.model().components[*of].channel().is_some());
+            steps.retain(|step| actions > 0 || matches!(step, Own::Timeout(..)) || is_forced(step));
             rules.random.borrow_mut().shuffle(&mut steps);
             let mut taken = None;
             for step in steps {
@@ -75,12 +78,20 @@ impl<'r> RandomRun<'r> {
                 break;
             }
             match taken {
-                Some(step) => actions -= usize::from(matches!(step, Own::Action(..))),
-                None => {
-                    self.take(|branch| branch.idle(Some(&end), Some(&end)), &mut outputs)?;
-                    self.now = end;
-                    return Ok(outputs);
+                Some(step) => {
+                    (actions, is_stuck) = (
+                        actions.saturating_sub(usize::from(matches!(step, Own::Action(..)))),
+                        false,
+                    )
                 }
+                None => match self.take(|branch| branch.idle(Some(&end), Some(&end)), &mut outputs)
+                {
+                    Err(Stop::Impossible) if !is_stuck => is_stuck = true,
+                    outcome => {
+                        self.now = end;
+                        return outcome.map(|()| outputs);
+                    }
+                },
             }
         }
         Err(Stop::Limit("more than a million timeouts fire in one wait"))

@@ -80,13 +80,16 @@ impl<'r> Tracker<'r> {
     pub fn states(&self) -> Vec<String> {
         let components = &self.rules.model().components;
         let names = |it: &Possibility| {
-            listed(
-                components
-                    .iter()
-                    .zip(it.parts.iter())
-                    .filter(|it| it.0.is_written())
-                    .map(|(machine, part)| &machine.states[part.state].name),
-            )
+            listed(components.iter().zip(it.parts.iter()).filter(|it| it.0.is_written()).map(
+                |(machine, part)| {
+                    machine.place(
+                        part.state,
+                        &Vec::from_iter(
+                            part.cells.iter().map(|it| it.known().cloned().unwrap_or_default()),
+                        ),
+                    )
+                },
+            ))
         };
         BTreeSet::from_iter(self.found.all.iter().map(names)).into_iter().collect()
     }

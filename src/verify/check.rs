@@ -83,7 +83,13 @@ impl sizes::Instance for Check {
         self.properties.iter_mut().for_each(|property| property.verdict = verdict);
         // A transition that is dead at one size may fire at another.
         self.warnings.retain(|it| {
-            !matches!(it.kind, WarningKind::Dead | WarningKind::Trap | WarningKind::Vacuous)
+            !matches!(
+                it.kind,
+                WarningKind::Dead
+                    | WarningKind::Trap
+                    | WarningKind::Unreachable
+                    | WarningKind::Vacuous
+            )
         });
         Self { verdict, evidence, unlisted_warnings: 0, undecided_warnings: 0, ..self }
     }
@@ -356,6 +362,7 @@ impl Checking<'_> {
                 own.verdict = Verdict::Holds;
                 return Ok(evidence.and(*proof));
             }
+            Finding::Unfounded(reason) => own.reason = Some(reason),
             Finding::Unreachable if is_whole => own.verdict = Verdict::Violated,
             Finding::Broken(trace) => {
                 own.verdict = Verdict::Violated;

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 
 use crate::error::Result;
 use crate::interpreter::{Configuration, Fault, FaultKind};
+use crate::model::State;
 use crate::model::wiring::Sink;
 use crate::model::{ComponentId, InputId, Machine, Model, Transition, Trigger};
 use crate::query::{Ending, Trace, Waiting};
@@ -13,8 +14,19 @@ use crate::track::Rules;
 
 const MOST_NAMED: usize = 4;
 
-fn unfinished<'m>(model: &'m Model, now: &Configuration) -> Vec<(ComponentId, &'m Machine)> {
-    model.machines().filter(|(of, machine)| !machine.states[now[*of].state].is_final).collect()
+/// Each machine that may not stop, with a written state that is to blame.
+fn unfinished<'m>(
+    model: &'m Model,
+    now: &Configuration,
+) -> Vec<(ComponentId, &'m Machine, &'m State)> {
+    let one = |(of, machine): (ComponentId, &'m Machine)| {
+        Some((
+            of,
+            machine,
+            &machine.written().states[machine.unfinished(now[of].state, &now[of].cells)?],
+        ))
+    };
+    model.machines().filter_map(one).collect()
 }
 
 /// The fault, if it is certain that the run ends in a deadlock.
@@ -25,8 +37,7 @@ pub(super) fn fault(model: &Model, trace: &Trace, budget: &Budget) -> Result<Opt
     let is_stuck =
         Rules::new(model, &trace.run.params, 0, budget)?.is_stuck(&ends[0]).unwrap_or(false);
     let first = unfinished(model, &ends[0]).into_iter().next().filter(|_| is_stuck);
-    Ok(first.map(|(component, machine)| {
-        let state = &machine.states[ends[0][component].state];
+    Ok(first.map(|(component, _, state)| {
         let message = match model.components.len() {
             1 => format!("nothing more can happen in state {}, which is not final", state.name),
             _ => "nothing more can happen, though not every part is in a final state".into(),
@@ -36,12 +47,17 @@ pub(super) fn fault(model: &Model, trace: &Trace, budget: &Budget) -> Result<Opt
 }
 
 pub(super) fn waiting(model: &Model, now: &Configuration) -> Vec<Waiting> {
-    let one = |(of, machine): (ComponentId, &Machine)| {
-        let state = &machine.states[now[of].state];
+    let one = |(of, whole, state): (ComponentId, &Machine, &State)| {
+        let (machine, active) = (whole.written(), whole.active(now[of].state, &now[of].cells));
         let (mut awaits, mut defers) = (Vec::new(), Vec::new());
-        let transitions =
-            Vec::from_iter(state.transitions.iter().map(|id| &machine.transitions[*id]));
-        for own in transitions.chunk_by(|a, b| a.trigger == b.trigger) {
+        let transitions = Vec::from_iter(
+            active
+                .iter()
+                .flat_map(|it| &machine.states[*it].transitions)
+                .map(|id| &machine.transitions[*id]),
+        );
+        for own in transitions.chunk_by(|a, b| a.trigger == b.trigger).filter(|_| !whole.is_diagram)
+        {
             let (trigger, can_be) = (own[0].trigger, |it: &&&Transition| {
                 it.guard.as_ref().is_none_or(|it| it.as_const().is_none_or(|it| !it.is_zero()))
             });
@@ -86,7 +102,7 @@ pub(super) fn waiting(model: &Model, now: &Configuration) -> Vec<Waiting> {
         }
         Waiting {
             machine: machine.name.clone(),
-            state: state.name.clone(),
+            state: whole.place(now[of].state, &now[of].cells),
             line: machine.source.line(state.span),
             awaits,
             defers,

@@ -11,6 +11,7 @@ mod properties;
 mod safety;
 mod settings;
 mod sizes;
+mod structure;
 #[cfg(test)]
 mod tests;
 mod unfolding;

@@ -21,7 +21,7 @@ const LEVELS: [Subsets; 4] = [
     Subsets { slots: 8, actions: 2, candidates: 32 },
 ];
 /// Unfolding gets one part in this many of the time, unless it is the only engine.
-const SHARE_OF_UNFOLDING: u32 = 10;
+const SHARE_OF_UNFOLDING: u32 = 3;
 const SHARE_OF_WALKS: u32 = 60;
 
 pub(super) struct Outcome {

@@ -10,7 +10,7 @@ use crate::interpreter::{Fault, FaultKind, Halt, Interpreter};
 use crate::model::{BinaryOp, ComponentId, Demand, Expr, ExprKind, Model, Progress, Type};
 use crate::query::{
     ActionKind, Answer, Effort, Event, Evidence, Liveness, Options, Query, Question, Reductions,
-    Run, Strength, Trace, respond,
+    Run, Strength, Trace, doubt_of_fairness, respond,
 };
 use crate::step::{Step, Stimulus};
 
@@ -21,6 +21,8 @@ pub(super) enum Finding {
     /// Its condition is proved to be out of reach.
     Unreachable,
     Broken(Box<Trace>),
+    /// It could not be decided, for this reason.
+    Unfounded(String),
     Unknown,
 }
 
@@ -162,12 +164,15 @@ impl Inquiry<'_> {
                 }
                 Liveness::Lasso(_) => {}
                 Liveness::Holds(proof) if strength < Strength::Guess => {
+ if strength == Strength::Messages && let Some(doubt) = doubt_of_fairness(self.model, &self.options.effort(budget)) {
+ return Ok(Finding::Unfounded(doubt));
+ }
                     return Ok(
                         timely.map_or(Finding::Unknown, |it| Finding::Holds(it.and(*proof).into()))
                     );
                 }
-                _ => break,
-            }
+                Liveness::Holds(_) => return Ok(Finding::Unfounded("it would hold if the unbounded arguments of messages never changed, but fairness promises nothing for a message that differs each time".into())),
+ Liveness::Unknown => break, }
         }
         Ok(Finding::Unknown)
     }

@@ -29,6 +29,9 @@ pub struct Property {
     /// For a `reachable` that holds, steps that get there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub example: Option<Vec<Step>>,
+    /// For `unknown`, a cause that more time would not remove.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 /// What is written down is told apart by its place. Other faults go by their kind.
@@ -100,7 +103,7 @@ pub(super) fn property(model: &Model, claim @ (kind, place): Claim) -> Property 
         FaultKind::Deadlock => "no deadlock",
     };
     let line = place.map(|(component, span)| model.components[component].source.line(span));
-    Property { kind, name: name.into(), line, verdict: Verdict::Holds, example: None }
+    Property { kind, name: name.into(), line, verdict: Verdict::Holds, example: None, reason: None }
 }
 
 pub(super) fn described(Property { name, line, .. }: &Property) -> String {

@@ -9,9 +9,9 @@ use super::properties::{Claim, DEADLOCK, Properties, blame, claim, invariants, p
 use super::violations::violations;
 use super::warnings::{Concern, MOST_LISTED};
 use crate::error::{Error, Result};
-use crate::formats::graphwalker::Origin;
 use crate::ids::IdVec;
 use crate::interpreter::FaultKind;
+use crate::model::Milestone;
 use crate::model::{BinaryOp, ComponentId, Expr, ExprKind, Model};
 use crate::query::{
     Answer, Answers, Effort, Ending, Event, Options, Query, Question, Reductions, Run, Side, Trace,
@@ -68,14 +68,14 @@ pub(super) fn observed(model: &Model) -> Vec<(Claim, (ComponentId, Expr))> {
 
 /// One search for all faults and warnings. `None` if the budget ran out before it could begin.
 pub(super) fn search(model: &Model, options: &Options, budget: &Budget) -> Option<Answers<Target>> {
-    let (first, origin) = (ComponentId::default(), Origin::of(model));
+    let (first, is_diagram) = (ComponentId::default(), model.first().is_diagram);
     let dead = if options.warnings { Concern::all_transitions(model) } else { BTreeSet::new() };
     let overlaps = model.first().settled_overlaps.iter();
     let probes: Vec<_> = overlaps.map(|probe| (Side::First, first, probe.clone())).collect();
     let (claims, conditions): (Vec<Claim>, Vec<_>) = observed(model).into_iter().unzip();
     let (lenient, is_fault) =
         (without(model, &claims.iter().copied().collect()), model.forbids_deadlock());
-    let deadlock = is_fault || options.warnings;
+    let deadlock = is_fault || options.warnings && !is_diagram;
     let question = Question {
         probes: &probes,
         conditions: &conditions,
@@ -90,17 +90,25 @@ pub(super) fn search(model: &Model, options: &Options, budget: &Budget) -> Optio
                 Event::Fault { component, kind, span, .. } => {
                     return Some(Target::Fault(claim(model, kind, component, span)));
                 }
-                // In a GraphWalker model an input is an edge, which is meant to leave one vertex only.
-                Event::Unspecified { .. } if origin.is_some() => return None,
+                Event::Unspecified { .. } if is_diagram => return None,
                 Event::Unspecified { component, state, trigger, .. } => {
                     Concern::Unspecified(originals[component], state, trigger)
                 }
-                Event::Fired { component, transition, .. } => {
-                    let span = model.components[component].transitions[transition].span;
+                Event::Fired { component, .. }
+                    if model.components[component].nested().is_some() =>
+                {
+                    return None;
+                }
+                Event::Noted(of, it @ (Milestone::Shadows(_) | Milestone::Preempts(_))) => {
+                    Concern::Conflict(of, it)
+                }
+                Event::Fired { component, transition, .. }
+                | Event::Noted(component, Milestone::Takes(transition)) => {
+                    let span = model.components[component].written().transitions[transition].span;
                     *dead.get(&Concern::Dead(originals[component], span))?
                 }
                 Event::Probe(index) => Concern::Overlap(first, index),
-                Event::Marked(_) | Event::Difference => return None,
+                Event::Marked(_) | Event::Noted(..) | Event::Difference => return None,
             };
             options.warnings.then_some(Target::Warning(concern))
         })?;
@@ -163,8 +171,9 @@ pub(super) fn concerns_that_apply(
     answers: &mut Answers<Target>,
 ) -> Result<Vec<(Concern, Option<Trace>)>> {
     // In a faulty model, a transition may be out of reach only because of the fault.
-    let is_faultless =
-        answers.all().all(|(it, answer)| !it.is_fault() || answer == Answer::Unreachable);
+    let is_faultless = answers.all().all(|(it, answer)| {
+        !it.is_fault() || *it == Target::Fault(DEADLOCK) || answer == Answer::Unreachable
+    });
     let applying = |(target, answer): (&Target, Answer)| match *target {
         Target::Warning(dead @ Concern::Dead(..)) => {
             (is_faultless && answer == Answer::Unreachable).then_some(dead)

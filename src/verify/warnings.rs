@@ -9,12 +9,13 @@ use serde::Serialize;
 
 use super::deadlock;
 use super::plain::{self, Plain};
+use super::structure::{Flaw, flaws};
 use crate::error::{Error, Result};
+use crate::explore::Replay;
 use crate::formats::graphwalker::Origin;
-use crate::graph::reachable;
-use crate::ids::IdVec;
 use crate::interpreter::Fault;
 use crate::interpreter::{Halt, Interpreter};
+use crate::model::Milestone;
 use crate::model::OutputId;
 use crate::model::wiring::Onward;
 use crate::model::{ComponentId, Model, StateId, Stmt, StmtKind, TransitionId, Trigger};
@@ -34,7 +35,7 @@ pub enum WarningKind {
     Unspecified,
     /// It is proved that a transition never fires.
     Dead,
-    /// Two transitions can both be enabled, in a format where the first one wins.
+    /// Two transitions can both be enabled, in a format that settles this by a rule.
     Overlap,
     /// A file in another format has several answers to one input, which are read as a choice.
     Choice,
@@ -46,6 +47,12 @@ pub enum WarningKind {
     Vacuous,
     /// A part's output has no wire.
     Unwired,
+    /// No run enters a state of a diagram.
+    Unreachable,
+    /// No arrow leaves a state of a diagram, though it is not final.
+    DeadEnd,
+    /// The reader of a file had to assume something.
+    Assumed,
 }
 
 /// Something that is no fault, but is seldom meant.
@@ -77,7 +84,11 @@ pub(super) enum Concern {
     /// The transition that has the choice, or the first of those that do.
     Choice(ComponentId, TransitionId),
     Deadlock,
-    Trap(ComponentId, StateId),
+    State(Flaw, ComponentId, StateId),
+    /// A transition of a statechart loses to another.
+    Conflict(ComponentId, Milestone),
+    /// Whether it is about a conflict, and its position among the remarks.
+    Remark(bool, usize),
     Vacuous(ComponentId, Span),
     Unwired(ComponentId, OutputId),
 }
@@ -87,10 +98,13 @@ impl Concern {
         match self {
             Self::Unspecified(..) => WarningKind::Unspecified,
             Self::Dead(..) => WarningKind::Dead,
-            Self::Overlap(..) => WarningKind::Overlap,
+            Self::Overlap(..) | Self::Conflict(..) | Self::Remark(true, _) => WarningKind::Overlap,
+            Self::Remark(false, _) => WarningKind::Assumed,
             Self::Choice(..) => WarningKind::Choice,
             Self::Deadlock => WarningKind::Deadlock,
-            Self::Trap(..) => WarningKind::Trap,
+            Self::State(Flaw::Trap, ..) => WarningKind::Trap,
+            Self::State(Flaw::DeadEnd, ..) => WarningKind::DeadEnd,
+            Self::State(Flaw::Unreachable, ..) => WarningKind::Unreachable,
             Self::Vacuous(..) => WarningKind::Vacuous,
             Self::Unwired(..) => WarningKind::Unwired,
         }
@@ -100,7 +114,7 @@ impl Concern {
     pub fn all_transitions(model: &Model) -> BTreeSet<Self> {
         let mut all = BTreeSet::new();
         for (id, machine) in model.machines().map(|it| (model.original(it.0), it.1)) {
-            all.extend(machine.transitions.iter().map(|it| Self::Dead(id, it.span)));
+            all.extend(machine.written().transitions.iter().map(|it| Self::Dead(id, it.span)));
         }
         for id in Origin::of(model).iter().flat_map(|origin| origin.beyond_missing_starts()) {
             all.remove(&Self::Dead(ComponentId::default(), model.first().transitions[id].span));
@@ -118,36 +132,39 @@ impl Concern {
                     .filter(|it| wires[*it].is_empty() && seen.insert((machine.family(), *it)));
                 all.extend(loose.map(|output| Self::Unwired(of, output)));
             }
-            if machine.is_written() && machine.has_final_state() && model.original(of) == of {
-                let live = machine
-                    .transitions
-                    .iter()
-                    .filter(|it| !found.contains(&Self::Dead(of, it.span)));
-                let mut links: [IdVec<StateId, Vec<StateId>>; 2] =
-                    [(); 2].map(|()| machine.states.iter().map(|_| Vec::new()).collect());
-                for transition in live {
-                    links[0][transition.source].push(transition.destination());
-                    links[1][transition.destination()].push(transition.source);
-                }
-                let finals = machine.states.ids().filter(|it| machine.states[*it].is_final);
-                let hopeful = reachable(finals, |state| links[1][state].clone());
-                let reached = reachable([machine.initial], |state| links[0][state].clone());
-                all.extend(reached.difference(&hopeful).map(|state| Self::Trap(of, *state)));
+            // Test code may start where no walk of the file does.
+            let is_whole =
+                machine.origin.as_ref().is_none_or(|it| it.beyond_missing_starts().is_empty());
+            let has_ends =
+                machine.has_final_state() || machine.is_diagram || machine.chart.is_some();
+            if machine.is_written() && has_ends && is_whole && model.original(of) == of {
+                let flaws = flaws(machine, |span| found.contains(&Self::Dead(of, span)));
+                all.extend(flaws.into_iter().map(|(flaw, state)| Self::State(flaw, of, state)));
             }
         }
+        all.extend(
+            model
+                .first()
+                .remarks
+                .iter()
+                .enumerate()
+                .map(|(at, it)| Self::Remark(it.is_conflict, at)),
+        );
         all
     }
 
     /// In the language a choice is written out, but in another format it may be a slip.
     fn all_choices(model: &Model) -> Vec<Self> {
-        let (machine, mut seen) = (model.first(), BTreeSet::new());
+        let (machine, mut seen) = (model.first().written(), BTreeSet::new());
         let chooses = |statement: &Stmt| matches!(statement.kind, StmtKind::Choose(_));
         let own = machine.transitions.entries().filter(|(_, it)| {
             model.reading.is_none() && (it.may || it.body.statements.iter().any(chooses))
         });
-        own.filter(|(_, it)| seen.insert((it.source, it.trigger)))
-            .map(|(id, _)| Self::Choice(ComponentId::default(), id))
-            .collect()
+        own.filter(|(id, it)| {
+            seen.insert((it.source, it.trigger, model.first().caption(*id).map(|it| &it.event)))
+        })
+        .map(|(id, _)| Self::Choice(ComponentId::default(), id))
+        .collect()
     }
 
     /// The warning, once the interpreter has confirmed its example. What looked like a deadlock may be none.
@@ -169,11 +186,18 @@ impl Concern {
                 | Self::Choice(of, _),
                 _,
             ) => of,
-            (Self::Trap(of, _) | Self::Vacuous(of, _) | Self::Unwired(of, _), _) => of,
+            (Self::Remark(..), _) => ComponentId::default(),
+            (
+                Self::State(_, of, _)
+                | Self::Conflict(of, _)
+                | Self::Vacuous(of, _)
+                | Self::Unwired(of, _),
+                _,
+            ) => of,
             (Self::Deadlock, _) => stuck.as_ref().map(|it| it.component).unwrap_or_default(),
         };
-        let machine = &model.components[component];
-
+        let (whole, machine) =
+            (&model.components[component], model.components[component].written());
         let place = |state: StateId| match model.components.len() {
             1 => format!("state {}", machine.states[state].name),
             _ => format!("state {} of {}", machine.states[state].name, machine.name),
@@ -188,14 +212,43 @@ impl Concern {
                 (
                     true,
                     span,
-                    format!("nothing more can happen in {}", place(ends[0][component].state)),
+                    format!(
+                        "nothing more can happen in {}",
+                        place(
+                            whole.innermost(ends[0][component].state, &ends[0][component].cells)[0]
+                        )
+                    ),
                 )
             }
-            Self::Trap(_, state) => (
-                true,
-                machine.states[state].span,
-                format!("no final state can be reached from {}", place(state)),
-            ),
+            Self::State(flaw, _, state) => {
+                let message = match flaw {
+                    Flaw::Unreachable => format!("{} is never reached", place(state)),
+                    Flaw::DeadEnd => format!(
+                        "{} is a dead end: it is not final, and no arrow leaves it",
+                        place(state)
+                    ),
+                    Flaw::Trap => format!("no final state can be reached from {}", place(state)),
+                };
+                (true, machine.states[state].span, message)
+            }
+            Self::Remark(_, at) => {
+                (true, machine.remarks[at].span, machine.remarks[at].text.clone())
+            }
+            Self::Conflict(_, milestone @ (Milestone::Shadows(id) | Milestone::Preempts(id))) => {
+                let rival = if milestone == Milestone::Shadows(id) {
+                    "an earlier one"
+                } else {
+                    "one in another region"
+                };
+                let message =
+                    format!("this transition can be enabled together with {rival}, which wins");
+                (
+                    example.map_or(Ok(false), |it| passes(model, it, milestone))?,
+                    machine.transitions[id].span,
+                    message,
+                )
+            }
+            Self::Conflict(..) => return Ok(None),
             Self::Vacuous(_, span) => {
                 (true, span, "the premise of this response never holds".into())
             }
@@ -209,9 +262,12 @@ impl Concern {
             }
             Self::Unspecified(_, state, trigger) => {
                 let halt = Halt::Unspecified { component, state, trigger };
-                let message = match trigger.map(|trigger| machine.trigger_name(trigger)) {
+                let message = match trigger.map(|trigger| whole.trigger_name(trigger)) {
                     Some(name) if machine.is_system() => {
                         format!("`{name}` can match no wire of {}", machine.name)
+                    }
+                    Some(name) if whole.nested().is_some() => {
+                        format!("`{name}` can be unspecified in {}", machine.name)
                     }
                     Some(name) => format!("`{name}` can be unspecified in {}", place(state)),
                     None => format!(
@@ -229,8 +285,18 @@ impl Concern {
             }
             Self::Choice(_, id) => {
                 let transition = &machine.transitions[id];
-                let (name, place) =
-                    (machine.trigger_name(transition.trigger), place(transition.source));
+                let name = whole.caption(id).map_or_else(
+                    || machine.trigger_name(transition.trigger),
+                    |it| it.event.clone(),
+                );
+                let (name, place) = (
+                    if name.is_empty() {
+                        machine.states[transition.source].name.clone()
+                    } else {
+                        name
+                    },
+                    place(transition.source),
+                );
                 let what = if transition.may {
                     "has several answers, which are"
                 } else {
@@ -269,6 +335,15 @@ impl Concern {
     }
 }
 
+fn passes(model: &Model, trace: &Trace, milestone: Milestone) -> Result<bool> {
+    let interpreter = Interpreter::new(model, &trace.run.params)?;
+    let (mut replay, start) =
+        Replay::choosing(&interpreter, trace.run.scripts.first().cloned().unwrap_or_default());
+    let mut reactions =
+        [start].into_iter().chain(trace.steps.iter().map(|step| replay.repeat(step)));
+    Ok(reactions.any(|it| it.noted.iter().any(|it| it.1 == milestone)))
+}
+
 /// Only formats that hold a single machine settle overlaps.
 fn shows_overlap(model: &Model, run: &Run, index: usize) -> Result<bool> {
     let (mut before, probe) = (run.clone(), &model.first().settled_overlaps[index]);
@@ -297,14 +372,14 @@ pub(super) fn of_plain(
 ) -> Result<Vec<(Concern, Option<Trace>)>> {
     let (machine, component, tree) = (plain.machine, ComponentId::default(), plain.tree());
     let (mut found, mut dead) = (Vec::new(), Concern::all_transitions(model));
-    let is_graph = Origin::of(model).is_some();
+    let is_graph = machine.is_diagram;
     budget.count_states(tree.len());
     let is_stuck = |state: &StateId| {
         machine.inputs.ids().all(|it| {
             machine.levels(*state, Trigger::Input(it)).into_iter().flatten().next().is_none()
         })
     };
-    let stuck = tree.nodes().position(is_stuck).map(|at| {
+    let stuck = tree.nodes().position(is_stuck).filter(|_| !is_graph).map(|at| {
         let names = tree.path(at, []).into_iter().map(|it| &*machine.inputs[it].name);
         Trace::new(&Question::about(model), plain::run(names))
             .map(|it| (Concern::Deadlock, Some(it)))

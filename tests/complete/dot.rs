@@ -56,7 +56,7 @@ fn mistakes_name_their_line_and_cause() {
     let scratch = Scratch::new();
     for (statement, cause) in [
         ("p -> q", "no label"),
-        ("p -> q [label=\"a\"]", "no `/`"),
+        ("p -> q [label=\"a\"] q -> p [label=\"b/x\"]", "no `/`"),
         ("p -> q [label=\"/x\"]", "empty input"),
         ("p -> q [label=\"a/x\\nb\"]", "`b` has no `/`"),
         ("p [shape=record label=\"p|1\"] p -> q [label=a]", "no output"),

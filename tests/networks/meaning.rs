@@ -104,3 +104,40 @@ fn a_deadlock_is_a_fault_only_where_the_model_speaks_of_ends() {
     assert_fault(&machine("final"), Some(FaultKind::Deadlock));
     assert_fault(&machine(""), None);
 }
+
+#[test]
+fn fairness_that_no_run_can_have_proves_nothing() {
+    let text = "const ROOM = 2
+        machine Sender { input done  output frame(n: 0..=2)
+            initial state Sending { action resend { for n in 0..3 { emit frame(n) } }  on done -> Done }
+            final state Done { on done } }
+        machine Receiver { input frame(n: 0..=2)  output done  var next: 0..=3 = 0
+            initial final state R { on frame(n) { if n == next { next += 1 }; if next == 3 { emit done } } } }
+        system Burst { part s: Sender  part r: Receiver
+            channel down: capacity ROOM, lossy  channel up: capacity 1, lossy
+            wire s.frame -> r.frame via down  wire r.done -> s.done via up
+            response finishes: s is Sending ~> s is Done }";
+    let check = |text: &str| {
+        distinguo::check(&Model::parse(text, None, &Settings::new()).unwrap(), &Options::default())
+            .unwrap()
+    };
+    let found = check(text);
+    assert_eq!(found.verdict, Verdict::Unknown);
+    assert!(found.properties.iter().flat_map(|it| &it.reason).any(|it| it.contains("`down`")));
+    assert_eq!(check(&text.replace("ROOM = 2", "ROOM = 3")).verdict, Verdict::Holds);
+}
+
+#[test]
+fn a_simulation_delivers_what_is_due() {
+    let text = "machine A { input go  output m  initial final state I { on go { emit m } } }
+        machine B { input m  output got  initial final state I { on m { emit got } } }
+        system S { input go  output got  part a: A  part b: B  channel c: capacity 1, delay 1..=3
+            wire go -> a.go  wire a.m -> b.m via c  wire b.got -> got }";
+    let scratch = crate::support::Scratch::new();
+    let file = scratch.file("pipe.dgo", text);
+    for seed in 0..20 {
+        let steps = [serde_json::json!({"input": "go"}), serde_json::json!({"wait": 5})];
+        let answers = crate::support::converse(&[&file, "--seed", &seed.to_string()], &steps);
+        assert_eq!(answers[1]["outputs"][0]["output"], "got", "{answers:?}");
+    }
+}

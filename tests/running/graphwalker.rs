@@ -71,7 +71,6 @@ fn what_is_no_simple_script_is_refused() {
         ("n = 0", "", "n = true", "expected a number, found a Boolean"),
         ("n = 0.1", "", "n += 0.1", "floating point has rounded"),
         ("n = 1", "n / 3 * 3 == 1", "", "floating point has rounded"),
-        ("s = 'it\\'s'", "", "", "a string cannot have escapes"),
         ("NaN = 1", "", "", "expected an assignment"),
         ("", "", "print('hello')", "found `(`"),
         ("n = 0", &"(".repeat(100_000), "", "more than 1000 tokens"),
@@ -127,7 +126,7 @@ fn no_edge_is_infeasible_for_want_of_a_start() {
     assert_eq!(cover(&[]), (3, [1, 0, 2]));
     assert_eq!(cover(&["--start", "enter", "--start", "M.v0"]), (0, [3, 0, 0]));
     assert!(!distinguo(["check", &file]).stdout.contains("never fires"));
-    for (start, cause) in [("v0", "`M.v0`"), ("nowhere", "no DOT or GraphWalker model has")] {
+    for (start, cause) in [("v0", "`M.v0`"), ("nowhere", "no diagram or GraphWalker model has")] {
         assert_has(&distinguo(["check", &file, "--start", start]).stderr, cause);
     }
 }

@@ -40,7 +40,23 @@ impl Scripts {
         match self.0.usize(..if depth == 0 { 3 } else { 7 }) {
             0 => self.pick(&LITERALS[..8]),
             1 | 2 => self.pick(&["a", "b"]),
-            3 => format!("-({})", self.whole(depth - 1)),
+            3 => match self.0.usize(..6) {
+                0 => format!(
+                    "Math.{}({}, {})",
+                    self.pick(&["min", "max"]),
+                    self.whole(depth - 1),
+                    self.whole(depth - 1)
+                ),
+                1 => format!("Math.abs({})", self.whole(depth - 1)),
+                2 => self.pick(&[
+                    "(a ** 2)",
+                    "Math.pow(b, 3)",
+                    "Math.floor(a / 2)",
+                    "Math.floor(b / -3)",
+                    "list.length",
+                ]),
+                _ => format!("-({})", self.whole(depth - 1)),
+            },
             _ => format!(
                 "({} {} {})",
                 self.whole(depth - 1),
@@ -73,7 +89,15 @@ impl Scripts {
         let a = self.pick(&["a++", "a--", "a += b", "a *= 3", "a = (a + 2) % 5", "a *= -2"]);
         let b = self.pick(&["b++", "b = -b", "b = 3", "b -= 2", "b = a % 4"]);
         let f = self.pick(&["f /= 2", "f += 0.25", "f = 0.1", "f = a / 8", "f = -f"]);
-        format!("q = {}; {a}; {b}; {f}", self.number())
+        let more = self.pick(&[
+            "",
+            "if (a > b) { b++ } else if (a == b) a--",
+            "a = b = a + 1",
+            "if (list.length < 3) list.push(a); else b = list.pop()",
+            "if (last === null) { last = a } else { b = last; last = null }",
+            "if (list.length > 0) b = list[0]",
+        ]);
+        format!("q = {}; {a}; {b}; {f}; {more}", self.number())
     }
 }
 
@@ -92,7 +116,7 @@ fn tool_node_computes_what_the_scripts_do() {
     for seed in 0..600 {
         let mut scripts = Scripts(Rng::with_seed(seed));
         let first = format!(
-            "a = {}; b = {}; f = 1.5; q = a / b",
+            "a = {}; b = {}; f = 1.5; q = a / b; list = [1]; last = null",
             scripts.pick(&["0", "1", "-2"]),
             scripts.pick(&["0", "3"])
         );

@@ -13,29 +13,8 @@ mod suites;
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::process::Command;
-
 use serde_json::{Value, json};
-use support::{BINARY, Ran, Scratch, distinguo};
-
-/// What `simulate` answers to the requests.
-fn converse(model: &[&str], requests: &[Value]) -> Vec<Value> {
-    let scratch = Scratch::new();
-    let input = std::fs::File::open(scratch.file("requests", lines(requests))).unwrap();
-    let mut command = Command::new(BINARY);
-    command.arg("simulate").args(model).current_dir(support::root()).stdin(input);
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    parse_lines(&String::from_utf8(output.stdout).unwrap())
-}
-
-fn lines(values: &[Value]) -> String {
-    values.iter().map(|value| format!("{value}\n")).collect()
-}
-
-fn parse_lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
+use support::{BINARY, Ran, Scratch, converse, distinguo, lines, parse_lines};
 
 /// A suite file of the tests, with further fields in its header.
 fn suite(scratch: &Scratch, mut header: Value, tests: &[Vec<Value>]) -> String {

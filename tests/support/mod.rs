@@ -4,6 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde_json::Value;
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_distinguo");
 
 #[derive(Debug)]
@@ -63,4 +65,23 @@ impl Scratch {
         std::fs::write(self.path(name), contents).unwrap();
         self.path(name)
     }
+}
+
+/// What `simulate` answers to the requests.
+pub fn converse(model: &[&str], requests: &[Value]) -> Vec<Value> {
+    let scratch = Scratch::new();
+    let input = std::fs::File::open(scratch.file("requests", lines(requests))).unwrap();
+    let mut command = Command::new(BINARY);
+    command.arg("simulate").args(model).current_dir(root()).stdin(input);
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    parse_lines(&String::from_utf8(output.stdout).unwrap())
+}
+
+pub fn lines(values: &[Value]) -> String {
+    values.iter().map(|value| format!("{value}\n")).collect()
+}
+
+pub fn parse_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

@@ -10,6 +10,7 @@ use distinguo::{
 use crate::presenter::{Extras, Presenter};
 use crate::suites::Grid;
 use crate::values::range;
+use distinguo::{Error, Script};
 
 /// Draw a machine, a system, a program's protocols or a plan
 #[derive(clap::Args)]
@@ -36,8 +37,11 @@ const FORMATS: &str = "\
 Formats:
   .dgo   the modelling language, from any machine; rewrite rules, from a program
   .dot   a Mealy or Moore machine for AALpy or LearnLib, from a finite machine
+  .mmd   a state diagram for Mermaid; .puml, for PlantUML
+  .scxml SCXML, from a machine without arguments or choices
   .pml   Promela for Spin
   .smt2  Horn clauses for Z3's Spacer
+  .feature  Gherkin, from a suite (.jsonl); .txt or `-`, its numbered steps
 
 Examples:
   distinguo convert learned.dot -o learned.dgo
@@ -81,6 +85,18 @@ pub fn draw(args: &DrawArgs, presenter: &Presenter) -> Result<()> {
 }
 
 pub fn convert(args: &ConvertArgs, presenter: &Presenter) -> Result<()> {
+    if let [suite] = &args.model[..]
+        && suite.ends_with(".jsonl")
+    {
+        let usage =
+            || Error::Usage("for a suite, the name after -o must end in .feature or .txt".into());
+        let (script, suite) = (Script::of(&args.output).ok_or_else(usage)?, Path::new(suite));
+        return write(
+            &script.write(suite, Model::of_suite(suite).as_ref())?,
+            &args.output,
+            presenter,
+        );
+    }
     let (context, format, mut options) =
         (&presenter.context, Format::of(&args.output)?, ConvertOptions::default());
     (options.range, options.ticks, options.abstraction) =

@@ -80,7 +80,8 @@ impl Command {
             Self::Draw(args) => vec![(Output::Picture, Some(&args.output))],
             Self::Convert(args) => vec![(Output::Conversion, Some(&args.output))],
             Self::Tests(args) => {
-                vec![(Output::Suite, args.output.as_ref()), (Output::Walk, args.walk.as_ref())]
+                let kind = if args.is_gherkin() { Output::Conversion } else { Output::Suite };
+                vec![(kind, args.output.as_ref()), (Output::Walk, args.walk.as_ref())]
             }
             Self::Run(args) => vec![
                 (Output::Junit, args.junit.as_ref()),
@@ -111,7 +112,7 @@ impl Command {
                 Some(proof)
             }
             Self::Engines(_) => Some(proof * 3),
-            Self::Tests(args) => args.coverage.cover.map(|_| proof),
+            Self::Tests(args) => args.coverage.is_wanted().then_some(proof),
             Self::Locate(args) => args.output.as_ref().map(|_| proof),
             _ => None,
         }

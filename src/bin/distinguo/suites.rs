@@ -11,6 +11,7 @@ use distinguo::{
 
 use crate::presenter::{Extras, Presenter};
 use crate::values::{choice, choice_or, factor, time, tolerance};
+use distinguo::{Aim, Script};
 
 /// What a step of the estimate takes in the drafts and the checker, where tests join best. Usually
 /// it is three times as much, but then the budget of memory ends the work.
@@ -21,14 +22,18 @@ const LEAST_BYTES_OF_A_STEP: u64 = 8;
 #[command(after_help = "\
 Examples:
   distinguo tests server.dot --extra-states 1 -o suite.jsonl
-  distinguo tests examples/tftp.dgo:Sender --cover mutants -o suite.jsonl")]
+  distinguo tests examples/tftp.dgo:Sender --cover mutants -o suite.jsonl
+  distinguo tests examples/charts/order.mmd --reach 'is Refunded'")]
 pub struct Args {
     /// FILE or FILE:Name; several GraphWalker files are loaded together
     #[arg(required = true)]
     model: Vec<String>,
-    /// Write the suite; without it, only its size and guarantee are printed
+    /// Write the suite, as Gherkin if the name ends in .feature; without it, only its size and guarantee are printed
     #[arg(short, long, value_name = "SUITE")]
     pub output: Option<PathBuf>,
+    /// Print the tests as numbered steps
+    #[arg(long)]
+    steps: bool,
     /// The real length of the model's time unit, such as 10ms
     #[arg(long, value_name = "DURATION")]
     time_unit: Option<TimeUnit>,
@@ -106,13 +111,19 @@ impl Grid {
 }
 
 #[derive(clap::Args)]
-#[group(id = "coverage")]
+#[group(id = "coverage", multiple = true, args = ["cover", "reach", "through"])]
 #[command(next_help_heading = "Coverage suites")]
 pub struct Coverage {
     /// Derive a suite for these goals instead of a complete one; data and time may be unbounded
     #[arg(long, value_name = "GOALS", conflicts_with = "complete")]
     #[arg(value_parser = choice_or([PossibleValue::new("interface").help(INTERFACE)]).map(Goals))]
-    pub cover: Option<Goals>,
+    cover: Option<Goals>,
+    /// Derive the shortest test that ends where a condition holds, such as 'is Locked && tries == 3'; may be repeated
+    #[arg(long, value_name = "CONDITION", conflicts_with_all = ["complete", "cover"])]
+    reach: Vec<String>,
+    /// Derive the shortest test that sends these inputs in this order, with any others between; may be repeated
+    #[arg(long, value_name = "A,B,C", conflicts_with_all = ["complete", "cover"])]
+    through: Vec<String>,
     /// What a reset costs, counted in steps
     #[arg(long, value_name = "STEPS", requires = "cover", default_value_t = CoverOptions::default().reset_cost)]
     reset_cost: u32,
@@ -123,9 +134,29 @@ pub struct Coverage {
     interface: Interface,
 }
 
+impl Coverage {
+    /// Whether it asks for anything but a complete suite.
+    pub fn is_wanted(&self) -> bool {
+        self.cover.is_some() || !self.reach.is_empty() || !self.through.is_empty()
+    }
+
+    /// A comma within brackets belongs to the name of an input.
+    fn aims(&self) -> Vec<Aim> {
+        let through = self.through.iter().map(|list| {
+            let mut depth = 0;
+            let divides = move |it| {
+                depth += i32::from(it == '(') - i32::from(it == ')');
+                it == ',' && depth == 0
+            };
+            Aim::Through(list.split(divides).map(|it| it.trim().into()).collect())
+        });
+        self.reach.iter().cloned().map(Aim::Reach).chain(through).collect()
+    }
+}
+
 /// `None` stands for `interface`.
 #[derive(Clone, Copy)]
-pub struct Goals(Option<Criterion>);
+struct Goals(Option<Criterion>);
 
 const INTERFACE: &str = "Transitions, and every normal and abnormal class of each signal";
 
@@ -159,6 +190,12 @@ pub struct ConfirmArgs {
     grid: Grid,
 }
 
+impl Args {
+    pub fn is_gherkin(&self) -> bool {
+        self.output.as_deref().and_then(Script::of) == Some(Script::Gherkin)
+    }
+}
+
 /// What to derive a suite for.
 struct Request<'r> {
     args: &'r Args,
@@ -176,15 +213,13 @@ pub fn derive(args: &Args, presenter: &Presenter) -> Result<()> {
     let model = context.model(&args.model)?;
     let tolerance = tolerance(args.tolerance.as_deref().unwrap_or("0"), args.time_unit.as_ref())?;
     if args.walk.is_some() {
-        if args.output.as_deref() == Some(Path::new(STANDARD_OUTPUT)) {
-            return Err(Error::Usage("--walk needs a file after -o".into()));
+        if args.output.as_deref() == Some(Path::new(STANDARD_OUTPUT)) || args.is_gherkin() {
+            return Err(Error::Usage("--walk needs a file for the suite after -o".into()));
         }
         distinguo::walk(&model, None, args.walk_format)?;
     }
     let request = Request { args, model, provenance, tolerance, presenter };
-    args.coverage
-        .cover
-        .map_or_else(|| request.complete(), |Goals(criterion)| request.cover(criterion))
+    if args.coverage.is_wanted() { request.cover() } else { request.complete() }
 }
 
 impl Request<'_> {
@@ -204,7 +239,8 @@ impl Request<'_> {
         };
         let (progress, mut extras) = (context.progress("deriving the suite"), Extras::default());
         let suite = distinguo::complete_suite(&self.model, &options)?.ok_or_else(stopped)?;
-        if let Some(path) = &self.args.output {
+        self.script(&|path| suite.save(path, &self.provenance, || true).map(drop), &mut extras)?;
+        if let Some(path) = self.args.output.as_ref().filter(|_| !self.args.is_gherkin()) {
             progress.set_message("writing the suite");
             progress.set_length(suite.tests().len() as u64);
             let go_on = || {
@@ -219,7 +255,7 @@ impl Request<'_> {
             .finish(Report::Complete(&self.model, &suite, self.args.time_unit.as_ref()), extras)
     }
 
-    fn cover(&self, criterion: Option<Criterion>) -> Result<()> {
+    fn cover(&self) -> Result<()> {
         let (Coverage { reset_cost, list, interface, .. }, context) =
             (&self.args.coverage, &self.presenter.context);
         let (model, unit, mut options) =
@@ -228,10 +264,16 @@ impl Request<'_> {
         options.cover.tolerance = self.tolerance.clone();
         options.abnormal_inputs = interface.abnormal_inputs.unwrap_or(options.abnormal_inputs);
         options.selection = interface.selection.unwrap_or_default();
+        let Some(Goals(criterion)) = self.args.coverage.cover else {
+            let suite = context.during("deriving the suite", || {
+                distinguo::aimed_suite(model, &self.args.coverage.aims(), &options.cover)
+            })?;
+            self.presenter.finish(Report::Cover(model, &suite, unit, true), self.save(&suite)?)
+        };
         let Some(criterion) = criterion else {
             let suite = context
                 .during("deriving the suite", || distinguo::interface_suite(model, &options))?;
-            self.presenter.finish(Report::Interface(model, &suite, unit, *list), self.save(&suite))
+            self.presenter.finish(Report::Interface(model, &suite, unit, *list), self.save(&suite)?)
         };
         if interface.abnormal_inputs.is_some() || interface.selection.is_some() {
             return Err(Error::Usage(
@@ -241,21 +283,48 @@ impl Request<'_> {
         let suite = context.during("deriving the suite", || {
             distinguo::cover_suite(model, criterion, &options.cover)
         })?;
-        self.presenter.finish(Report::Cover(model, &suite, unit, *list), self.save(&suite))
+        self.presenter.finish(Report::Cover(model, &suite, unit, *list), self.save(&suite)?)
     }
 
-    fn save<G>(&self, suite: &CoverSuite<G>) -> Extras {
+    /// Writes the suite for people, where that is asked for. Aimed tests are always shown.
+    fn script(&self, save: &dyn Fn(&Path) -> Result<()>, extras: &mut Extras) -> Result<()> {
+        let is_shown = self.args.steps || !self.args.coverage.aims().is_empty();
+        if is_shown || self.args.is_gherkin() {
+            let folder = tempfile::tempdir().map_err(|cause| {
+                Error::Usage(format!("no temporary folder can be made: {cause}"))
+            })?;
+            let saved = folder.path().join("suite.jsonl");
+            save(&saved)?;
+            if is_shown {
+                extras.files += &Script::Steps.write(&saved, Some(&self.model))?.text;
+            }
+            if let Some(path) = self.args.output.as_ref().filter(|_| self.args.is_gherkin()) {
+                extras.wrote(
+                    path,
+                    Script::Gherkin
+                        .write(&saved, Some(&self.model))
+                        .and_then(|it| write_atomically(path, &it.text)),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn save<G>(&self, suite: &CoverSuite<G>) -> Result<Extras> {
         let mut extras = Extras { stopped: suite.stopped(), ..Extras::default() };
-        let Some(path) = &self.args.output else { return extras };
+        self.script(&|path| suite.save(path, &self.provenance), &mut extras)?;
+        let Some(path) = self.args.output.as_ref().filter(|_| !self.args.is_gherkin()) else {
+            return Ok(extras);
+        };
         // Whoever presses Ctrl-C does not mean to trade a finished suite for the start of one.
         let is_interrupted =
             self.presenter.context.budget().stop_reason() == Some(StopReason::Interrupt);
         if is_interrupted && suite.count(Fate::Undecided) > 0 && path.exists() {
-            extras.files = format!("kept the earlier {}\n", path.display());
+            extras.files += &format!("kept the earlier {}\n", path.display());
         } else {
             self.wrote(path, suite.save(path, &self.provenance), &mut extras);
         }
-        extras
+        Ok(extras)
     }
 
     /// A suite that is written gets its walk.

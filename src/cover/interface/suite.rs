@@ -95,7 +95,7 @@ impl InterfaceSuite {
 /// ```
 pub fn interface_suite(model: &Model, options: &InterfaceOptions) -> Result<InterfaceSuite> {
     model.require_determinism("an interface suite")?;
-    model.refuse_maps_in_inputs()?;
+    model.require_interface()?;
     let request = Request::new(model, &options.cover)?;
     let (model, cover) = (&request.model, &request.options);
     let automata = Automata::new(model, options.abnormal_inputs.into(), &cover.tolerance);

@@ -51,7 +51,7 @@ pub(super) fn query(
         }
         Event::Probe(index) => Some(Happening::Seen(sights[index])),
         Event::Unspecified { .. } => Some(Happening::Unspecified),
-        Event::Fault { .. } | Event::Marked(_) | Event::Difference => None,
+        Event::Fault { .. } | Event::Marked(_) | Event::Noted(..) | Event::Difference => None,
     })?;
     let needed: BTreeSet<usize> =
         automata.links.iter().flat_map(|links| links.needs.concat()).collect();

@@ -3,6 +3,7 @@
 use distinguo_solvers::Number;
 
 use super::scope::{Locals, Scope};
+use crate::model::form::defined;
 use crate::model::{BinaryOp, Bound, Expr, ExprKind, OutputId, Stmt, StmtKind, Type};
 use crate::step::listed;
 use crate::syntax::lexer::quoted;
@@ -134,7 +135,23 @@ impl Printer<'_> {
     }
 
     pub fn statements(&self, statements: &[Stmt]) -> Vec<String> {
-        statements.iter().map(|statement| self.statement(statement)).collect()
+        let mut lines = Vec::new();
+        for statement in statements {
+            // The language has no other way to write the checks of a statechart.
+            let has_check = |expr: &&Expr| {
+                expr.subexpressions()
+                    .iter()
+                    .any(|it| matches!(it.kind, ExprKind::Expanded(_, Some(_))))
+            };
+            let checked =
+                statement.kind.exprs().into_iter().filter(|_| self.scope.machine.chart.is_some());
+            let conditions =
+                checked.filter(has_check).filter_map(|it| defined(it, self.scope.machine));
+            lines.extend(conditions.map(|it| format!("assert {}", self.expr(&it))));
+            lines.push(self.statement(statement));
+        }
+        lines.retain(|it| !it.is_empty());
+        lines
     }
 
     fn statement(&self, statement: &Stmt) -> String {
@@ -154,7 +171,7 @@ impl Printer<'_> {
             }
             StmtKind::Assert(condition) => format!("assert {}", self.expr(condition)),
             StmtKind::Start(id, time) => format!("start {} = {}", timers[*id], self.time(time)),
-            StmtKind::Probe(..) => String::new(),
+            StmtKind::Probe(..) | StmtKind::Note(_) => String::new(),
             StmtKind::Choose(choose) => {
                 let ty = self.scope.ty(&choose.value.fields[0].ty, &[]);
                 let text = format!("choose {}: {ty}", self.locals.names[choose.first]);

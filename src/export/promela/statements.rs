@@ -34,7 +34,7 @@ impl Component<'_> {
             StmtKind::Start(timer, time) => {
                 self.arm_timeout(&self.timers[*timer], 1, time, code).map(drop)?
             }
-            StmtKind::Probe(..) => {}
+            StmtKind::Probe(..) | StmtKind::Note(_) => {}
             StmtKind::For(..) | StmtKind::Choose(_) | StmtKind::Unordered(_) => {
                 unreachable!("only instances without choices are written")
             }

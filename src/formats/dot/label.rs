@@ -51,6 +51,46 @@ impl Labels {
         Ok(Self { distinct, of_edges })
     }
 
+    /// Takes the `:0.5` off each label, if all have one and those of each state and input add up to 1.
+    /// One that shows 0 may have been rounded, so it stays a choice.
+    pub fn without_probabilities(mut self, edges: &[&Edge]) -> Self {
+        let split = |(_, shown): &(Span, Shown)| {
+            let Shown::Lines { lines, .. } = shown else { return None };
+            let [line] = &lines[..] else { return None };
+            // The labels of a Markov chain are only numbers.
+            let (rest, number) = line.rsplit_once(':').unwrap_or(("step", line));
+            Some((
+                rest.trim().to_owned(),
+                number.trim().parse::<f64>().ok().filter(|it| (0.0..=1.0).contains(it))?,
+                number.contains('.'),
+            ))
+        };
+        let Some(parts) = self.distinct.iter().map(split).collect::<Option<Vec<_>>>() else {
+            return self;
+        };
+        let mut sums = FxHashMap::<_, f64>::default();
+        for (edge, (rest, share, _)) in edges.iter().zip(self.of_edges.iter().map(|at| &parts[*at]))
+        {
+            *sums.entry((edge.source, rest.split('/').next().map(str::trim))).or_default() += share;
+        }
+        // Tools round them to two digits.
+        if !parts.iter().any(|it| it.2) || sums.values().any(|sum| (sum - 1.0).abs() > 0.1) {
+            return self;
+        }
+
+        self.distinct
+            .iter_mut()
+            .zip(parts)
+            .for_each(|(own, part)| own.1 = Shown::lines(&part.0, false));
+        self
+    }
+
+    /// Whether there are labels, and none has an output.
+    pub fn are_bare(&self) -> bool {
+        let is_bare = |shown: &Shown| matches!(shown, Shown::Lines { lines, .. } if shown.above_and_below().is_none() && !lines.concat().contains('/'));
+        !self.distinct.is_empty() && self.distinct.iter().all(|it| is_bare(&it.1))
+    }
+
     /// The lines that a slash would have to divide.
     fn lines(&self) -> impl Iterator<Item = &str> {
         let labels = self.distinct.iter().filter(|(_, shown)| shown.above_and_below().is_none());

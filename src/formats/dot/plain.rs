@@ -28,8 +28,12 @@ pub(super) fn add_transitions(machine: &mut Machine, states: &States) -> Parsed<
     let edges = states.transitions()?;
     let (exact, labelled): (Vec<&Edge>, Vec<&Edge>) =
         edges.iter().partition(|edge| edge.attributes.get(Key::Json).is_some());
-    let labels = Labels::of(source, &labelled)?;
-    let own_outputs = states.outputs(labels.all_have_slashes())?;
+    let labels = Labels::of(source, &labelled)?.without_probabilities(&labelled);
+    let mut own_outputs = states.outputs(labels.all_have_slashes())?;
+    if own_outputs.is_none() && exact.is_empty() && labels.are_bare() {
+        states.refuse_captions()?;
+        (own_outputs, machine.is_diagram) = (Some(states.names()?), true);
+    }
     machine.is_moore = own_outputs.is_some();
     if let Some(edge) = labelled.first().filter(|_| machine.is_moore && labels.are_divided()) {
         let message = "the edges have outputs, but so have the states, or some are accepting";

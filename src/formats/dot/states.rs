@@ -162,6 +162,18 @@ impl<'g> States<'g> {
         }
     }
 
+    /// What each state shows.
+    pub fn names(&self) -> Parsed<IdVec<NodeId, Option<String>>> {
+        let name = |node: &Node| {
+            let shown =
+                node.attributes.get(Key::Label).map(|it| Shown::of(self.source, it)).transpose()?;
+            let text =
+                shown.map(|it| it.text().replace(r"\N", &node.name)).filter(|it| !it.is_empty());
+            Ok(Some(text.unwrap_or(node.name.to_string())))
+        };
+        self.graph.nodes.iter().map(name).collect()
+    }
+
     fn is_accepting(&self, node: &Node) -> bool {
         let shape = shape(node, self.source);
         let rings = node.attributes.text(Key::Peripheries, self.source).parse::<u32>();

@@ -4,9 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::graph::{Graph, Start, VertexId};
 use super::moves::Moves;
-use super::script::{Assignment, Name, Term};
-use super::variables::{Variables, undefined};
 use crate::error::{Error, Result};
+use crate::formats::javascript::Action;
+use crate::formats::javascript::{Assignment, Name, Term};
+use crate::formats::javascript::{Variables, undefined};
 use crate::model::VarId;
 use crate::source::{Source, Span};
 
@@ -21,9 +22,13 @@ pub(super) fn maybe_unassigned(
     let (mut maybe_unassigned, mut mistakes) = (Vec::new(), Vec::new());
     let mut preset = FxHashSet::default();
     let mut unset = FxHashSet::default();
-    for Assignment { target, value, .. } in &graph.actions {
-        unset.extend(value.reads().map(|(name, _)| name).filter(|name| !preset.contains(name)));
-        preset.insert(target);
+    for action in &graph.actions {
+        let terms =
+            Action::flattened(std::slice::from_ref(action)).into_iter().filter_map(Action::term);
+        unset.extend(
+            terms.flat_map(Term::reads).map(|(name, _)| name).filter(|name| !preset.contains(name)),
+        );
+        preset.extend(action.as_assignment().map(|it| &it.target));
     }
     for (id, (name, _)) in variables.names.entries() {
         if preset.contains(name) && !unset.contains(name) {
@@ -85,14 +90,17 @@ impl Search<'_> {
     }
 
     /// Whether the variable is still unassigned after the actions.
-    fn passes(&mut self, actions: &[Assignment]) -> bool {
-        for Assignment { target, value, .. } in actions {
-            let reads = self.reads(value);
-            if target == self.name {
-                self.assigned |= !reads;
-                return false;
+    fn passes(&mut self, actions: &[Action]) -> bool {
+        actions.iter().all(|action| {
+            let reads = action.term().is_some_and(|it| self.reads(it));
+            match action {
+                Action::Assign(Assignment { target, .. }) if target == self.name => {
+                    self.assigned |= !reads;
+                    false
+                }
+                Action::If(_, then, otherwise) => self.passes(then) | self.passes(otherwise),
+                _ => true,
             }
-        }
-        true
+        })
     }
 }

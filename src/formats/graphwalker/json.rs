@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::graph::{Edge, Element, Graph, Start, Vertex, VertexId};
-use super::script::{Assignment, ModelId, Script};
-use crate::error::{Parsed, Result};
-use crate::formats::Starts;
+use super::graph::{Element, Graph, Start, Vertex, VertexId};
+use crate::error::Parsed;
+use crate::formats::javascript::Action;
+use crate::formats::javascript::{ModelId, Script};
+use crate::formats::syntaxes::parse_json;
 use crate::ids::Id;
 use crate::source::{Source, Span};
 
@@ -26,6 +27,8 @@ struct File<'a> {
 struct WrittenModel<'a> {
     name: Option<String>,
     start_element_id: Option<Key>,
+    #[serde(borrow)]
+    predefined_path_edge_ids: List<'a>,
     #[serde(borrow)]
     actions: List<'a>,
     #[serde(borrow)]
@@ -46,6 +49,7 @@ struct WrittenElement<'a> {
     guard: Option<&'a RawValue>,
     #[serde(borrow)]
     actions: List<'a>,
+    requirements: Option<Vec<Key>>,
     #[serde(default)]
     properties: serde_json::Value,
 }
@@ -67,53 +71,14 @@ impl From<serde_json::Value> for Key {
     }
 }
 
-pub(super) fn read(source: &Source, given: &mut Starts) -> Result<Graph> {
-    let mut reader = Reader { source, graph: Graph::default() };
-    for part in source.parts() {
-        for model in reader.parse::<File>(after_comments(source.excerpt(part)))?.models {
-            let start = reader.model(model)?;
-            reader.graph.starts.extend(start);
-        }
+/// Adds the models of one file.
+pub(super) fn read(source: &Source, part: Span, graph: &mut Graph) -> Parsed<()> {
+    let mut reader = Reader { source, graph };
+    for model in reader.parse::<File>(after_comments(source.excerpt(part)))?.models {
+        let start = reader.model(model)?;
+        reader.graph.starts.extend(start);
     }
-    let mut graph = reader.graph;
-    let found = |name: &str| Some(named(&graph, name)).filter(|all| !all.is_empty());
-    let chosen = given.among(!graph.starts.is_empty(), found);
-    if let Some([(_, first), (_, second), ..]) =
-        chosen.iter().map(Vec::as_slice).find(|it| it.len() > 1)
-    {
-        let (model, id) = (&graph.models[first.model], &first.id);
-        let error = source.error(second.span, "--start names this element and an earlier one");
-        return Err(error.help(format!("give its model and its id, as in `{model}.{id}`")).into());
-    }
-    let mut starts: Vec<Start> = chosen.iter().map(|only| only[0].0).collect();
-    starts.sort_unstable();
-    starts.dedup();
-    if !starts.is_empty() {
-        graph.starts = starts;
-    }
-    if graph.starts.is_empty() {
-        let wish = given.names.first().map(|wish| format!(", and none is named `{wish}`"));
-        let message = format!(
-            "no `startElementId` names a vertex or an edge that is not blocked{}",
-            wish.unwrap_or_default()
-        );
-        let help = "name the start with --start, or if it is in another file, all files together";
-        return Err(source.error(Span::default(), message).help(help).into());
-    }
-    Ok(graph)
-}
-
-/// The elements with this name or id, which may follow the name of their model and a dot.
-fn named<'g>(graph: &'g Graph, name: &str) -> Vec<(Start, &'g Element)> {
-    let vertices =
-        graph.vertices.entries().map(|(id, vertex)| (Start::Vertex(id), &vertex.element));
-    let edges = graph.edges.entries().map(|(id, edge)| (Start::Edge(id), &edge.element));
-    let fits = |(_, element): &(Start, &Element)| {
-        let within =
-            name.strip_prefix(&graph.models[element.model]).and_then(|it| it.strip_prefix('.'));
-        [name].into_iter().chain(within).any(|name| element.id == name || element.label() == name)
-    };
-    vertices.chain(edges).filter(fits).collect()
+    Ok(())
 }
 
 /// GraphWalker's reader allows comments, and many files begin with a licence.
@@ -130,7 +95,7 @@ fn after_comments(text: &str) -> &str {
 
 struct Reader<'a> {
     source: &'a Source,
-    graph: Graph,
+    graph: &'a mut Graph,
 }
 
 impl<'a> Reader<'a> {
@@ -149,6 +114,7 @@ impl<'a> Reader<'a> {
         for raw in written.vertices.into_iter().flatten() {
             let vertex: WrittenElement = self.parse(raw.get())?;
             let mut id = None;
+            self.graph.blocked += usize::from(vertex.is_blocked());
             if !vertex.is_blocked() {
                 let element = self.element(&vertex, raw, model)?;
                 let shared_state = vertex.shared_state.filter(|name| !name.is_empty());
@@ -160,6 +126,7 @@ impl<'a> Reader<'a> {
                 return Err(self.source.error(self.span(raw.get()), message));
             }
         }
+        let mut edges = FxHashMap::default();
         for raw in written.edges.into_iter().flatten() {
             let edge: WrittenElement = self.parse(raw.get())?;
             let source = vertices.get(&edge.source_vertex_id).copied();
@@ -172,14 +139,27 @@ impl<'a> Reader<'a> {
                 let message = "the `targetVertexId` of this edge names no vertex of its model";
                 return Err(self.source.error(element.span, message));
             };
-            let script = edge.guard.map(|raw| self.script(raw, model, |script| script.guard()));
-            let (guard, effect) = script.transpose()?.unwrap_or_default();
-            // Guards are evaluated at the source, whichever edge is then taken.
-            if let Some(source) = source {
-                self.graph.vertices[source].element.actions.extend(effect);
-            }
-            let id = self.graph.edges.push(Edge { element, source, target, guard });
+            let guard = edge.guard.map(|raw| self.script(raw, model, |script| script.value()));
+            let id = self.graph.add_edge(
+                element,
+                (source, target),
+                guard.transpose()?.unwrap_or_default(),
+                self.source,
+            )?;
+            edges.insert(edge.id.clone(), id);
             start = start.or(is_start(&edge.id).then_some(Start::Edge(id)));
+        }
+        let path = written.predefined_path_edge_ids.unwrap_or_default();
+        let edge = |raw: &&RawValue| {
+            let missing = || {
+                self.source
+                    .error(self.span(raw.get()), "the model has no such edge, or it is blocked")
+            };
+            edges.get(&Some(self.parse(raw.get())?)).copied().ok_or_else(missing)
+        };
+        if let Some(first) = path.first() {
+            let path = (path.iter().map(edge).collect::<Parsed<_>>()?, self.span(first.get()));
+            self.graph.paths.push(path);
         }
         Ok(start)
     }
@@ -192,11 +172,12 @@ impl<'a> Reader<'a> {
             id: written.id.clone().map_or_else(anonymous, |id| id.0),
             name: written.name.clone().filter(|name| !name.is_empty()),
             actions: self.actions(&written.actions, model)?,
+            requirements: written.requirements.iter().flatten().map(|it| it.0.clone()).collect(),
             span,
         })
     }
 
-    fn actions(&self, scripts: &List, model: ModelId) -> Parsed<Vec<Assignment>> {
+    fn actions(&self, scripts: &List, model: ModelId) -> Parsed<Vec<Action>> {
         let mut actions = Vec::new();
         for raw in scripts.iter().flatten() {
             actions.extend(self.script(raw, model, |script| script.actions())?);
@@ -211,22 +192,19 @@ impl<'a> Reader<'a> {
         parse: impl Fn(Script) -> Parsed<T>,
     ) -> Parsed<T> {
         let text: Option<String> = self.parse(raw.get())?;
-        parse(Script::new(self.source, &text.unwrap_or_default(), self.span(raw.get()), model))
+        parse(Script::of_model(
+            self.source,
+            &text.unwrap_or_default(),
+            self.span(raw.get().trim_matches('"')),
+            model,
+        ))
     }
 
     fn parse<'t, T: Deserialize<'t>>(&self, slice: &'t str) -> Parsed<T> {
-        serde_json::from_str(slice).map_err(|cause| {
-            let lines = slice.split_inclusive('\n').take(cause.line().saturating_sub(1));
-            let offset = lines.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
-            let at = self.span(slice).range().start + offset.min(slice.len());
-            let place = format!(" at line {} column {}", cause.line(), cause.column());
-            let message = format!("this is no GraphWalker model: {cause}").replace(&place, "");
-            self.source.error((at..at).into(), message)
-        })
+        parse_json(self.source, slice, "GraphWalker model")
     }
 
     fn span(&self, slice: &str) -> Span {
-        let start = slice.as_ptr().addr() - self.source.text().as_ptr().addr();
-        (start..start + slice.len()).into()
+        self.source.span_of(slice)
     }
 }

@@ -7,15 +7,16 @@ use super::definedness;
 use super::graph::{EdgeId, Element, Graph, Start, VertexId};
 use super::inputs::{self, Draft};
 use super::moves::{Move, Moves};
-use super::script::{Assignment, Term, TermKind};
-use super::variables::Variables;
 use crate::error::Result;
 use crate::formats::alphabet::Alphabet;
+use crate::formats::javascript::Term;
+use crate::formats::javascript::Translator;
+use crate::formats::javascript::Variables;
 use crate::ids::{Id, IdVec};
 use crate::model::names::Namespace;
 use crate::model::{
-    BinaryOp, Expr, ExprKind, Field, Invariant, Machine, OutputId, State, StateId, Stmt, StmtKind,
-    Transition, Trigger, Type, VarId, Variable,
+    BinaryOp, Expr, ExprKind, Invariant, Machine, OutputId, State, StateId, Stmt, StmtKind,
+    Transition, Trigger, Type, VarId,
 };
 use crate::source::{Source, Span};
 
@@ -23,39 +24,40 @@ use crate::source::{Source, Span};
 const MOST_PEERS: usize = 500;
 
 pub(super) fn lower(graph: &Graph, source: &Source, name: &str) -> Result<Machine> {
-    let (moves, variables) = (Moves::new(graph), Variables::infer(graph, source)?);
+    let guards = Vec::from_iter(graph.edges.iter().filter_map(|edge| edge.guard.as_ref()));
+    let (moves, variables) =
+        (Moves::new(graph), Variables::infer(source, &graph.scripts(), &guards)?);
     if let Some(vertex) = graph.vertices.ids().find(|id| moves.peers(*id).len() > MOST_PEERS) {
         let message = format!("more than {MOST_PEERS} vertices share this state");
         return Err(source.error(graph.vertices[vertex].element.span, message).into());
     }
     let maybe_unassigned = definedness::maybe_unassigned(graph, &moves, &variables, source)?;
+    let mut machine = Machine::new(name, source.clone());
     let mut builder = Builder {
         graph,
         moves: &moves,
-        variables: &variables,
-        machine: Machine::new(name, source.clone()),
-        variable_names: Namespace::default(),
-        flags: FxHashMap::default(),
+        scripts: Translator::new(variables, &maybe_unassigned, &mut machine),
+        machine,
         jumped_from: None,
         outputs: Alphabet::default(),
         states: IdVec::default(),
     };
-    builder.machine.failed_assertion = "this reads a variable that has no value yet, or computes a number that is not exact in JavaScript";
-    builder.declare_variables(&maybe_unassigned);
     let drafts = builder.drafts()?;
     let outputs = builder.outputs.signatures;
     let origin = Some(moves.origin(drafts.iter().map(|draft| draft.stands_for)));
-    Ok(Machine { origin, outputs, ..inputs::assign(builder.machine, drafts, graph) })
+    Ok(Machine {
+        origin,
+        outputs,
+        is_diagram: true,
+        ..inputs::assign(builder.machine, drafts, graph)
+    })
 }
 
 struct Builder<'g> {
     graph: &'g Graph,
     moves: &'g Moves<'g>,
-    variables: &'g Variables<'g>,
+    scripts: Translator<'g>,
     machine: Machine,
-    variable_names: Namespace,
-    /// For each variable that may be read too early, the one that says whether it is assigned.
-    flags: FxHashMap<VarId, VarId>,
     /// One more than the vertex that the last step jumped from, or 0.
     jumped_from: Option<VarId>,
     outputs: Alphabet<OutputId>,
@@ -63,27 +65,6 @@ struct Builder<'g> {
 }
 
 impl<'g> Builder<'g> {
-    fn declare(&mut self, name: &str, ty: Type, span: Span) -> VarId {
-        let initial = vec![Expr::new(ExprKind::Const(Number::ZERO), ty.clone(), span)];
-        let field = Field::scalar(self.variable_names.claim(name), ty);
-        self.machine.variables.push(Variable { field, initial, span })
-    }
-
-    fn declare_variables(&mut self, maybe_unassigned: &[VarId]) {
-        for (id, (name, span)) in self.variables.names.entries() {
-            self.declare(&name.text, self.variables.ty(id), *span);
-        }
-        for (id, part) in self.variables.quotient_parts() {
-            let (name, span) = self.variables.names[id];
-            self.declare(&format!("{}_{part}", name.text), self.variables.ty(id), span);
-        }
-        for id in maybe_unassigned {
-            let (name, span) = self.variables.names[*id];
-            let flag = self.declare(&format!("{}_is_defined", name.text), Type::Bool, span);
-            self.flags.insert(*id, flag);
-        }
-    }
-
     fn variable(&self, id: VarId, span: Span) -> Expr {
         Expr::new(ExprKind::Var(id, vec![]), self.machine.variables[id].field.ty.clone(), span)
     }
@@ -113,12 +94,12 @@ impl<'g> Builder<'g> {
                 }
             }
         }
-        let mut init = self.statements(&graph.actions)?;
+        let mut init = self.scripts.statements(&graph.actions)?;
         let mut extra_state = |machine: &mut Machine, name, span| {
             machine.states.push(State::new(names.claim(name), span))
         };
         if let [Start::Vertex(vertex)] = graph.starts[..] {
-            init.extend(self.statements(&graph.vertices[vertex].element.actions)?);
+            init.extend(self.scripts.statements(&graph.vertices[vertex].element.actions)?);
             self.machine.initial = self.states[vertex];
         } else {
             let span = graph.element(graph.starts[0]).span;
@@ -159,15 +140,15 @@ impl<'g> Builder<'g> {
         let edge = &self.graph.edges[id];
         let mut transition = Transition::new(source, Trigger::Otherwise, edge.element.span);
         if let Some(guard) = guard {
-            transition.guard = Some(self.variables.condition(guard)?.into());
+            transition.guard = Some(self.scripts.variables.condition(guard)?.into());
             // GraphWalker evaluates the guards of a vertex whichever edge it then takes.
-            if let Some(condition) = self.is_defined(guard)? {
+            if let Some(condition) = self.scripts.is_defined(guard)? {
                 let name = "guard_is_defined_and_exact".into();
                 let invariant = Invariant { name, condition, span: guard.span };
                 self.machine.states[source].invariants.push(invariant);
             }
         }
-        let mut body = self.statements(&edge.element.actions)?;
+        let mut body = self.scripts.statements(&edge.element.actions)?;
         if edge.source.is_some_and(|vertex| !self.moves.peers(vertex).is_empty()) {
             let (zero, span) = (Expr::number(Number::ZERO, edge.element.span), edge.element.span);
             body.extend(self.jumped_from.map(|variable| store(variable, zero, span)));
@@ -181,13 +162,15 @@ impl<'g> Builder<'g> {
         let span = self.graph.vertices[to].element.span;
         let code = |vertex: VertexId| Expr::number((vertex.index() as i64 + 1).into(), span);
         let ty = Type::Range(Number::ZERO, (self.graph.vertices.len() as i64).into());
-        let memory = self.jumped_from.unwrap_or_else(|| self.declare("jumped_from", ty, span));
+        let memory = self
+            .jumped_from
+            .unwrap_or_else(|| self.scripts.declare(&mut self.machine, "jumped_from", ty, span));
         self.jumped_from = Some(memory);
 
         let mut enabled = Vec::new();
         for edge in &self.moves.edges[from] {
             let guard = self.graph.edges[*edge].guard.as_ref();
-            let guard = guard.map(|guard| self.variables.condition(guard)).transpose()?;
+            let guard = guard.map(|guard| self.scripts.variables.condition(guard)).transpose()?;
             enabled.push(guard.unwrap_or(Expr::bool(true, span)));
         }
         let onward = Expr::binary(BinaryOp::Ne, self.variable(memory, span), code(to));
@@ -203,61 +186,9 @@ impl<'g> Builder<'g> {
     fn enter(&mut self, mut transition: Transition, to: VertexId, by: Move) -> Result<Draft> {
         let Element { name, actions, span, .. } = &self.graph.vertices[to].element;
         transition.target = Some(self.states[to]);
-        transition.body.statements.extend(self.statements(actions)?);
+        transition.body.statements.extend(self.scripts.statements(actions)?);
         transition.body.statements.extend(name.iter().map(|name| self.outputs.emit(name, *span)));
         Ok(Draft { transition, stands_for: by })
-    }
-
-    fn statements(&self, actions: &[Assignment]) -> Result<Vec<Stmt>> {
-        let mut statements = Vec::new();
-        for action in actions {
-            let (variable, span) = (self.variables.id(&action.target), action.span);
-            let defined = self.is_defined(&action.value)?;
-            // Where exact arithmetic would part from JavaScript, the step is a fault. The check is
-            // left out only where the bounds show that no walk of their length can fail it.
-            statements.extend(defined.map(|holds| Stmt::new(StmtKind::Assert(holds), span)));
-            let stores = self.variables.stores(action)?.into_iter();
-            statements.extend(stores.map(|(variable, value)| store(variable, value, span)));
-            let flag = self.flags.get(&variable);
-            statements.extend(flag.map(|flag| store(*flag, Expr::bool(true, span), span)));
-        }
-        Ok(statements)
-    }
-
-    /// When every variable that the term evaluates has been assigned, and JavaScript computes every
-    /// number in it exactly; `None` for always.
-    fn is_defined(&self, term: &Term) -> Result<Option<Expr>> {
-        let mut conditions = Vec::new();
-        let mut operand = |operand: &Term, skipped_if: Option<(&Term, bool)>| -> Result<()> {
-            let Some(mut defined) = self.is_defined(operand)? else { return Ok(()) };
-            if let Some((test, outcome)) = skipped_if {
-                let test = self.variables.truth(test)?;
-                defined =
-                    Expr::binary(BinaryOp::Or, if outcome { test } else { test.not() }, defined);
-            }
-            conditions.push(defined);
-            Ok(())
-        };
-        match &term.kind {
-            TermKind::Variable(name) => {
-                let flag = self.flags.get(&self.variables.id(name));
-                return Ok(flag.map(|flag| self.variable(*flag, term.span)));
-            }
-            TermKind::Not(inner) => operand(inner, None)?,
-            TermKind::Binary(op, left, right) => {
-                let lazy = matches!(op, BinaryOp::And | BinaryOp::Or);
-                operand(left, None)?;
-                operand(right, lazy.then_some((left, *op == BinaryOp::Or)))?;
-            }
-            TermKind::If(condition, then, otherwise) => {
-                operand(condition, None)?;
-                operand(then, Some((condition, false)))?;
-                operand(otherwise, Some((condition, true)))?;
-            }
-            TermKind::Bool(_) | TermKind::Number(_) | TermKind::Text(_) => {}
-        }
-        conditions.extend(self.variables.exactness(term)?);
-        Ok(Expr::joined(BinaryOp::And, conditions))
     }
 }
 

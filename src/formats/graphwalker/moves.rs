@@ -72,11 +72,11 @@ impl<'g> Moves<'g> {
 
         // The vertices come first among the elements, and then the edges.
         let vertex = |id: VertexId| ElementId::new(id.index());
+        let edge = |id: EdgeId| ElementId::new(vertices.len() + id.index());
         let traversal = |each| {
             let (edge, source, target, is_beyond_missing_start) = match each {
                 Move::Edge(id) => {
-                    let (from, own) =
-                        (edges[id].source, ElementId::new(vertices.len() + id.index()));
+                    let (from, own) = (edges[id].source, edge(id));
                     let is_beyond = from.map_or(is_loose(id), |from| beyond.contains(&from));
                     (Some(own), from.map(vertex), edges[id].target, is_beyond)
                 }
@@ -84,16 +84,27 @@ impl<'g> Moves<'g> {
             };
             Traversal { edge, source, target: vertex(target), is_beyond_missing_start }
         };
-        let element = |(own, peer): (&Element, Option<VertexId>)| origin::Element {
+        let element = |(at, (own, peer)): (usize, (&Element, Option<VertexId>))| origin::Element {
+            is_vertex: at < vertices.len(),
             model: (own.model.index(), models[own.model].clone()),
             id: own.id.clone(),
             name: own.name.clone().unwrap_or_default(),
             peer: peer.map(vertex),
+            requirements: own.requirements.clone(),
+            span: own.span,
         };
         let peers = vertices.entries().map(|(id, it)| (&it.element, self.jumps(id).next()));
-        let elements = peers.chain(edges.iter().map(|it| (&it.element, None))).map(element);
+        let elements =
+            peers.chain(edges.iter().map(|it| (&it.element, None))).enumerate().map(element);
         Origin {
             elements: Arc::new(elements.collect()),
+            vertices: vertices.len() + self.graph.blocked,
+            paths: self
+                .graph
+                .paths
+                .iter()
+                .map(|(path, span)| (path.iter().map(|it| edge(*it)).collect(), *span))
+                .collect(),
             traversals: Arc::new(moves.map(traversal).collect()),
             start: if let [Start::Vertex(only)] = starts[..] { Some(vertex(only)) } else { None },
         }

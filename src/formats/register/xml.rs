@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use distinguo_solvers::Number;
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 use rustc_hash::FxHashMap;
 
 use super::automaton::{Automaton, Domain, Edge, Location, Register, Symbol};
 use super::guard::{Comparison, Guard, Operand};
 use crate::error::{Diagnostic, Error, Parsed, Result};
+use crate::formats::syntaxes::parse_xml;
 use crate::model::BinaryOp;
 use crate::source::{Source, Span};
 
-const MOST_NODES: u32 = 1_000_000;
 /// The operators of two characters come first, since `<` is a part of `<=`.
 const OPERATORS: [BinaryOp; 6] =
     [BinaryOp::Eq, BinaryOp::Ne, BinaryOp::Le, BinaryOp::Ge, BinaryOp::Lt, BinaryOp::Gt];
@@ -20,18 +20,8 @@ const OPERATORS: [BinaryOp; 6] =
 type Element<'a> = Node<'a, 'a>;
 
 pub(super) fn read(source: &Source) -> Result<Automaton> {
-    let options = ParsingOptions { nodes_limit: MOST_NODES, ..ParsingOptions::default() };
-    let document = Document::parse_with_options(source.text(), options).map_err(|cause| {
-        let lines = source.text().split_inclusive('\n').take(cause.pos().row as usize - 1);
-        let line: usize = lines.map(str::len).sum();
-        let before = source.text()[line..].chars().take(cause.pos().col as usize - 1);
-        let at = line + before.map(char::len_utf8).sum::<usize>();
-        source.error((at..at).into(), format!("this XML cannot be read: {cause}"))
-    })?;
+    let document = parse_xml(source, source.span_of(source.text()), "register-automaton")?;
     let root = document.root_element();
-    if !root.has_tag_name("register-automaton") {
-        return Err(source.error(tag(root), "expected `<register-automaton>`").into());
-    }
     let mut reader = Reader::declarations(source, root)?;
     reader.transitions(root)?;
     Ok(reader.automaton)

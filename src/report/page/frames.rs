@@ -9,7 +9,7 @@ use super::section::{LONGEST_CELL, clipped};
 use crate::explore::Replay;
 use crate::ids::Id;
 use crate::interpreter::{Halt, Interpreter, MachineState, Reaction, repeating};
-use crate::model::{ComponentId, Machine, TransitionId};
+use crate::model::Machine;
 use crate::step::{Message, Step, Stimulus};
 
 /// The timeouts of one wait that get a mark each on the time line.
@@ -19,8 +19,8 @@ const MOST_FIRED: usize = 20;
 /// A model after a step.
 #[derive(Default, Serialize)]
 pub(super) struct Frame {
-    /// The state of each component.
-    pub states: Vec<usize>,
+    /// Components and their active states.
+    pub states: Vec<(usize, usize)>,
     /// The values that changed, by their position in [`Frames::names`].
     changes: BTreeMap<usize, String>,
     /// Components and their transitions, each pair once.
@@ -51,7 +51,7 @@ impl<'m> Frames<'m> {
     pub fn names(&self) -> Vec<String> {
         let components = &self.replay.interpreter.model.components;
         let own = |machine: &'m Machine| {
-            let variables = machine.wholes().map(|variable| variable.name.to_owned());
+            let variables = machine.written().wholes().map(|variable| variable.name.to_owned());
             let timers = machine.timers.iter().map(|timer| format!("timer {timer}"));
             let clock = has_clock(machine).then(|| "state clock".into());
             variables.chain(timers).chain(clock).map(|name| match components.len() {
@@ -75,19 +75,19 @@ impl<'m> Frames<'m> {
     /// The frame before the first step that is shown.
     pub fn start(&mut self) -> Frame {
         let start = self.start.take().unwrap_or_default();
-        Frame { outputs: self.replay.interpreter.outputs(&start), ..self.frame(&start.fired) }
+        Frame { outputs: self.replay.interpreter.outputs(&start), ..self.frame(&start) }
     }
 
     pub fn step(&mut self, step: &Step) -> Frame {
         let mut timeouts = Vec::new();
         let reaction = match &step.stimulus {
-            _ if self.replay.halt.is_some() => return self.frame(&[]),
+            _ if self.replay.halt.is_some() => return self.frame(&Reaction::default()),
             Stimulus::Wait(time) if step.picks.is_empty() => self.wait(time, &mut timeouts),
             _ => self.replay.repeat(step),
         };
         let outputs = self.replay.interpreter.outputs(&reaction);
 
-        Frame { outputs, timeouts, ..self.frame(&reaction.fired) }
+        Frame { outputs, timeouts, ..self.frame(&reaction) }
     }
 
     /// Waits from timeout to timeout, to learn when each fires.
@@ -104,6 +104,7 @@ impl<'m> Frames<'m> {
             timeouts.extend(is_timeout.then(|| (passed.to_f64(), self.place())));
             whole.outputs.extend(piece.outputs);
             whole.fired.extend(piece.fired);
+            whole.noted.extend(piece.noted);
             whole.halt = piece.halt;
         }
         whole
@@ -117,11 +118,12 @@ impl<'m> Frames<'m> {
         crate::step::listed(
             self.parts()
                 .filter(|it| it.0.is_written())
-                .map(|(machine, now)| &machine.states[now.state].name),
+                .map(|(machine, now)| machine.place(now.state, &now.cells)),
         )
     }
 
-    fn frame(&mut self, all_fired: &[(ComponentId, TransitionId)]) -> Frame {
+    fn frame(&mut self, reaction: &Reaction) -> Frame {
+        let all_fired = reaction.taken(self.replay.interpreter.model);
         let values: Vec<String> =
             self.parts().flat_map(|(machine, now)| values(machine, now)).collect();
         let changed =
@@ -138,7 +140,16 @@ impl<'m> Frames<'m> {
             }
         }
         Frame {
-            states: self.replay.now.iter().map(|now| now.state.index()).collect(),
+            states: self
+                .parts()
+                .enumerate()
+                .flat_map(|(of, (machine, now))| {
+                    machine
+                        .innermost(now.state, &now.cells)
+                        .into_iter()
+                        .map(move |it| (of, it.index()))
+                })
+                .collect(),
             changes,
             fired,
             place: self.place(),
@@ -152,7 +163,7 @@ impl<'m> Frames<'m> {
         match halt {
             Halt::Unspecified { component, state, .. } => {
                 let machine = &components[*component];
-                let state = &machine.states[*state].name;
+                let state = machine.place(*state, &self.replay.now[*component].cells);
                 format!("{} leaves this step unspecified in {state}", machine.name)
             }
             Halt::Fault(fault) => {
@@ -178,8 +189,10 @@ fn values(machine: &Machine, now: &MachineState) -> Vec<String> {
         return vec![clipped(format!("[{}]", crate::step::listed(messages)), LONGEST_CELL)];
     }
     let mut cells = &now.cells[..];
-    let variables =
-        machine.wholes().map(|it| clipped(it.value(&mut cells).to_string(), LONGEST_CELL));
+    let variables = machine
+        .written()
+        .wholes()
+        .map(|it| clipped(it.value(&mut cells).to_string(), LONGEST_CELL));
     let timer =
         |left: &Option<Number>| left.as_ref().map_or("stopped".into(), |t| format!("{t} left"));
     let clock = has_clock(machine).then(|| match &now.deadline {

@@ -97,14 +97,17 @@ fn coverage(
     };
     let diagrams = Diagram::of_model(model, |_| true);
     // By machine, the first letter of each transition's standing.
-    let mut initials: Vec<Vec<&str>> =
-        model.components.iter().map(|machine| vec!["-"; machine.transitions.len()]).collect();
+    let mut initials: Vec<Vec<&str>> = model
+        .components
+        .iter()
+        .map(|machine| vec!["-"; machine.written().transitions.len()])
+        .collect();
     let mut missed = vec![Focus::default(); model.components.len()];
     let mut table = Table::new(["standing", "machine", "state", "line", "transition"]);
     for (&(component, id), &standing) in standings {
         initials[component.index()][id.index()] = &word(standing)[..1];
         if standing != Standing::Covered {
-            let machine = &model.components[component];
+            let machine = model.components[component].written();
             let transition = &machine.transitions[id];
             let state = &machine.states[transition.source].name;
             let line = machine.source.line(transition.span).to_string();

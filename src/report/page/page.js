@@ -40,7 +40,7 @@ function markDiagram(picture, frame) {
   }
   const find = (component, key, id) =>
     picture.querySelector(`[data-figure="${component}"] [data-${key}="${id}"]`);
-  const states = frame.states.map((id, component) => find(component, "node", id));
+  const states = frame.states.map(([component, id]) => find(component, "node", id));
   const edges = frame.fired.map(([component, id]) => find(component, "edge", id));
   for (const state of states) state?.classList.add("current");
   for (const edge of edges) {

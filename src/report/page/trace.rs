@@ -103,7 +103,13 @@ fn times(steps: &[Step]) -> Vec<Number> {
 fn focus(frames: &[Frame], component: ComponentId) -> Focus {
     let fired = frames.iter().rev().flat_map(|frame| frame.fired.iter().rev());
     Focus {
-        nodes: frames.iter().rev().map(|frame| frame.states[component.index()]).collect(),
+        nodes: frames
+            .iter()
+            .rev()
+            .flat_map(|frame| &frame.states)
+            .filter(|it| it.0 == component.index())
+            .map(|it| it.1)
+            .collect(),
         edges: fired.filter(|(of, _)| *of == component.index()).map(|(_, id)| *id).collect(),
         size: None,
     }
@@ -112,7 +118,7 @@ fn focus(frames: &[Frame], component: ComponentId) -> Focus {
 /// The line and text of each transition that fires, by `component,transition`.
 fn labels(model: &Model, diagrams: &[Diagram], frames: &[Frame]) -> BTreeMap<String, String> {
     let labelled = |&(component, id): &(usize, usize)| {
-        let machine = &model.components[ComponentId::new(component)];
+        let machine = model.components[ComponentId::new(component)].written();
         let line = machine.source.line(machine.transitions[TransitionId::new(id)].span);
         let label = label(diagrams, ComponentId::new(component), TransitionId::new(id));
         let text = format!("line {line}: {}", if label.is_empty() { &machine.name } else { label });

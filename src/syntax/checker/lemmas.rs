@@ -1,4 +1,4 @@
-//! Conditions about two models, written with the names of both.
+//! Conditions from outside a file, written with the names of one model or two.
 
 use rustc_hash::FxHashMap;
 
@@ -6,12 +6,16 @@ use super::operand::Operand;
 use super::scope::{Binding, Checker, Declared, TypeName};
 use crate::error::Result;
 use crate::ids::Id;
+use crate::model::VarId;
 use crate::model::{
-    BinaryOp, DataType, Expr, ExprKind, Field, Invariant, Machine, Model, Settings, Type, Variable,
+    DataType, Expr, ExprKind, Field, Invariant, Machine, Model, Settings, Type, Variable,
 };
 use crate::source::{Source, Span};
 use crate::syntax::ast;
 use crate::syntax::item::Item;
+
+/// No machine in a file has this name.
+pub(super) const NAME: &str = "\0";
 
 /// A machine whose one invariant is the condition. Its variables are the state and then the
 /// variables of each component of each model, and its timers are theirs. `files` has the items of
@@ -19,10 +23,10 @@ use crate::syntax::item::Item;
 pub(in crate::syntax) fn lemma(
     source: &Source,
     condition: &ast::Expr,
-    models: [&Model; 2],
+    models: &[&Model],
     files: &[(&Source, &[Item], &Settings)],
 ) -> Result<Machine> {
-    let (mut machine, span) = (Machine::new("lemma", source.clone()), Span::default());
+    let (mut machine, span) = (Machine::new(NAME, source.clone()), Span::default());
     let mut names: Vec<(String, Operand)> = Vec::new();
     for (side, model) in ["first", "second"].into_iter().zip(models) {
         for own in model.components.iter() {
@@ -40,11 +44,7 @@ pub(in crate::syntax) fn lemma(
             let mut add = |field: Field| {
                 machine.variables.push(Variable { field, initial: Vec::new(), span })
             };
-            let state = Expr::new(
-                ExprKind::Var(add(Field::scalar("state", Type::Int)), Vec::new()),
-                Type::Int,
-                span,
-            );
+            let state = add(Field::scalar("state", Type::Int));
             for whole in own.wholes() {
                 let first = whole
                     .columns
@@ -66,11 +66,17 @@ pub(in crate::syntax) fn lemma(
                         .map(|it| (it, place.clone())),
                 );
             }
-            for (id, named) in own.states.entries() {
-                names.push((
-                    format!("{owner}.{}", named.name),
-                    Operand::Scalar(state.is(BinaryOp::Eq, id.index() as i64)),
-                ));
+            for (id, named) in own.written().states.entries() {
+                let mut test = own.is_active(id);
+                test.rewrite(&mut |it| match &mut it.kind {
+                    ExprKind::Var(variable, _) => {
+                        *variable = VarId::new(state.index() + 1 + variable.index())
+                    }
+                    kind @ ExprKind::State(_) => *kind = ExprKind::Var(state, Vec::new()),
+                    _ => {}
+                });
+                let spellings = [format!("{owner}.{}", named.name), format!("is {}", named.name)];
+                names.extend(spellings.map(|it| (it, Operand::Scalar(test.clone()))));
             }
             own.timers.iter().for_each(|timer| _ = machine.timers.push(format!("{owner}.{timer}")));
         }

@@ -7,9 +7,10 @@ use super::parts::later;
 use super::scope::{Binding, Checked, Checker, Draft, TypeName};
 use super::sizes::{is_within, kept_within};
 use crate::ids::Id;
+use crate::model::hierarchy::Hierarchy;
 use crate::model::{
     BinaryOp, Block, DataType, Expr, ExprKind, Field, Invariant, LocalId, Machine, Param,
-    Signature, State, StateId, Type,
+    Signature, StateId, Type,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Member};
@@ -26,7 +27,8 @@ impl<'f> Checker<'f> {
         self.pass(members, Self::define_behaviour);
         self.choose_initial_state(name, members);
         self.check_deferrals();
-        self.end(members)
+        let (hierarchy, machine) = (self.draft.hierarchy.take(), self.end(members));
+        self.lowered(machine, hierarchy)
     }
 
     /// Declares the names, the params and the messages of a machine or a system.
@@ -35,6 +37,7 @@ impl<'f> Checker<'f> {
         self.draft.machine = Machine { params, ..Machine::new(&name.text, self.source.clone()) };
         self.in_machine = true;
         self.draft.uses_data = false;
+        self.begin_hierarchy(name, members);
         self.pass(members, Self::declare_names);
         self.pass(members, Self::declare_params_and_messages);
     }
@@ -77,13 +80,7 @@ impl<'f> Checker<'f> {
                     self.report_twice(&proc.name, earlier.name.span);
                 }
             }
-            Member::State { name, is_final, .. } => {
-                let state = State { is_final: *is_final, ..State::new(&name.text, name.span) };
-                let state = self.draft.machine.states.push(state);
-                if let Some(earlier) = self.draft.states.insert(&name.text, state) {
-                    self.report_twice(name, self.draft.machine.states[earlier].span);
-                }
-            }
+            Member::State(state) => self.declare_state(state, Hierarchy::root()),
             _ => {}
         }
         Ok(())
@@ -292,16 +289,10 @@ impl<'f> Checker<'f> {
                 let invariant = self.invariant(written)?;
                 self.draft.machine.invariants.push(invariant);
             }
-            Member::State { name, members, .. } => {
-                let state = self.state(name)?;
-                self.state_members(state, members);
-            }
+            Member::State(state) => self.define_state(state)?,
             Member::Shared { states, except, members } => {
-                let named: Vec<StateId> =
-                    states.iter().filter_map(|name| self.state(name).ok()).collect();
-                for state in
-                    self.draft.machine.states.ids().filter(|s| named.contains(s) != *except)
-                {
+                let named = Vec::from_iter(states.iter().filter_map(|name| self.state(name).ok()));
+                for state in self.sharing(&named, *except) {
                     self.state_members(state, members);
                 }
             }
@@ -327,26 +318,5 @@ impl<'f> Checker<'f> {
 
     pub fn state(&mut self, name: &Name) -> Checked<StateId> {
         self.find("state", name, |checker| &checker.draft.states)
-    }
-
-    fn choose_initial_state(&mut self, machine: &Name, members: &[(Member, Span)]) {
-        let mut marked = members.iter().filter_map(|member| match &member.0 {
-            Member::State { name, initial: true, .. } => Some(name),
-            _ => None,
-        });
-        let error = match (marked.next(), marked.next()) {
-            (Some(name), None) => {
-                self.draft.machine.initial = self.state(name).unwrap_or_default();
-                return;
-            }
-            (Some(first), Some(second)) => self
-                .source
-                .error(second.span, format!("`{}` is the initial state already", first.text)),
-            (None, _) => {
-                let error = self.source.error(machine.span, "this machine has no initial state");
-                error.help("write `initial state Name { }`")
-            }
-        };
-        self.report(error);
     }
 }

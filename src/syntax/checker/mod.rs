@@ -27,6 +27,7 @@ mod scope;
 mod sizes;
 mod statements;
 
+mod states;
 mod timers;
 mod transitions;
 mod types;
@@ -44,7 +45,7 @@ use rustc_hash::FxHashMap;
 use scope::Checker;
 
 use super::item::Item;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::interface::Interface;
 use crate::model::{Model, Settings};
 use crate::source::Source;
@@ -80,20 +81,8 @@ pub(super) fn check(
         reading: Some((name.into(), settings.clone())),
         general: None,
     };
-    fix_params(&mut model, settings)?;
+    model.fix_params(settings)?;
     Ok(model)
-}
-
-fn fix_params(model: &mut Model, settings: &Settings) -> Result<()> {
-    for param in model.components.iter_mut().flat_map(|machine| machine.params.iter_mut()) {
-        if let Some(value) = settings.get(&param.name) {
-            let (name, ty) = (&param.name, &param.ty);
-            let outside =
-                || Error::Usage(format!("--set {name}={value}: the param's type is {ty}"));
-            param.fixed = Some(ty.number(&value).ok_or_else(outside)?);
-        }
-    }
-    Ok(())
 }
 
 impl<'f> Checker<'f> {

@@ -151,16 +151,24 @@ impl<'f> Checker<'f> {
 
     pub fn state_test(&mut self, part: Option<&'f ast::Expr>, state: &Name) -> Checked<Expr> {
         self.draft.uses_data = true;
-        let test = |checker: &mut Self, of, state: usize| {
-            checker.derived(BinaryOp::Eq, Expr::state(of), super::parts::count(state))
-        };
+        // A condition from outside the file has a name for each state.
+        let owner =
+            part.and_then(|it| it.path()).map_or("is ".into(), |it| format!("{}.", it.text));
+        if let Some((_, Binding::Value(Operand::Scalar(test)))) =
+            self.lookup(&format!("{owner}{}", state.text))
+        {
+            return Ok(test.clone());
+        }
         let Some(part) = part else {
-            if !self.in_machine || self.draft.states.is_empty() {
+            if self.draft.machine.name == super::lemmas::NAME {
+                let names =
+                    self.visible_names().into_iter().filter_map(|it| it.strip_prefix("is "));
+                return self.unknown("state", state, names);
+            } else if !self.in_machine || self.draft.states.is_empty() {
                 return self.fail(state.span, "outside a machine, write `part is State`");
             }
             let state = self.state(state)?;
-            let test = test(self, None, state.index())?;
-            return Ok(self.expanded(test, Span::default()));
+            return Ok(self.expanded(Expr::is_in(state), Span::default()));
         };
         let is_own = matches!(&part.kind, Written::Name(it) if it.text == self.draft.machine.name);
         if is_own && !self.draft.states.is_empty() {
@@ -168,9 +176,10 @@ impl<'f> Checker<'f> {
         }
         let read = self.read_member(part, &|checker, node| {
             let of = checker.machine_of(node, part.span)?;
-            let states = &checker.assembly.components[of].states;
+            let machine = &mut checker.assembly.components[of];
+            let states = &machine.written().states;
             match states.find(|it| it.name == state.text) {
-                Some(found) => test(checker, Some(of), found.index()).map(Operand::Scalar),
+                Some(found) => Ok(Operand::Scalar(machine.watch(of, machine.is_active(found)))),
                 None => {
                     let names = Vec::from_iter(states.iter().map(|it| it.name.clone()));
                     checker.unknown("state", state, names.iter().map(String::as_str))

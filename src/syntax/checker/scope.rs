@@ -1,6 +1,7 @@
 //! The checker's state: what each name means, and the mistakes found so far.
 
 use super::nodes::{Assembly, Members};
+use crate::model::hierarchy::Hierarchy;
 
 use crate::model::ComponentId;
 use std::collections::BTreeMap;
@@ -61,6 +62,8 @@ pub(super) struct Declared<'f> {
 #[derive(Default)]
 pub(super) struct Draft<'f> {
     pub machine: Machine,
+    /// Set if it is a statechart.
+    pub hierarchy: Option<Hierarchy>,
     pub states: FxHashMap<&'f str, StateId>,
     pub inputs: FxHashMap<&'f str, InputId>,
     pub outputs: FxHashMap<&'f str, OutputId>,
@@ -141,6 +144,10 @@ impl<'f> Checker<'f> {
     pub fn finish(mut self) -> Result<()> {
         self.errors.sort_by_key(Diagnostic::span);
         if self.errors.is_empty() { Ok(()) } else { Err(Error::Invalid(self.errors)) }
+    }
+
+    pub fn is_faultless(&self) -> bool {
+        self.errors.is_empty()
     }
 
     /// Keeps one mistake for each place, however often a loop or a `def` repeats it.

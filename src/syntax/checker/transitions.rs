@@ -40,6 +40,11 @@ impl<'f> Checker<'f> {
                 let invariant = self.invariant(written)?;
                 self.draft.machine.states[state].invariants.push(invariant);
             }
+            StateMember::State(ast::State { name: Name { span, .. }, .. })
+            | StateMember::Entry(_, span)
+            | StateMember::Exit(_, span) => {
+                return self.fail(*span, "this must stand directly in a state");
+            }
             StateMember::Defer(names) => {
                 self.draft.uses_data = true;
                 for name in names {
@@ -81,7 +86,7 @@ impl<'f> Checker<'f> {
                     let transition =
                         self.scoped(|checker| checker.transition(state, written, expiry));
                     self.take_locals();
-                    self.draft.machine.add_transition(transition?);
+                    self.add_transition(transition?, written.history)?;
                 }
             }
         }

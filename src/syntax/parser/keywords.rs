@@ -27,7 +27,7 @@ pub(super) const ITEMS: [&str; 11] = [
     "program",
     "prs",
 ];
-pub(super) const MEMBERS: [&str; 18] = [
+pub(super) const MEMBERS: [&str; 19] = [
     "param",
     "input",
     "output",
@@ -41,14 +41,30 @@ pub(super) const MEMBERS: [&str; 18] = [
     "init",
     "initial",
     "final",
+    "parallel",
     "state",
     "in",
     "invariant",
     "reachable",
     "response",
 ];
-pub(super) const STATE_MEMBERS: [&str; 9] =
-    ["on", "otherwise", "after", "expiry", "action", "may", "invariant", "for", "defer"];
+pub(super) const STATE_MEMBERS: [&str; 15] = [
+    "on",
+    "otherwise",
+    "after",
+    "expiry",
+    "action",
+    "may",
+    "invariant",
+    "for",
+    "defer",
+    "entry",
+    "exit",
+    "initial",
+    "final",
+    "parallel",
+    "state",
+];
 
 /// Whether the word may follow an expression.
 pub(super) fn is_keyword(word: &str) -> bool {

@@ -131,16 +131,8 @@ fn member(cursor: &mut Cursor) -> Parsed<Member> {
         Ok(Member::Proc(Proc { name, params: fields(cursor)?, body: statements::block(cursor)? }))
     } else if cursor.eat("init") {
         Ok(Member::Init(start, statements::block(cursor)?))
-    } else if cursor.at("initial") || cursor.at("final") || cursor.at("state") {
-        let (is_final, initial) = (cursor.eat("final"), cursor.eat("initial"));
-        let is_final = is_final || cursor.eat("final");
-        cursor.expect("state")?;
-        Ok(Member::State {
-            name: state(cursor)?,
-            initial,
-            is_final,
-            members: state_members(cursor)?,
-        })
+    } else if begins_state(cursor) {
+        self::state(cursor).map(Member::State)
     } else if cursor.eat("in") {
         let except = cursor.eat("*");
         let listed = !except || cursor.eat("except");
@@ -180,10 +172,31 @@ fn progress(cursor: &mut Cursor) -> Parsed<ast::Progress> {
     Ok(ast::Progress { name, condition, response, span: cursor.since(start) })
 }
 
+fn begins_state(cursor: &Cursor) -> bool {
+    ["initial", "final", "parallel", "state"].iter().any(|word| cursor.at(word))
+}
+
+fn state(cursor: &mut Cursor) -> Parsed<ast::State> {
+    let mut marks = [("initial", false), ("final", false), ("parallel", false)];
+    while let Some(mark) = marks.iter_mut().find(|it| !it.1 && cursor.at(it.0)) {
+        mark.1 = cursor.eat(mark.0);
+    }
+    cursor.expect("state")?;
+    let [initial, is_final, is_parallel] = marks.map(|it| it.1);
+    let name = cursor.name("a state")?;
+    Ok(ast::State { name, initial, is_final, is_parallel, members: state_members(cursor)? })
+}
+
 fn state_members(cursor: &mut Cursor) -> Parsed<Vec<StateMember>> {
     cursor.braced(&STATE_MEMBERS, |cursor| {
         if cursor.at("invariant") {
             invariant(cursor).map(StateMember::Invariant)
+        } else if begins_state(cursor) {
+            state(cursor).map(StateMember::State)
+        } else if cursor.at("entry") || cursor.at("exit") {
+            let member = if cursor.at("entry") { StateMember::Entry } else { StateMember::Exit };
+            let start = cursor.advance();
+            Ok(member(statements::block(cursor)?, cursor.since(start)))
         } else if cursor.eat("defer") {
             cursor.separated(",", |cursor| cursor.name("an input")).map(StateMember::Defer)
         } else if cursor.at("reachable") || cursor.at("response") {
@@ -212,8 +225,6 @@ fn transition(cursor: &mut Cursor) -> Parsed<Transition> {
         Trigger::Action(cursor.name("the action's name")?, fields(cursor)?)
     } else if cursor.eat("expiry") {
         Trigger::Expiry(timer(cursor)?)
-    } else if cursor.at("state") && cursor.peek(1).0 != Token::Symbol {
-        return Err(cursor.unexpected("a transition").help("the state above lacks its `}`"));
     } else {
         return Err(cursor.unexpected_keyword(&STATE_MEMBERS));
     };
@@ -223,11 +234,25 @@ fn transition(cursor: &mut Cursor) -> Parsed<Transition> {
     let fallback = guard.is_none()
         && !matches!(trigger, Trigger::Otherwise | Trigger::Action(..))
         && cursor.eat("else");
-    let target = cursor.eat("->").then(|| cursor.name("a state")).transpose()?;
+    let has_arrow = cursor.eat("->");
+    let history = has_arrow.then(|| history(cursor)).flatten();
+    let target = has_arrow.then(|| cursor.name("a state")).transpose()?;
     let span = cursor.since(start);
     if cursor.at("=") {
         return Err(cursor.unexpected("`->` or a block").help("`==` compares"));
     }
     let body = if cursor.at("{") { statements::block(cursor)? } else { Vec::new() };
-    Ok(Transition { trigger, at, every, guard, fallback, may, target, body, span })
+    Ok(Transition { trigger, at, every, guard, fallback, may, target, history, body, span })
+}
+
+/// Takes `history` or `deep history`, unless that is the name of a state, and says which it was.
+fn history(cursor: &mut Cursor) -> Option<bool> {
+    let is_deep = cursor.at("deep");
+    let (word, name) = (cursor.peek(usize::from(is_deep)), cursor.peek(usize::from(is_deep) + 1));
+    let is_name = name.0 == Token::Quoted || name.0 == Token::Name && !keywords::is_keyword(name.1);
+    (word.1 == "history" && is_name).then(|| {
+        cursor.eat("deep");
+        cursor.advance();
+        is_deep
+    })
 }

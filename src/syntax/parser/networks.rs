@@ -101,7 +101,9 @@ fn wiring(cursor: &mut Cursor) -> Parsed<Wiring> {
     if cursor.eat("for") {
         return Ok(Wiring::For(range(cursor)?, cursor.braced(&["wire", "for"], wiring)?));
     }
-    let start = cursor.expect("wire").map_err(|error| error.help("`for` repeats only wires"))?;
+    let start = cursor.expect("wire").map_err(|error| {
+        error.help("`for` repeats only wires; a property of each copy goes in the part's machine")
+    })?;
     let from = port(cursor)?;
     let binders = |cursor: &mut Cursor| cursor.list(")", |it| it.identifier("a name or `_`"));
     let binders = cursor.eat("(").then(|| binders(cursor)).transpose()?;

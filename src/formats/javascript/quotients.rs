@@ -5,7 +5,7 @@
 //! comparison multiplies them out.
 
 use super::numbers::{Bounds, Ratio, either, exact, is_below, negated, times};
-use super::script::{Term, TermKind, is_power_of_two};
+use super::term::{Term, TermKind, is_power_of_two};
 use super::variables::{Kind, Variables};
 use crate::error::Parsed;
 use crate::model::BinaryOp::{self, And, Div, Eq, Ge, Gt, Le, Lt, Mul, Ne, Or, Rem};
@@ -38,6 +38,7 @@ impl Variables<'_> {
             TermKind::Variable(name) if let Some(ratio) = self.stored_ratio(name, term.span) => {
                 ratio
             }
+            TermKind::Provided(_, value) => self.ratio(value)?,
             TermKind::If(condition, then, otherwise) if self.is_ratio(term) => {
                 let (test, a, b) =
                     (self.truth(condition)?, self.ratio(then)?, self.ratio(otherwise)?);
@@ -105,6 +106,22 @@ impl Variables<'_> {
 
     /// When the term's own operation gives what it does in JavaScript; `None` for always.
     pub fn exactness(&self, term: &Term) -> Parsed<Option<Expr>> {
+        // Below 2^53, a quotient that is not whole never rounds to a whole number.
+        if let TermKind::Floor(dividend, divisor) = &term.kind {
+            let small = (!self.bounds(dividend).fits(MANTISSA))
+                .then(|| self.number(dividend))
+                .transpose()?;
+            let by = divisor
+                .literal()
+                .is_none_or(|it| it == 0.0)
+                .then(|| self.number(divisor))
+                .transpose()?;
+            let each = small
+                .map(|it| is_below(&it, MANTISSA.into()))
+                .into_iter()
+                .chain(by.map(|it| it.is(Ne, 0)));
+            return Ok(Expr::joined(And, each.collect()));
+        }
         let TermKind::Binary(op, left, right) = &term.kind else { return Ok(None) };
         let within = |values: &[Expr], bounds: Bounds, bits: u32| {
             if bounds.digits > MOST_DIGITS {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::numbers::Bounds;
-use super::script::{Assignment, Term, TermKind};
+use super::term::{Assignment, Term, TermKind};
 use super::variables::Variables;
 use crate::ids::IdVec;
 use crate::model::{BinaryOp, VarId};
@@ -37,7 +37,16 @@ impl Variables<'_> {
                     _ => Bounds::default(),
                 }
             }
-            TermKind::Bool(_) | TermKind::Text(_) | TermKind::Not(_) => Bounds::default(),
+            TermKind::Provided(_, value) => self.bounds(value),
+            TermKind::Floor(dividend, divisor) => {
+                let (own, by) = (self.bounds(dividend), self.bounds(divisor));
+                Bounds {
+                    negative: own.negative | by.negative,
+                    minus_zero: own.minus_zero | by.negative,
+                    ..own
+                }
+            }
+            _ => Bounds::default(),
         }
     }
 
@@ -78,6 +87,7 @@ impl Variables<'_> {
         let whole = || (self.bounds(term).size, None);
         match &term.kind {
             TermKind::Variable(name) if self.id(name) == variable => (0.0, Some(0.0)),
+            TermKind::Provided(_, value) => self.growth(value, variable),
             TermKind::If(_, then, otherwise) => {
                 let [(a, x), (b, y)] = [then, otherwise].map(|arm| self.growth(arm, variable));
                 (a.max(b), x.into_iter().chain(y).reduce(f64::max))

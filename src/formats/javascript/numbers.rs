@@ -44,8 +44,21 @@ pub(super) fn remainder(left: Expr, right: Expr) -> Expr {
     either(left.is(Lt, 0), mirrored, Expr::binary(Rem, left, right))
 }
 
+/// The quotient of two integers, rounded down. Euclidean division does that for a divisor above 0.
+pub(super) fn floor(left: Expr, right: Expr) -> Expr {
+    let divide = |left, right| Expr::binary(crate::model::BinaryOp::Div, left, right);
+    match right.as_const() {
+        Some(divisor) if !divisor.is_negative() => divide(left, right),
+        _ => either(
+            right.is(Lt, 0),
+            divide(negated(left.clone()), negated(right.clone())),
+            divide(left, right),
+        ),
+    }
+}
+
 /// A number as a dividend and a divisor. Both are 0 in NaN.
-pub(super) struct Ratio(pub Expr, pub Expr);
+pub(crate) struct Ratio(pub Expr, pub Expr);
 
 impl Ratio {
     pub fn is_number(&self) -> Expr {
@@ -63,7 +76,7 @@ impl Ratio {
 
 /// Of a quotient, they cover both its dividend and its divisor.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Bounds {
+pub(crate) struct Bounds {
     pub size: f64,
     /// The binary digits after the point.
     pub digits: f64,

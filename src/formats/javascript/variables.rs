@@ -6,9 +6,10 @@ use std::sync::Arc;
 use distinguo_solvers::Number;
 use rustc_hash::FxHashMap;
 
-use super::graph::Graph;
+use super::numbers::floor;
 use super::numbers::{Bounds, Ratio, exact, remainder};
-use super::script::{Assignment, Name, Term, TermKind};
+use super::term::Action;
+use super::term::{Assignment, Name, Term, TermKind};
 use crate::error::{Diagnostic, Parsed};
 use crate::ids::{Id, IdVec};
 use crate::model::{BinaryOp, Enum, Expr, ExprKind, Type, VarId};
@@ -19,7 +20,7 @@ const LARGEST_EXPRESSION: usize = 20_000;
 
 /// What a value may be. Each kind of number includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Integer,
     /// Any finite float, with its exact value.
     Fraction,
@@ -43,7 +44,7 @@ impl Kind {
     }
 }
 
-pub(super) struct Variables<'g> {
+pub(crate) struct Variables<'g> {
     source: &'g Source,
     pub names: IdVec<VarId, (&'g Name, Span)>,
     ids: FxHashMap<&'g Name, VarId>,
@@ -56,17 +57,24 @@ pub(super) struct Variables<'g> {
 }
 
 impl<'g> Variables<'g> {
-    pub fn infer(graph: &'g Graph, source: &'g Source) -> Parsed<Self> {
+    /// The scripts must be [simplified](super::simplify).
+    pub fn infer(
+        source: &'g Source,
+        scripts: &[&'g [Action]],
+        guards: &[&'g Term],
+    ) -> Parsed<Self> {
+        let actions = Vec::from_iter(scripts.iter().flat_map(|it| Action::flattened(it)));
+        let all = Vec::from_iter(actions.iter().filter_map(|it| it.as_assignment()));
         let (mut names, mut ids) = (IdVec::default(), FxHashMap::default());
-        for Assignment { target, span, .. } in graph.assignments() {
+        for Assignment { target, span, .. } in all.iter().copied() {
             ids.entry(target).or_insert_with(|| names.push((target, *span)));
         }
-        let guards = graph.edges.iter().filter_map(|edge| edge.guard.as_ref());
-        let terms = graph.assignments().map(|assignment| &assignment.value).chain(guards);
+        let terms = actions.iter().filter_map(|it| it.term()).chain(guards.iter().copied());
         let (kinds, mut texts) = (names.iter().map(|_| None).collect(), BTreeSet::new());
         for part in terms.flat_map(Term::parts) {
             match &part.kind {
                 TermKind::Text(text) => drop(texts.insert(text.clone())),
+                TermKind::Null | TermKind::Blank => drop(texts.insert(String::new())),
                 TermKind::Variable(name) if !ids.contains_key(name) => {
                     return Err(undefined(source, name, part.span, &names));
                 }
@@ -79,7 +87,7 @@ impl<'g> Variables<'g> {
             Self { source, names, ids, kinds, bounds, quotients: Vec::new(), texts };
         let mut readers: IdVec<VarId, Vec<&Assignment>> =
             variables.names.iter().map(|_| vec![]).collect();
-        let all: Vec<&Assignment> = graph.assignments().collect();
+
         for assignment in &all {
             let read = assignment.value.reads().map(|(name, _)| variables.id(name));
             read.for_each(|id| readers[id].push(assignment));
@@ -107,7 +115,12 @@ impl<'g> Variables<'g> {
     /// `None` for a variable that has no kind yet.
     fn kind(&self, term: &Term) -> Option<Kind> {
         Some(match &term.kind {
-            TermKind::Bool(_) | TermKind::Not(_) => Kind::Bool,
+            TermKind::Bool(_) | TermKind::Not(_) | TermKind::Given(_) => Kind::Bool,
+            TermKind::Null | TermKind::Blank | TermKind::List(_) | TermKind::Item(..) => {
+                return None;
+            }
+            TermKind::Floor(..) => Kind::Integer,
+            TermKind::Provided(_, value) => self.kind(value)?,
             TermKind::Text(_) => Kind::Text,
             TermKind::Number(value) if value.fract() == 0.0 => Kind::Integer,
             TermKind::Number(_) => Kind::Fraction,
@@ -181,8 +194,30 @@ impl<'g> Variables<'g> {
 
     /// JavaScript's conversion of a value to a condition.
     pub fn truth(&self, term: &Term) -> Parsed<Expr> {
-        if !self.final_kind(term).is_number() {
-            return self.condition(term);
+        match (&term.kind, self.kind(term)) {
+            (TermKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right), _) => {
+                return Ok(Expr {
+                    span: term.span,
+                    ..Expr::binary(*op, self.truth(left)?, self.truth(right)?)
+                });
+            }
+            (_, Some(Kind::Text)) => {
+                let empty = self.texts.values.iter().position(String::is_empty);
+                let value = self.check(term)?;
+                let is_other = |at| {
+                    Expr::binary(
+                        BinaryOp::Ne,
+                        value.clone(),
+                        Expr {
+                            ty: value.ty.clone(),
+                            ..Expr::number((at as i64).into(), term.span)
+                        },
+                    )
+                };
+                return Ok(empty.map_or(Expr::bool(true, term.span), is_other));
+            }
+            (_, None | Some(Kind::Bool)) => return self.condition(term),
+            _ => {}
         }
         let Ratio(top, _) = self.ratio(term)?;
         Ok(Expr::binary(BinaryOp::Ne, top, Expr::number(Number::ZERO, term.span)))
@@ -201,7 +236,12 @@ impl<'g> Variables<'g> {
     }
 
     fn expect(&self, term: &Term, wanted: Kind) -> Parsed<Expr> {
-        match self.final_kind(term) {
+        // It is never anything but `null`.
+        let Some(kind) = self.kind(term) else {
+            let ty = if wanted.is_number() { Type::Int } else { self.type_of(wanted) };
+            return Ok(Expr::new(ExprKind::Const(Number::ZERO), ty, term.span));
+        };
+        match kind {
             found if found.noun() != wanted.noun() => {
                 let message = format!("expected {}, found {}", wanted.noun(), found.noun());
                 Err(self.source.error(term.span, message))
@@ -224,6 +264,19 @@ impl<'g> Variables<'g> {
             }
             TermKind::Variable(name) => ExprKind::Var(self.id(name), Vec::new()),
             TermKind::Not(operand) => ExprKind::Not(self.truth(operand)?.into()),
+            TermKind::Given(condition) => return Ok((**condition).clone()),
+            TermKind::Provided(_, value) => return self.expect(value, kind),
+            TermKind::Null | TermKind::Blank | TermKind::List(_) | TermKind::Item(..) => {
+                ExprKind::Const(Number::ZERO)
+            }
+            TermKind::Floor(dividend, divisor) => {
+                if [dividend, divisor].iter().any(|it| self.final_kind(it) == Kind::Fraction) {
+                    return Err(self
+                        .source
+                        .error(term.span, "`Math.floor` needs a quotient of whole numbers"));
+                }
+                floor(self.number(dividend)?, self.number(divisor)?).kind
+            }
             TermKind::If(condition, then, otherwise) => ExprKind::If(
                 self.truth(condition)?.into(),
                 self.expect(then, kind)?.into(),
@@ -237,7 +290,7 @@ impl<'g> Variables<'g> {
     fn binary(&self, op: BinaryOp, left: &Term, right: &Term, span: Span) -> Parsed<ExprKind> {
         let wanted = match op {
             BinaryOp::Or | BinaryOp::And => Kind::Bool,
-            BinaryOp::Eq | BinaryOp::Ne => self.final_kind(left),
+            BinaryOp::Eq | BinaryOp::Ne => self.kind(left).unwrap_or(self.final_kind(right)),
             _ => Kind::Integer,
         };
         let repeating = match op {
@@ -263,7 +316,7 @@ impl<'g> Variables<'g> {
 }
 
 /// The error for a variable that can have no value where it is read.
-pub(super) fn undefined(
+pub(crate) fn undefined(
     source: &Source,
     name: &Name,
     span: Span,
@@ -272,6 +325,7 @@ pub(super) fn undefined(
     let others = known.iter().map(|(other, _)| *other).filter(|other| *other != name);
     let help = match others.clone().any(|other| other.text == name.text) {
         true => "each model has its own variables, and a script with `global.` sees only globals",
+        false if name.model.is_none() => "give it a first value",
         false => "give it a first value in the `actions` of its model",
     };
     let error = source.error(span, format!("the variable `{}` is not defined", name.text));
