@@ -46,7 +46,23 @@ fn locate() -> Outcome<PathBuf> {
     if let Some(folder) = env::var_os("DISTINGUO_Z3_DIR") {
         return Ok(std::path::absolute(folder)?);
     }
-    system_library().map_or_else(wheel, Ok)
+    let hosted = env::var_os("CARGO_FEATURE_Z3_FROM_HOST").and_then(|_| python_package());
+    hosted.or_else(system_library).map_or_else(wheel, Ok)
+}
+
+/// Where pip has put `z3-solver` for a build, in which pip itself is out of reach.
+fn python_package() -> Option<PathBuf> {
+    let python = env::var_os("PYO3_PYTHON").unwrap_or("python3".into());
+    let script = "import importlib.util; print(importlib.util.find_spec('z3').origin)";
+    let found = Command::new(python).args(["-c", script]).output().ok()?;
+    let folder = Path::new(str::from_utf8(&found.stdout).ok()?.trim()).parent()?.join("lib");
+    // Each build has another folder, which is gone afterwards.
+    let copy = PathBuf::from(env::var_os("OUT_DIR")?).join("z3");
+    fs::create_dir_all(&copy).ok()?;
+    for entry in fs::read_dir(folder).ok()?.flatten() {
+        fs::copy(entry.path(), copy.join(entry.file_name())).ok()?;
+    }
+    Some(copy)
 }
 
 fn system_library() -> Option<PathBuf> {
@@ -114,7 +130,9 @@ fn link(folder: &Path) -> Outcome<()> {
             std::os::unix::fs::symlink(entry.path(), alias)?;
             #[cfg(not(unix))]
             fs::copy(entry.path(), alias)?;
-            println!("cargo::rerun-if-changed={}", entry.path().display());
+            if !folder.starts_with(&out) {
+                println!("cargo::rerun-if-changed={}", entry.path().display());
+            }
             found = true;
         }
     }

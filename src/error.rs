@@ -61,6 +61,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn into_diagnostics(self) -> Vec<Diagnostic> {
+        if let Self::Invalid(all) = self { all } else { Vec::new() }
+    }
+
     /// Turns what the operating system says about a file into [`Error::Read`].
     pub fn reading(path: &Path) -> impl Fn(std::io::Error) -> Self {
         move |cause| Self::Read { path: path.to_owned(), cause }
@@ -118,6 +122,11 @@ impl Diagnostic {
     /// What is wrong.
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// The message, with any help on a line of its own.
+    pub(crate) fn words(&self) -> String {
+        self.help.iter().fold(self.message.clone(), |text, help| format!("{text}\nhelp: {help}"))
     }
 
     fn render(&self, renderer: &Renderer) -> String {

@@ -24,6 +24,7 @@ mod compatible;
 mod complete;
 mod cover;
 mod draw;
+mod editor;
 mod encode;
 mod error;
 mod explore;
@@ -67,6 +68,7 @@ pub use cover::{
     interface_suite,
 };
 pub use distinguo_solvers::{Budget, Number, StopReason};
+pub use editor::language_server;
 pub use error::{Diagnostic, Error, Result};
 pub use files::{STANDARD_OUTPUT, discard_unfinished, write_atomically};
 pub use formats::Subject;
@@ -90,8 +92,8 @@ pub use query::{
 };
 pub use report::{Envelope, Report, SchemaKind, schema};
 pub use run::{
-    AdapterOptions, AdaptiveOptions, RunOptions, RunReport, Simulator, Spawner, SuiteFile, run,
-    run_model, run_suite, run_suite_with_start,
+    AdapterOptions, AdaptiveOptions, Responder, RunOptions, RunReport, Simulator, Spawner,
+    SuiteFile, run, run_model, run_suite, run_suite_with_start,
 };
 pub use step::{Choice, Message, Params, Step, Stimulus, Value};
 pub use suite::Provenance;

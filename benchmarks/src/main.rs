@@ -4,6 +4,7 @@ mod choices;
 mod cover;
 mod engines;
 mod interface;
+mod learning;
 mod locate;
 mod measure;
 mod networks;
@@ -29,6 +30,8 @@ enum Benchmark {
     Interface(interface::Args),
     /// Logs and adaptive runs, beside reading the log and running a fixed suite
     Choices,
+    /// Symbols sent until AALpy has learned a machine, beside its Wp oracle
+    Learning,
     /// Networks, beside Spin
     Networks(networks::Args),
     /// Run the other parts, and write their figures into the docs
@@ -44,6 +47,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Locate(args) => locate::run(&args),
         Benchmark::Interface(args) => interface::run(&args),
         Benchmark::Networks(args) => networks::run(&args),
+        Benchmark::Learning => learning::run(),
         Benchmark::Choices => choices::run(),
         Benchmark::Publish(args) => publish::run(&args),
     }

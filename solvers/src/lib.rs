@@ -15,6 +15,6 @@ mod threads;
 
 pub use budget::{Budget, Statistics, StopReason};
 pub use number::{Number, ParseNumberError};
-pub use smt::{Answer, Model, Script, Smt, z3_version};
+pub use smt::{Answer, Model, Script, Smt, take_z3_from, z3_version};
 pub use term::{ArraySort, Names, PromelaPrinter, Sort, Substitution, Term};
 pub use threads::{side_by_side, with_deep_stack};

@@ -220,7 +220,8 @@ fn charted(
         };
         return Ok((text, vec![note.into()]));
     }
-    let copy = formats::parse_as(format.extension(), &text)
+    let copy = formats::parse_as(format.extension(), &text, None, &crate::model::Settings::new())
+        .and_then(formats::Subject::into_model)
         .map_err(|cause| Error::Limit(format!("this format cannot hold the model:\n{cause}")))?;
     let options = Options {
         timeout: Duration::from_secs(5),
@@ -236,17 +237,27 @@ fn charted(
         (true, false) => conforms(&copy, model, &options)?,
         _ => equiv(model, &copy, &options)?,
     };
-    let note = match answer.verdict {
-        Verdict::Holds if was_executable && format != Format::Scxml => Some(
-            "events that were ignored are unspecified, and delays and raised events are only words",
+    let note = match (answer.verdict, answer.counterexample) {
+        (Verdict::Holds, _) if was_executable && format != Format::Scxml => Some(
+            "events that were ignored are unspecified, and delays and raised events are only words"
+                .into(),
         ),
-        Verdict::Holds => None,
-        Verdict::Violated => {
-            Some("read back, this behaves otherwise than the model; `equiv` shows how")
+        (Verdict::Holds, _) if !was_executable && format == Format::Scxml => {
+            Some("events that were unspecified are ignored".into())
         }
-        _ => Some("it is not proved that this behaves like the model when it is read back"),
+        (Verdict::Holds, _) => None,
+        (_, Some(found)) => {
+            let steps = crate::step::listed(found.steps.iter().map(|it| &it.stimulus));
+            let mut lost = answer.own_inputs.iter().chain(&answer.own_outputs).flatten();
+            let cause = lost.next().map_or(String::new(), |name| {
+                format!("; only one of the two has the name `{name}`")
+            });
+            let when = if steps.is_empty() { "at the start".into() } else { format!("on {steps}") };
+            Some(format!("read back, this answers otherwise than the model {when}{cause}"))
+        }
+        _ => Some("it is not proved that this behaves like the model when it is read back".into()),
     };
-    Ok((text, note.into_iter().map(String::from).collect()))
+    Ok((text, Vec::from_iter(note)))
 }
 
 /// Whether its code can be written as Promela statement by statement.

@@ -38,6 +38,22 @@ pub fn draw(references: &[String], name: &Path, options: &DrawOptions) -> Result
         _ => return Err(Error::Usage("the name after -o must end in .svg or .dot".into())),
     };
     let (model, graphs) = load(references, options)?;
+    picture(model, graphs, as_svg, options)
+}
+
+impl Model {
+    /// Its picture, as [`draw`] gives it by default.
+    pub fn svg(&self) -> Result<String> {
+        Ok(picture(Some(self.clone()), Vec::new(), true, &DrawOptions::default())?.text)
+    }
+}
+
+fn picture(
+    model: Option<Model>,
+    graphs: Vec<Graph>,
+    as_svg: bool,
+    options: &DrawOptions,
+) -> Result<Document> {
     let (text, notes) = with_deep_stack(|| {
         let heading = model.as_ref().and_then(draw::heading);
         let own = model.iter().flat_map(|it| Diagram::of_model(it, |of| it.original(of) == of));

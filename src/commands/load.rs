@@ -15,12 +15,26 @@ impl Subject {
     /// Reads one `FILE` or `FILE:Name` of any kind, or several GraphWalker files as one model.
     pub fn load(references: &[String], settings: &Settings) -> Result<Self> {
         with_deep_stack(|| match references {
-            [only] => match formats::load_all([only], settings)? {
-                [Self::Machine(model)] => model.sized(&Params::new()).map(Self::Machine),
-                [subject] => Ok(subject),
-            },
+            [only] => formats::load_all([only], settings).and_then(|[subject]| subject.sized()),
             several => formats::load_together(several, settings).map(Self::Machine),
         })
+    }
+
+    /// Reads text as if it were a file with this extension, such as `dgo` or `mmd`.
+    pub fn parse(
+        text: &str,
+        extension: &str,
+        name: Option<&str>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        with_deep_stack(|| formats::parse_as(extension, text, name, settings)?.sized())
+    }
+
+    fn sized(self) -> Result<Self> {
+        match self {
+            Self::Machine(model) => model.sized(&Params::new()).map(Self::Machine),
+            subject => Ok(subject),
+        }
     }
 }
 
@@ -42,7 +56,12 @@ impl Model {
     /// Reads two models side by side, to be compared. Equal names get `(first)` and `(second)`.
     pub fn load_pair(references: [&str; 2], settings: &Settings) -> Result<[Self; 2]> {
         let [first, second] = with_deep_stack(|| formats::load_all(references, settings))?;
-        let (first, second) = (first.into_model()?, second.into_model()?);
+        Self::pair([first.into_model()?, second.into_model()?])
+    }
+
+    /// Makes two models ready to be compared, as [`Model::load_pair`] does.
+    pub fn pair(models: [Self; 2]) -> Result<[Self; 2]> {
+        let [first, second] = models.map(|it| it.general.as_deref().cloned().unwrap_or(it));
         let [own, other] = [&first, &second]
             .map(|it| Vec::from_iter(it.first().inputs.iter().map(|it| it.name.clone())));
         let (mut first, mut second) =

@@ -92,8 +92,9 @@ fn options() -> LayoutOptions {
     options.spacing.node_gap = 24.0;
     options.spacing.dummy_gap = 16.0;
     options.spacing.stub = 12.0;
-    options.spacing.compound_padding = 14.0;
-    options.spacing.compound_header = 16.0;
+    options.spacing.compound_padding = 26.0;
+    // The name of a box stands in its padding, since arrows would end below a header.
+    options.spacing.compound_header = 0.0;
     options
 }
 

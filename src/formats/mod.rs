@@ -144,11 +144,18 @@ pub(crate) fn parse(text: &str, name: Option<&str>, settings: &Settings) -> Resu
 }
 
 /// Reads text in the format of a file with this extension.
-pub(crate) fn parse_as(extension: &str, text: &str) -> Result<Model> {
-    let (file, settings) = (format!("copy.{extension}"), Settings::new());
-    let (format, starts) = (Format::of(Path::new(&file))?, &mut Starts::new(&settings, true));
-    read(format, Source::new(file, text), None, &settings, starts, &mut BTreeSet::new())?
-        .into_model()
+pub(crate) fn parse_as(
+    extension: &str,
+    text: &str,
+    name: Option<&str>,
+    settings: &Settings,
+) -> Result<Subject> {
+    let (file, mut settable) = (format!("text.{extension}"), BTreeSet::new());
+    let (format, mut starts) = (Format::of(Path::new(&file))?, Starts::new(settings, true));
+    let subject =
+        read(format, Source::new(file, text), name, settings, &mut starts, &mut settable)?;
+    refuse_unused(settings, &settable)?;
+    Starts::refuse_unused(&[starts]).map(|()| subject)
 }
 
 /// Loads each reference, and refuses settings that none of them has a use for.

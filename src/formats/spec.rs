@@ -12,7 +12,7 @@ const LARGEST_NUMBER: u64 = (1 << 31) - 1;
 const RESERVED: [&str; 7] = ["vars", "rules", "init", "target", "invariants", "true", "in"];
 
 /// A coverability question, with the names and lines of its file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Net {
     pub(crate) net: coverability::Net,
     /// The net is unsafe if it can cover one of these.

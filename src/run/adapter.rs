@@ -44,6 +44,9 @@ impl Adapter {
             Some(address) => {
                 (Link::connect(address, &self.budget.within(self.args.step_timeout)), "connect to")
             }
+            None if let Some(responder) = &self.args.responder => {
+                (Link::call(responder.clone()), "call")
+            }
             None => (Link::spawn(&self.args, self.job), "start"),
         };
         let adapter = self.args.describe();

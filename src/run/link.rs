@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use distinguo_solvers::Budget;
 
-use super::AdapterOptions;
+use super::options::{AdapterOptions, Responder};
 use super::process::{Parting, Process};
 use super::protocol::read_line;
 
@@ -33,12 +33,20 @@ pub(super) struct Link {
 enum Peer {
     Process(Process),
     Socket(TcpStream),
+    Responder,
 }
 
 impl Link {
     pub fn spawn(options: &AdapterOptions, job: usize) -> io::Result<Self> {
         let (process, answers, requests) = Process::start(options, job)?;
         Self::new(answers, requests, Peer::Process(process))
+    }
+
+    pub fn call(Responder(respond): Responder) -> io::Result<Self> {
+        Self::around(
+            move |request| respond(request).ok_or(ErrorKind::UnexpectedEof.into()),
+            Peer::Responder,
+        )
     }
 
     pub fn connect(address: &str, budget: &Budget) -> io::Result<Self> {
@@ -67,15 +75,13 @@ impl Link {
         Err(refusal)
     }
 
-    /// Reading and writing can both block for ever, so a thread of their own does them.
     fn new(
         incoming: impl Read + Send + 'static,
         mut outgoing: impl Write + Send + 'static,
         peer: Peer,
     ) -> io::Result<Self> {
-        let ((requests, to_send), (received, answers)) = (channel::<String>(), channel());
         let mut incoming = BufReader::new(incoming);
-        let mut exchange = move |request: String| {
+        let exchange = move |request: String| {
             // A peer that has stopped reading may still have said why.
             let sent = outgoing.write_all((request + "\n").as_bytes());
             let Some(line) = read_line(&mut incoming)? else {
@@ -92,6 +98,15 @@ impl Link {
             }
             Ok(line)
         };
+        Self::around(exchange, peer)
+    }
+
+    /// An exchange can block for ever, so a thread of its own does it.
+    fn around(
+        mut exchange: impl FnMut(String) -> io::Result<String> + Send + 'static,
+        peer: Peer,
+    ) -> io::Result<Self> {
+        let ((requests, to_send), (received, answers)) = (channel::<String>(), channel());
         let converse = move || to_send.iter().try_for_each(|line| received.send(exchange(line)));
         std::thread::Builder::new().spawn(converse)?;
         Ok(Self { requests, answers, peer })
@@ -141,6 +156,7 @@ impl Link {
         drop(self.requests);
         match self.peer {
             Peer::Process(process) => process.stop(idle, budget),
+            Peer::Responder => Parting::default(),
             Peer::Socket(socket) => {
                 // This fails only if the other side has closed it first.
                 let _ = socket.shutdown(Shutdown::Both);

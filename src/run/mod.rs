@@ -32,7 +32,7 @@ pub use embedded::{run_suite, run_suite_with_start};
 pub(crate) use findings::Finding;
 pub(crate) use implementation::{Implementation, Trouble};
 pub(crate) use ledger::{Coverage, Missed};
-pub use options::{AdapterOptions, RunOptions, Spawner};
+pub use options::{AdapterOptions, Responder, RunOptions, Spawner};
 pub(crate) use protocol::{Answer, Request, TimedOutput, present};
 pub(crate) use results::FailedTest;
 pub use results::RunReport;

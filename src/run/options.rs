@@ -5,6 +5,7 @@ use std::io;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::{Child, Command};
+use std::sync::Arc;
 use std::time::Duration;
 
 use distinguo_solvers::Budget;
@@ -15,7 +16,7 @@ use crate::model::Model;
 use crate::suite::Header;
 use crate::units::TimeUnit;
 
-/// How to reach an implementation. Start from the default, and set `command` or `connect`.
+/// How to reach an implementation. Start from the default, and set `command`, `connect` or `responder`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AdapterOptions {
@@ -23,12 +24,24 @@ pub struct AdapterOptions {
     pub command: Vec<OsString>,
     /// The address of an adapter that listens, as `HOST:PORT`.
     pub connect: Option<String>,
+    /// An adapter within this process.
+    pub responder: Option<Responder>,
     /// How long it may take to answer, beyond the length of a wait; 10 seconds by default.
     pub step_timeout: Duration,
     /// The real length of the model's time unit; by default that of the suite or plan.
     pub time_unit: Option<TimeUnit>,
     /// How processes are started.
     pub spawner: Spawner,
+}
+
+/// A function from each line that an adapter reads to the line that it writes, or to `None` if it has ended.
+#[derive(Clone)]
+pub struct Responder(pub Arc<dyn Fn(String) -> Option<String> + Send + Sync>);
+
+impl std::fmt::Debug for Responder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Responder")
+    }
 }
 
 /// Hooks for a program that adopts the daemons that adapters leave behind. The library itself ends
@@ -43,16 +56,23 @@ pub struct Spawner {
 
 impl Default for AdapterOptions {
     fn default() -> Self {
-        let (command, connect, time_unit) = Default::default();
+        let (command, connect, responder, time_unit) = Default::default();
         let spawner = Spawner { spawn: Command::spawn, release: |_| {} };
-        Self { command, connect, step_timeout: Duration::from_secs(10), time_unit, spawner }
+        Self {
+            command,
+            connect,
+            responder,
+            step_timeout: Duration::from_secs(10),
+            time_unit,
+            spawner,
+        }
     }
 }
 
 impl AdapterOptions {
     /// These options with the header's time unit as the default. They must name an adapter.
     pub(crate) fn under(&self, header: Option<&Header>) -> Result<Self> {
-        if self.connect.is_none() && self.command.is_empty() {
+        if self.connect.is_none() && self.command.is_empty() && self.responder.is_none() {
             return Err(Error::Usage(
                 "name an adapter: `-- COMMAND...` or `--connect HOST:PORT`".into(),
             ));

@@ -89,6 +89,11 @@ impl SuiteFile {
         })
     }
 
+    /// The model with the params that the file records.
+    pub fn fit(&self, model: &Model) -> Model {
+        model.with_params(&self.header.params)
+    }
+
     /// For a suite that its model judges: the goals in that model, or in one that is given for it.
     pub(super) fn goals(&self, given: Option<&Model>) -> Result<Option<Goals>> {
         let header = &self.header;

@@ -8,14 +8,17 @@ mod item;
 pub(crate) mod lexer;
 mod parser;
 mod program;
+mod resolver;
+pub(crate) mod symbols;
 pub(crate) mod wording;
 
 use distinguo_solvers::Number;
 
 use cursor::{Cursor, Name};
 use item::Item;
+pub(crate) use parser::keywords;
 
-use crate::error::{Error, Result, closest};
+use crate::error::{Diagnostic, Error, Result, closest};
 use crate::ids::Id;
 use crate::model::program::Program;
 use crate::model::{Expr, ExprKind};
@@ -43,6 +46,14 @@ pub(crate) fn parse(source: &Source) -> Result<File> {
         return Err(Error::Invalid(cursor.errors));
     }
     Ok(File { source: source.clone(), items, spans })
+}
+
+/// The names in a file, as far as it can be parsed. Braces that are left open close at its end.
+pub(crate) fn symbols(text: &str) -> symbols::Symbols {
+    let closing = "}".repeat(text.matches('{').count().min(200));
+    let source = Source::new("", format!("{text}\n{closing}"));
+    let items = parser::file(&mut Cursor::new(&source)).into_iter().map(|it| it.0);
+    resolver::resolve(&Vec::from_iter(items))
 }
 
 impl Model {
@@ -220,6 +231,19 @@ impl File {
                 },
             })
         })
+    }
+
+    /// The mistakes of names and types in all its items.
+    pub fn mistakes(&self) -> Vec<Diagnostic> {
+        let program = self
+            .items
+            .iter()
+            .find_map(|item| if let Item::Program(it) = item { Some(it) } else { None });
+        let errors = [
+            self.check_model("", &Settings::new()).err(),
+            program.and_then(|it| self.check_program(it).err()),
+        ];
+        errors.into_iter().flatten().flat_map(Error::into_diagnostics).collect()
     }
 
     pub fn check_model(&self, name: &str, settings: &Settings) -> Result<Model> {

@@ -101,3 +101,23 @@ fn what_is_written_reads_back_alike() {
         }
     }
 }
+
+#[test]
+fn an_arrow_back_to_before_a_fork_leaves_all_branches() {
+    let text = mermaid(
+        "state f <<fork>>; state j <<join>>; [*] --> New; New --> f : go; f --> Lint; f --> Test;
+         Test --> Failed : fail; Failed --> New : retry; Test --> Tested : pass; Lint --> j; Tested --> j; j --> Done",
+    );
+    let answers = ["New", "Lint Test", "Lint Failed", "New", "Lint Test", "Lint Tested", "Done"];
+    assert_eq!(walk("m.mmd", &text, &["go", "fail", "retry", "go", "pass", "to j"]), answers);
+}
+
+#[test]
+fn paths_and_indices_belong_to_the_event() {
+    let text = mermaid(
+        "[*] --> A; A --> B : POST /api/a / log; A --> C : POST /api/b; B --> A : items[0] removed; C --> A : back[ok]/x",
+    );
+    let steps = ["POST /api/a", "items[0] removed", "POST /api/b", "back:true"];
+    assert_eq!(walk("m.mmd", &text, &steps), ["A", "B", "A", "C", "A"]);
+    assert_refused("m.mmd", &mermaid("[*] --> A;A : go / defer"), 3, "defer");
+}

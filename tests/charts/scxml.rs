@@ -54,3 +54,17 @@ fn what_cannot_be_followed_is_refused() {
         assert_refused("m.scxml", &document(body), 2, cause);
     }
 }
+
+#[test]
+fn what_is_assumed_of_conditions_and_errors_is_said() {
+    let text = document(
+        r#"<state id="a"><transition event="go" cond="ok" target="b"/></state>
+           <state id="b"><transition cond="ok" target="a"/>
+           <transition event="error.execution" target="a"/></state>"#,
+    );
+    let found = warnings("m.scxml", &text);
+    assert!(
+        found.contains(&"3 assumed".into()) && found.contains(&"4 assumed".into()),
+        "{found:?}"
+    );
+}

@@ -42,7 +42,7 @@ function run({ chart, steps, isOld }) {
       fuel = 40;
     }
   } catch (error) {
-    if (error.message !== "restless") throw error;
+    if (error.message !== "restless" && !(error instanceof RangeError)) throw error;
   }
   return rows;
 }

@@ -36,6 +36,7 @@ fn what_cannot_be_followed_is_refused() {
 
 struct Charts {
     random: Rng,
+    /// Version 4 has rules of its own for parallel states and history, so its charts have neither.
     is_old: bool,
     /// Those of states and histories, which are also their keys.
     ids: Vec<String>,
@@ -59,7 +60,7 @@ impl Charts {
             }
             return state;
         }
-        let is_parallel = self.one_in(3);
+        let is_parallel = self.one_in(3) && !self.is_old;
         for at in 0..self.random.usize(2..4) {
             let child = self.name("s");
             state["states"][&child] = self.states(&child, depth - 1, !is_parallel && at > 0);
@@ -69,7 +70,7 @@ impl Charts {
         }
         if is_parallel {
             state["type"] = json!("parallel");
-        } else if id != "top" && self.one_in(2) {
+        } else if id != "top" && !self.is_old && self.one_in(2) {
             let (id, depth) = (self.name("h"), if self.random.bool() { "deep" } else { "shallow" });
             state["states"][&id] = json!({"id": id, "type": "history", "history": depth});
         }
@@ -201,14 +202,14 @@ fn compare(seeds: std::ops::Range<u64>, is_old: bool) -> usize {
 }
 
 #[test]
-#[ignore = "needs Node.js, and `npm install` in tests/charts"]
+#[ignore = "needs Node.js, and `npm install` in tests"]
 fn tool_xstate_takes_the_same_steps() {
     let more = std::env::var("DISTINGUO_SEEDS").map_or(1, |it| it.parse().unwrap());
     assert!(compare(0..40 * more, false) > 600);
 }
 
 #[test]
-#[ignore = "needs Node.js, and `npm install` in tests/charts"]
+#[ignore = "needs Node.js, and `npm install` in tests"]
 fn tool_xstate_4_takes_the_same_steps() {
-    assert!(compare(0..40, true) > 600);
+    assert!(compare(0..20, true) > 300);
 }

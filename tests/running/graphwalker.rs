@@ -71,9 +71,9 @@ fn what_is_no_simple_script_is_refused() {
         ("n = 0", "", "n = true", "expected a number, found a Boolean"),
         ("n = 0.1", "", "n += 0.1", "floating point has rounded"),
         ("n = 1", "n / 3 * 3 == 1", "", "floating point has rounded"),
-        ("NaN = 1", "", "", "expected an assignment"),
-        ("", "", "print('hello')", "found `(`"),
-        ("n = 0", &"(".repeat(100_000), "", "more than 1000 tokens"),
+        ("NaN = 1", "", "", "cannot use `NaN`"),
+        ("", "", "print('hello')", "cannot use `print"),
+        ("n = 0", &"(".repeat(100_000), "", "not JavaScript"),
     ] {
         let error = refusal("bad.json", &format!("{:#}", looping(first, guard, action)));
         assert_has(&error, complaint);

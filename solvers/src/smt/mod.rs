@@ -24,6 +24,8 @@ use translate::Translator;
 
 use crate::{Budget, Number, Term};
 
+pub use library::take_z3_from;
+
 /// The version of the Z3 library that was loaded, such as `5.4.1`.
 pub fn z3_version() -> String {
     library::load();

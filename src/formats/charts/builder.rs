@@ -1,11 +1,13 @@
 //! A written chart in the making.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use indexmap::IndexSet;
 
 use crate::error::Parsed;
 use crate::formats::alphabet::Alphabet;
 use crate::ids::Id;
-use crate::model::hierarchy::{Arrow, Dialect, Event, Hierarchy, Kind};
+use crate::model::hierarchy::{Arrow, Cue, Dialect, Event, Hierarchy, Kind, Pattern};
 use crate::model::{
     Expr, ExprKind, InputId, LocalId, Machine, Milestone, Remark, State, StateId, Stmt, StmtKind,
     Transition, TransitionId, Trigger, Type,
@@ -115,7 +117,34 @@ impl Builder {
         self.machine.remarks.push(Remark { is_conflict: false, span, text });
     }
 
-    pub fn finish(self) -> Parsed<Machine> {
+    /// Code that the file does not show may change a condition between two transitions of one step.
+    fn note_steady_conditions(&mut self) {
+        let is_raised = |pattern: &Pattern| {
+            self.events.iter().any(|it| Pattern::matching(&it.0).any(|it| it == *pattern))
+        };
+        let mut readers = BTreeMap::<LocalId, (BTreeSet<StateId>, Option<Span>)>::new();
+        for (transition, arrow) in self.machine.transitions.iter().zip(self.hierarchy.arrows.iter())
+        {
+            for part in transition.guard.iter().flat_map(|it| it.subexpressions()) {
+                let ExprKind::Local(condition) = part.kind else { continue };
+                let (sources, late) = readers.entry(condition).or_default();
+                sources.insert(transition.source);
+                if !matches!(&arrow.cue, Cue::Events(all) if !all.iter().any(is_raised)) {
+                    *late = Some(transition.span);
+                }
+            }
+        }
+        for (condition, (_, late)) in readers.into_iter().filter(|it| it.1.0.len() > 1) {
+            let text = format!(
+                "`{}` is taken to keep its value throughout a step",
+                self.conditions[condition.index()]
+            );
+            late.into_iter().for_each(|span| self.assume(span, text.clone()));
+        }
+    }
+
+    pub fn finish(mut self) -> Parsed<Machine> {
+        self.note_steady_conditions();
         let Self { mut machine, mut hierarchy, inputs, conditions, events } = self;
         if hierarchy.nodes[Hierarchy::root()].children.is_empty() {
             return Err(machine

@@ -10,12 +10,21 @@ pub(super) fn tidied(text: &str) -> String {
 pub(super) fn parse(text: &str) -> Caption {
     // The slash of `GET /cart` belongs to the event.
     let divides = |at: usize| {
-        !text[..at].ends_with(' ') || text[at + 1..].chars().next().is_none_or(|it| it == ' ')
+        let is_path = text[..=at].rsplit_once(' ').is_some_and(|it| it.1.starts_with('/'));
+        !is_path
+            || text[at + 1..].chars().next().is_none_or(|it| it == ' ') && text[..at].ends_with(' ')
+    };
+    // So do the brackets of `items[0] removed`.
+    let guards = |at: usize| {
+        closing(&text[at..]).is_some_and(|end| {
+            !text[..at].ends_with(char::is_alphanumeric)
+                || !text[at + end + 1..].trim_start().starts_with(char::is_alphanumeric)
+        })
     };
     let mut depth = 0;
     let first = text.char_indices().find(|(at, it)| {
         depth += i32::from(*it == '(') - i32::from(*it == ')');
-        depth <= 0 && (*it == '[' && closing(&text[*at..]).is_some() || *it == '/' && divides(*at))
+        depth <= 0 && (*it == '[' && guards(*at) || *it == '/' && divides(*at))
     });
     let (event, rest) = text.split_at(first.map_or(text.len(), |it| it.0));
     let (guard, rest) = match closing(rest).filter(|_| rest.starts_with('[')) {

@@ -153,6 +153,14 @@ fn transition<'d>(code: &mut Code<'d>, state: StateId, element: Node<'d, 'd>) ->
     for prefix in prefixes.iter().filter(|it| !it.starts_with("done.state")) {
         code.builder.input(if prefix.is_empty() { "*" } else { prefix }, span);
     }
+    if prefixes.iter().any(|it| matches!(*it, "error" | "error.execution" | "error.communication"))
+    {
+        code.builder.assume(
+            span,
+            "the chart's own code is taken to raise no error, so this is an input like any other"
+                .into(),
+        );
+    }
     let cue = if prefixes.is_empty() {
         Cue::Always
     } else {

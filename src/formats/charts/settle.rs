@@ -83,7 +83,7 @@ impl Sketch<'_> {
     }
 
     /// Puts the branches of each fork in regions of their own, and ends each arrow into a join at a
-    /// marker. It gives the markers of each join, by the first of them.
+    /// marker. It gives the states that each join waits for.
     fn join_and_fork(&mut self) -> BTreeMap<BoxId, Vec<BoxId>> {
         let is_bar = |it: &BoxId| matches!(self.items[*it].shape, Shape::Fork | Shape::Join);
         let (bars, mut joins) = (Vec::from_iter(self.items.ids().filter(is_bar)), BTreeMap::new());
@@ -110,22 +110,35 @@ impl Sketch<'_> {
                 continue;
             }
             let (name, span) = (format!("(at {})", self.items[bar].name), self.items[bar].span);
-            let markers = Vec::from_iter(
-                all.iter().map(|it| self.add(&name, Shape::Marker, Some(*it), span)),
-            );
-            for (at, region) in entering.into_iter().zip(regions) {
-                self.links[at].to =
-                    all.iter().position(|it| Some(*it) == region).map(|it| markers[it]);
+            let (mut markers, mut is_asked) = (Vec::new(), false);
+            for region in all {
+                let own = entering.iter().zip(&regions).filter(|it| *it.1 == Some(region));
+                let own = Vec::from_iter(own.map(|it| *it.0));
+                // A bare arrow only says which state the join waits for.
+                let is_bare =
+                    matches!(own[..], [only] if self.links[only].caption.text().is_empty());
+                let marker = if is_bare {
+                    self.links[own[0]].from
+                } else {
+                    self.add(&name, Shape::Marker, Some(region), span)
+                };
+                own.iter()
+                    .for_each(|at| self.links[*at].to = Some(if is_bare { bar } else { marker }));
+                markers.push(marker);
+                is_asked |= is_bare;
             }
+            self.links.retain(|it| it.to != Some(bar));
+            let unnamed =
+                if is_asked { format!("to {}", self.items[bar].name) } else { String::new() };
             // The event on the arrow out of a join is that of the whole transition.
             let onward =
                 self.links.iter_mut().find(|it| it.from == bar && !it.caption.event.is_empty());
             let caption = Caption {
-                event: onward.map(|it| std::mem::take(&mut it.caption.event)).unwrap_or_default(),
+                event: onward.map(|it| std::mem::take(&mut it.caption.event)).unwrap_or(unnamed),
                 ..Caption::default()
             };
             self.links.push(Link { from: markers[0], to: Some(bar), caption, output: None, span });
-            joins.insert(markers[0], markers);
+            joins.insert(bar, markers);
         }
         joins
     }
@@ -145,12 +158,24 @@ impl Sketch<'_> {
             entries[to].push(from);
         }
         let is_bar = |it: BoxId| matches!(self.items[it].shape, Shape::Fork | Shape::Join);
+        // What can be reached without the fork is in no branch, so an arrow to it leaves them all.
+        let starts = self.items.ids().filter(|it| self.items[*it].shape == Shape::Start);
+        let before = |item: BoxId| {
+            onward[item].iter().copied().filter(|it| *it != fork && !targets.contains(it))
+        };
+        let outside = reachable(
+            starts.chain(entries[fork].iter().copied().filter(|it| !targets.contains(it))),
+            before,
+        );
         // With each box goes the number of further forks that are open there.
         let next = |(item, open): (BoxId, usize)| {
             let open = open + usize::from(is_bar(item) && onward[item].len() > 1);
-            let each = onward[item]
-                .iter()
-                .filter(|it| **it != fork && self.items[**it].shape != Shape::End && open < 8);
+            let each = onward[item].iter().filter(|it| {
+                **it != fork
+                    && !outside.contains(*it)
+                    && self.items[**it].shape != Shape::End
+                    && open < 8
+            });
             Vec::from_iter(each.filter_map(|to| {
                 Some((*to, open.checked_sub(usize::from(is_bar(*to) && entries[*to].len() > 1))?))
             }))
@@ -332,7 +357,12 @@ impl<'s> Settling<'s> {
                     .source
                     .error(*span, "this arrow is in a state that holds no states"));
             };
-            if matches!(self.shape(*from), Shape::History { .. }) {
+            if caption.action.eq_ignore_ascii_case("defer") {
+                return Err(sketch.source.error(
+                    *span,
+                    "a diagram cannot defer an event; `defer` in a `.dgo` network can",
+                ));
+            } else if matches!(self.shape(*from), Shape::History { .. }) {
                 self.builder.hierarchy.nodes[source].initial = vec![target];
                 continue;
             }
@@ -345,7 +375,7 @@ impl<'s> Settling<'s> {
                 .filter(|_| is_completion)
                 .filter_map(|it| self.within(it, Shape::End).next());
             let awaited = Vec::from_iter(
-                ends.chain(joins.get(from).cloned().unwrap_or_default())
+                ends.chain(to.and_then(|it| joins.get(&it)).cloned().unwrap_or_default())
                     .filter_map(|it| self.states[it]),
             );
             let is_only_way = self.shape(*from) == Shape::Start
@@ -450,10 +480,11 @@ impl<'s> Settling<'s> {
         }
         let second =
             literals.iter().find(|it| it.0 != literals[0].0).filter(|_| kind.can_be_active());
-        if let Some((name, _)) = second {
+        if let Some(second) = second {
+            let [first, second] = [&literals[0], second]
+                .map(|(name, is_denied)| format!("{}{name}", if *is_denied { "!" } else { "" }));
             let text = format!(
-                "`{}` and `{name}` may both hold here, and then no arrow that they guard is taken",
-                literals[0].0
+                "`{first}` and `{second}` may both hold here, and then no arrow that they guard is taken"
             );
             self.builder.machine.remarks.push(Remark {
                 is_conflict: true,

@@ -127,7 +127,7 @@ pub(crate) fn read(source: &Source, name: &str, starts: &mut Starts) -> Parsed<M
             [("From", &from), ("To", &to)].into_iter().find(|it| matches!(&**it.1, "" | "*" | "-"))
         {
             let error = source.error(span, format!("this row names no state under `{what}`"));
-            return Err(error.help("repeat the state in each row. `[*]` is the start, or the end"));
+            return Err(error.help("name the state, also where it stays the same, and give no row to an event that is not allowed. `[*]` is the start, or the end"));
         }
         let mut end = |name: &str, star| {
             if name == "[*]" {

@@ -114,7 +114,7 @@ fn fenced(text: &str) -> Vec<Diagram<'_>> {
                 block = Some((language.to_lowercase(), Vec::new()))
             }
             (Event::Text(_), Some((_, lines))) => {
-                lines.extend(text[range].lines().filter(|it| !it.trim().is_empty()))
+                lines.extend(text[range].split(['\n', '\r']).filter(|it| !it.trim().is_empty()))
             }
             (Event::End(TagEnd::CodeBlock), _) => match block.take() {
                 Some((language, lines)) if language.contains("mermaid") => {

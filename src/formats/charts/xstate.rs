@@ -84,6 +84,11 @@ pub(crate) fn read(source: &Source, name: &str) -> Parsed<Machine> {
     let mut reader = Reader { source, builder, states, children, ids, is_old, delays };
     reader.declare(None, name, whole)?;
     reader.name_states();
+    let special =
+        reader.builder.hierarchy.nodes.find(|it| it.kind != Kind::State).filter(|_| is_old);
+    if let Some(span) = special.map(|it| reader.builder.machine.states[it].span) {
+        reader.builder.assume(span, "parallel states and history are taken to behave as in XState 5, though this file is for version 4".into());
+    }
     reader.states.ids().try_for_each(|state| reader.define(state))?;
     reader.start_timers();
     reader.builder.finish()
@@ -270,7 +275,7 @@ impl<'t> Reader<'t> {
                         .and_then(name_of)
                         .filter(|_| details.get("delay").is_none_or(Value::is_null));
                     let event = event.ok_or_else(|| {
-                        self.refuse(raw, "this must name its event, and cannot have a delay")
+                        self.refuse(raw, "an event that is raised needs a name and no delay; `after` gives a delay")
                     })?;
                     statements.push(self.builder.raise(event, kind == "send", self.span(raw)));
                     names.push(format!("raise {event}"));

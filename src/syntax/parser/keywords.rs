@@ -1,6 +1,6 @@
 //! The words with which items, members and statements begin.
 
-pub(super) const STATEMENTS: [&str; 12] = [
+pub(crate) const STATEMENTS: [&str; 12] = [
     "call",
     "emit",
     "if",
@@ -14,7 +14,7 @@ pub(super) const STATEMENTS: [&str; 12] = [
     "either",
     "unordered",
 ];
-pub(super) const ITEMS: [&str; 11] = [
+pub(crate) const ITEMS: [&str; 11] = [
     "const",
     "enum",
     "struct",
@@ -27,7 +27,7 @@ pub(super) const ITEMS: [&str; 11] = [
     "program",
     "prs",
 ];
-pub(super) const MEMBERS: [&str; 19] = [
+pub(crate) const MEMBERS: [&str; 19] = [
     "param",
     "input",
     "output",
@@ -48,7 +48,7 @@ pub(super) const MEMBERS: [&str; 19] = [
     "reachable",
     "response",
 ];
-pub(super) const STATE_MEMBERS: [&str; 15] = [
+pub(crate) const STATE_MEMBERS: [&str; 15] = [
     "on",
     "otherwise",
     "after",
@@ -67,8 +67,43 @@ pub(super) const STATE_MEMBERS: [&str; 15] = [
 ];
 
 /// Whether the word may follow an expression.
-pub(super) fn is_keyword(word: &str) -> bool {
+pub(crate) fn is_keyword(word: &str) -> bool {
     let all: [&[&str]; 4] = [&ITEMS, &MEMBERS, &STATE_MEMBERS, &STATEMENTS];
     all.iter().any(|words| words.contains(&word))
         || matches!(word, "at" | "every" | "else" | "where")
 }
+
+/// Those of systems, and those that stand within an item, a member or a statement.
+pub(crate) const OTHERS: [&str; 31] = [
+    "part",
+    "channel",
+    "wire",
+    "via",
+    "capacity",
+    "lossy",
+    "duplicating",
+    "reordering",
+    "delay",
+    "at",
+    "every",
+    "else",
+    "where",
+    "except",
+    "within",
+    "periodic",
+    "history",
+    "deep",
+    "is",
+    "all",
+    "any",
+    "sum",
+    "count",
+    "or",
+    "true",
+    "false",
+    "none",
+    "inf",
+    "bool",
+    "int",
+    "real",
+];

@@ -1,7 +1,7 @@
 //! Recursive descent over the items of a file and the members of a machine.
 
 mod expressions;
-mod keywords;
+pub(crate) mod keywords;
 mod networks;
 mod statements;
 

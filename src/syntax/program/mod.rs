@@ -5,6 +5,7 @@ mod compile;
 mod names;
 mod parser;
 mod prs;
+mod symbols;
 
 use ast::Body;
 pub(crate) use ast::Item;

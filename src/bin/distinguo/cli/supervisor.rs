@@ -5,17 +5,11 @@
 
 use std::time::{Duration, Instant};
 
-use distinguo::StopReason;
-
-use crate::memory;
-use crate::presenter::Presenter;
+use super::presenter::Presenter;
 
 const GLANCE: Duration = Duration::from_millis(20);
 /// How long a command has to return once its budget is spent.
 const GRACE: Duration = Duration::from_millis(800);
-/// Searches stop at this many tenths of the memory, which leaves room to put their result together.
-const TENTHS_FOR_SEARCHES: u64 = 8;
-
 /// Ctrl-C and SIGTERM cancel the budget, so that the command can say what it has and clean up. A
 /// second signal ends the process.
 pub fn catch_interrupts(presenter: &'static Presenter) {
@@ -34,17 +28,9 @@ pub fn supervise(presenter: &Presenter) {
     let (mut system, mut spent_at) = (None, None);
     loop {
         std::thread::sleep(GLANCE);
-        let used = system
-            .get_or_insert_with(sysinfo::System::new)
-            .as_mut()
-            .ok()
-            .and_then(memory::resident);
-        let (used, limit) = (used.unwrap_or(0), context.memory.limit());
-        if used > limit / 10 * TENTHS_FOR_SEARCHES && !budget.is_spent() {
-            budget.stop(StopReason::Memory);
-        }
+        let is_over = context.memory.watch(&mut system, budget);
         if budget.is_spent()
-            && (spent_at.get_or_insert_with(Instant::now).elapsed() > GRACE || used > limit)
+            && (spent_at.get_or_insert_with(Instant::now).elapsed() > GRACE || is_over)
         {
             presenter.abandon();
         }

@@ -8,9 +8,9 @@ use distinguo::{
     Result, StopReason, SuiteFile, default_tolerance, locate_with_adapter,
 };
 
-use crate::presenter::{Extras, Presenter};
-use crate::run::{AdapterArgs, conclude};
-use crate::values::{choice, tolerance};
+use super::presenter::{Extras, Presenter};
+use super::run::{AdapterArgs, conclude};
+use super::values::{choice, tolerance};
 
 /// Find the faulty component of an implementation, from its outer inputs and outputs alone
 #[derive(clap::Args)]

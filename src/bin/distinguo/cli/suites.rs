@@ -9,13 +9,9 @@ use distinguo::{
     TimeUnit, Timing, WalkFormat, write_atomically,
 };
 
-use crate::presenter::{Extras, Presenter};
-use crate::values::{choice, choice_or, factor, time, tolerance};
+use super::presenter::{Extras, Presenter};
+use super::values::{choice, choice_or, factor, time, tolerance};
 use distinguo::{Aim, Script};
-
-/// What a step of the estimate takes in the drafts and the checker, where tests join best. Usually
-/// it is three times as much, but then the budget of memory ends the work.
-const LEAST_BYTES_OF_A_STEP: u64 = 8;
 
 /// Derive a test suite with a stated guarantee
 #[derive(clap::Args)]
@@ -231,8 +227,7 @@ impl Request<'_> {
             (args.method, args.effort, context.options.seed);
         (options.time_step, options.max_bound) =
             (args.grid.time_step.clone(), args.grid.max_bound.clone());
-        options.max_size =
-            args.max_size.unwrap_or_else(|| context.memory.limit() / LEAST_BYTES_OF_A_STEP);
+        options.max_size = args.max_size.unwrap_or_else(|| context.memory.most_steps());
         (options.tolerance, options.budget) = (self.tolerance.clone(), context.budget().clone());
         let stopped = || {
             Error::Undecided("stopped before a suite was confirmed, so nothing is written".into())

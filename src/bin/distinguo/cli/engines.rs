@@ -8,8 +8,8 @@ use distinguo::{
     Engine, Error, Model, Report, Result, StopReason, Usage, Verdict, compare_engines,
 };
 
-use crate::context::Context;
-use crate::presenter::{Extras, Presenter};
+use super::context::Context;
+use super::presenter::{Extras, Presenter};
 
 /// Compare the engines on a model: time, memory, states and queries
 #[derive(clap::Args)]
@@ -52,7 +52,8 @@ fn ask(
     }
     let failed =
         |cause: std::io::Error| Error::Internal(format!("distinguo did not start: {cause}"));
-    let mut command = Command::new(std::env::current_exe().map_err(failed)?);
+    let mut command = Command::new(&context.program[0]);
+    command.args(&context.program[1..]);
     command.args(if args.other.is_some() { &["equiv"][..] } else { &["check", "--no-warnings"] });
     let (memory, seed) = (context.memory.limit() >> 20, context.options.seed);
     command.args(["--json", "--engine", &engine.to_string()]).args([

@@ -7,9 +7,9 @@ use distinguo::{
     write_atomically,
 };
 
-use crate::presenter::{Extras, Presenter};
-use crate::suites::Grid;
-use crate::values::range;
+use super::presenter::{Extras, Presenter};
+use super::suites::Grid;
+use super::values::range;
 use distinguo::{Error, Script};
 
 /// Draw a machine, a system, a program's protocols or a plan

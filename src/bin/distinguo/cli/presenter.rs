@@ -9,8 +9,8 @@ use distinguo::{
     write_atomically,
 };
 
-use crate::context::Context;
-use crate::memory;
+use super::context::Context;
+use super::memory;
 
 const BAD_INPUT: i32 = 2;
 const UNKNOWN: i32 = 3;
@@ -45,6 +45,8 @@ impl Extras {
 
 pub struct Presenter {
     pub context: Context,
+    /// The arguments of the command.
+    words: Vec<String>,
     /// Every file that the command may write.
     outputs: Vec<(Output, PathBuf)>,
     /// Standard output carries a file or the adapter protocol, so results go to standard error.
@@ -61,15 +63,20 @@ enum Stage {
 }
 
 impl Presenter {
-    pub fn new(context: Context, outputs: Vec<(Output, PathBuf)>, is_server: bool) -> Self {
+    pub fn new(
+        context: Context,
+        words: Vec<String>,
+        outputs: Vec<(Output, PathBuf)>,
+        is_server: bool,
+    ) -> Self {
         let is_aside = is_server || outputs.iter().any(|(_, path)| path == STANDARD_OUTPUT);
-        Self { context, outputs, is_aside, stage: Mutex::new(Stage::Working) }
+        Self { context, words, outputs, is_aside, stage: Mutex::new(Stage::Working) }
     }
 
     /// Refuses outputs that cannot or should not be written. It deletes an earlier run's certificate,
     /// which would vouch for a model that may have changed.
     pub fn prepare(&self) -> Result<()> {
-        let (words, mut targets) = (Vec::from_iter(words()), Vec::new());
+        let (words, mut targets) = (&self.words, Vec::new());
         for (kind, path) in &self.outputs {
             let is_needed = |file: &Path| {
                 words.iter().filter(|word| names(word, file)).count() > 1
@@ -87,8 +94,7 @@ impl Presenter {
         let text = self.print(report, &mut extras).unwrap_or_else(|error| self.fail(error));
         *self.stage() = Stage::Reporting;
         if let Some(path) = self.output(Output::Report) {
-            let page =
-                report.html(&format!("distinguo {}", Vec::from_iter(words()).join(" ")), &text);
+            let page = report.html(&format!("distinguo {}", self.words.join(" ")), &text);
             extras.errors.extend(page.and_then(|page| write_atomically(path, &page)).err());
         }
         let _stage = self.stage();
@@ -201,10 +207,6 @@ pub fn unless_broken_pipe(printed: std::io::Result<()>) -> Result<()> {
 /// Writes a line to standard error. With that closed, the exit code is all that is left.
 pub fn remark(text: &str) {
     let _ = writeln!(anstream::stderr(), "{text}");
-}
-
-fn words() -> impl Iterator<Item = String> {
-    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned())
 }
 
 /// Whether a word of the command line names an existing file, as `FILE`, `FILE:Name`, `--flag=FILE`

@@ -1,5 +1,6 @@
 //! What every command is given.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,8 +8,8 @@ use distinguo::{Budget, Engine, Model, Options, Result, Settings, StopReason, Su
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::level_filters::LevelFilter;
 
-use crate::memory::{self, Memory};
-use crate::values::{choice, seconds, setting};
+use super::memory::{self, Memory};
+use super::values::{choice, seconds, setting};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -51,13 +52,15 @@ pub struct Context {
     /// Its `interrupt` is the budget of the whole command: it ends with the time, the memory or a signal.
     pub options: Options,
     /// Of the whole command.
-    timeout: Duration,
+    pub timeout: Duration,
+    /// A command that starts this program anew.
+    pub program: Vec<OsString>,
     pub memory: Memory,
 }
 
 impl Context {
     /// `usual` is the time that the command gets without `--timeout`.
-    pub fn new(common: Common, usual: Option<Duration>) -> Self {
+    pub fn new(common: Common, usual: Option<Duration>, program: Vec<OsString>) -> Self {
         let Common { verbose, timeout, engine, seed, .. } = common;
         if verbose > 0 {
             let level = if verbose == 1 { LevelFilter::INFO } else { LevelFilter::DEBUG };
@@ -81,6 +84,7 @@ impl Context {
             common,
             settings,
             options,
+            program,
             memory,
         }
     }

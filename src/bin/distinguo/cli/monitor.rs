@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use distinguo::{Error, MonitorOptions, Report, Result, TimeUnit};
 
-use crate::presenter::{Extras, Presenter};
-use crate::values::tolerance;
+use super::presenter::{Extras, Presenter};
+use super::values::tolerance;
 
 /// Check that a model allows a recorded behaviour
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use distinguo::{
     Comparison, Error, Evidence, Model, Options, Report, Result, StopReason, Subject, Verdict,
 };
 
-use crate::presenter::{Extras, Presenter};
+use super::presenter::{Extras, Presenter};
 
 /// Prove a machine free of faults, a program within its protocols, a net safe, or Horn clauses solvable
 #[derive(clap::Args)]

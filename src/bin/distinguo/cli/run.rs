@@ -13,9 +13,9 @@ use distinguo::{
 };
 use distinguo_solvers::with_deep_stack;
 
-use crate::context::Context;
-use crate::presenter::{Extras, Presenter, remark};
-use crate::values::{choice, patience, shard, tests, tolerance};
+use super::context::Context;
+use super::presenter::{Extras, Presenter, remark};
+use super::values::{choice, patience, shard, tests, tolerance};
 
 /// Run a suite against an implementation, or test one straight from a model
 #[derive(clap::Args)]
@@ -132,7 +132,7 @@ impl AdapterArgs {
         (options.command, options.connect) = (self.command.clone(), self.connect.clone());
         (options.step_timeout, options.time_unit) = (self.step_timeout, self.time_unit.clone());
         #[cfg(target_os = "linux")]
-        (options.spawner = crate::orphans::SPAWNER);
+        (options.spawner = super::orphans::SPAWNER);
         options
     }
 }

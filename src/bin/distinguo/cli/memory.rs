@@ -2,11 +2,19 @@
 
 use std::sync::OnceLock;
 
+use distinguo::{Budget, StopReason};
 use indicatif::HumanBytes;
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// By default a command may take this many tenths of what the machine has free.
 const TENTHS_OF_FREE: u64 = 9;
+
+/// Searches stop at this many tenths of the memory, which leaves room to put their result together.
+const TENTHS_FOR_SEARCHES: u64 = 8;
+
+/// What a step of the estimate takes in the drafts and the checker, where tests join best. Usually
+/// it is three times as much, but then the budget of memory ends the work.
+const LEAST_BYTES_OF_A_STEP: u64 = 8;
 
 pub struct Memory {
     given: Option<u64>,
@@ -26,6 +34,21 @@ impl Memory {
         })
     }
 
+    /// Stops the budget if the memory runs short, and says whether the limit itself is passed.
+    pub fn watch(&self, system: &mut Option<System>, budget: &Budget) -> bool {
+        *system = system.take().or_else(|| System::new().ok());
+        let used = system.as_mut().and_then(own).map_or(0, Process::memory);
+        if used > self.limit() / 10 * TENTHS_FOR_SEARCHES && !budget.is_spent() {
+            budget.stop(StopReason::Memory);
+        }
+        used > self.limit()
+    }
+
+    /// The size of the largest complete suite that may fit.
+    pub fn most_steps(&self) -> u64 {
+        self.limit() / LEAST_BYTES_OF_A_STEP
+    }
+
     pub fn describe(&self) -> String {
         let how = if self.given.is_some() { "--memory allows" } else { "was free" };
         format!("short of the {} that {how}", HumanBytes(self.limit()))
@@ -39,11 +62,6 @@ fn free() -> Option<u64> {
     let groups = [system.cgroup_limits(), own(&mut system).and_then(Process::cgroup_limits)];
     let in_groups = groups.into_iter().flatten().map(|it| it.total_memory.saturating_sub(it.rss));
     Some(in_groups.fold(system.available_memory(), u64::min)).filter(|free| *free > 0)
-}
-
-/// The bytes that this process holds now.
-pub fn resident(system: &mut System) -> Option<u64> {
-    own(system).map(Process::memory)
 }
 
 fn own(system: &mut System) -> Option<&Process> {
