@@ -106,6 +106,7 @@ impl Diagram {
             );
         }
 
+        let is_timed = whole.is_timed();
         let timed: Vec<bool> = machine.states.ids().map(|id| machine.reads_clock(id)).collect();
         for (id, transition) in machine.transitions.entries() {
             let (index, caption) = (id.index(), whole.caption(id));
@@ -127,7 +128,7 @@ impl Diagram {
             };
             graph.edges.push(GraphEdge { from, to, label });
             if matches!(transition.trigger, Trigger::After | Trigger::Expiry(_))
-                || whole.is_timed() && caption.is_some_and(|it| it.event.starts_with("after "))
+                || is_timed && caption.is_some_and(|it| it.event.starts_with("after "))
             {
                 timeouts.insert(index);
             }

@@ -16,6 +16,7 @@ mod options;
 mod oracle;
 mod process;
 mod protocol;
+mod recording;
 mod results;
 mod runner;
 mod shrink;

@@ -25,6 +25,9 @@ pub(super) enum Referee<'a> {
     Suite(Oracle<'a>, &'a Judge<'a>),
     /// The model judges each answer as it comes.
     Model(&'a Tester<'a>),
+    /// The model judges the answers of this failure again, and must allow the same in place of the
+    /// last one. Nothing is sent, so what fails here is only a guess.
+    Rehearsal(&'a Tester<'a>, &'a Failure),
 }
 
 impl Referee<'_> {
@@ -36,13 +39,16 @@ impl Referee<'_> {
         match self {
             Self::Suite(_, judge) => attempt(implementation, steps, judge),
             Self::Model(tester) => tester.attempt(implementation, steps),
+            Self::Rehearsal(tester, failure) => {
+                Ok(tester.rehearse(failure, steps).filter(|it| it.allowed == failure.allowed))
+            }
         }
     }
 
     fn clock(&self) -> &Clock {
         match self {
             Self::Suite(_, judge) => &judge.clock,
-            Self::Model(tester) => &tester.clock,
+            Self::Model(tester) | Self::Rehearsal(tester, _) => &tester.clock,
         }
     }
 }
@@ -72,6 +78,7 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
         let passes = [
             Self::take_shortcut,
             Self::delete_waits,
+            Self::delete_by_rehearsal,
             Self::delete_chunks,
             Self::delete_any,
             Self::simplify_parts,
@@ -121,6 +128,23 @@ impl<'a, I: Implementation> Shrinker<'a, I> {
         let end =
             self.best.steps.rsplit(|step| !step.is_input()).next().unwrap_or_default().to_vec();
         self.referee.clock().unit.is_some() && (self.adopts(end) || self.adopts(inputs))
+    }
+
+    /// Where the failure needs a wait on a real clock, there is time for only a few attempts. So
+    /// this tries at once what is left when all is deleted that the model's answer does not rest on.
+    fn delete_by_rehearsal(&mut self) -> bool {
+        let Referee::Model(tester) = self.referee else { return false };
+        let is_slow = tester.clock.unit.is_some() && !self.best.steps.iter().all(Step::is_input);
+        let whole = is_slow.then(|| tester.rehearse(&self.best, &self.best.steps)).flatten();
+        let Some(whole) = whole.filter(|it| it.steps.len() == self.best.steps.len()) else {
+            return false;
+        };
+        let referee = Referee::Rehearsal(tester, &whole);
+        let budget = self.budget.within(self.budget.remaining() / 4);
+        let mut rehearsal = Shrinker::new(self.implementation, &referee, budget, whole.clone());
+        while rehearsal.delete_chunks() || rehearsal.delete_any() {}
+        let guess = rehearsal.best.steps;
+        self.adopts(guess)
     }
 
     /// Leaves out an optional value or the last item of a list, where the input's types allow that.

@@ -8,6 +8,7 @@ use distinguo_solvers::Number;
 
 use super::conversation::{Conversation, End};
 use super::ledger::{Coverage, Ledger, Missed};
+use super::recording::Recording;
 use super::{Clock, Failure, Implementation, Record, Status, Trouble};
 use crate::cover::Goals;
 use crate::error::{Error, Result};
@@ -106,8 +107,23 @@ impl<'t> Tester<'t> {
         implementation: &mut impl Implementation,
         steps: &[Step],
     ) -> Result<Option<Failure>, Trouble> {
+        self.attempt_on(&self.clock, implementation, steps)
+    }
+
+    /// What the model makes of these steps of a failure, if each is answered as it was there.
+    pub fn rehearse(&self, failure: &Failure, steps: &[Step]) -> Option<Failure> {
+        let clock = Clock { unit: None, ..self.clock.clone() };
+        self.attempt_on(&clock, &mut Recording::new(failure, steps), steps).ok()?
+    }
+
+    fn attempt_on(
+        &self,
+        clock: &Clock,
+        implementation: &mut impl Implementation,
+        steps: &[Step],
+    ) -> Result<Option<Failure>, Trouble> {
         let Ok(rules) = self.rules(0) else { return Ok(None) };
-        match Conversation::open(implementation, &rules, &self.clock, Vec::new())
+        match Conversation::open(implementation, &rules, clock, Vec::new())
             .and_then(|mut it| it.repeat(steps, || true))
         {
             Err(End::Failed(failure)) => Ok(Some(*failure)),

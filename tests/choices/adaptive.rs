@@ -194,6 +194,31 @@ for request in map(json.loads, sys.stdin):
     assert_eq!(virtual_clock.exit, 0, "{virtual_clock:?}");
 }
 
+#[test]
+fn a_failure_that_needs_a_real_wait_is_shrunk_without_waiting_for_each_deletion() {
+    let scratch = Scratch::new();
+    let text = "machine Lease { input take, a, b, c, d, e, f, ask  output free(answer: bool)
+        initial state Free { on take -> Held }
+        state Held { on a {}  on b {}  on c {}  on d {}  on e {}  on f {}  after 50..=51 -> Lapsed }
+        state Lapsed { on ask { emit free(true) } } }";
+    let adapter = "import json, sys, time
+for request in map(json.loads, sys.stdin):
+    if request.get('reset'): due, steps = time.monotonic(), -1
+    due, steps = due + request.get('wait', 0) / 100, steps + 1
+    time.sleep(max(0, due - time.monotonic()))
+    asks = request.get('input') == 'ask'
+    if asks: print(steps, file=open(sys.argv[1], 'a'), flush=True)
+    print(json.dumps({'outputs': [{'output': 'free', 'args': [False]}] * asks}), flush=True)";
+    let (model, log) = (scratch.file("lease.dgo", text), scratch.path("lengths"));
+    let flags = ["--time-unit", "10ms", "--fail-fast", "--json", "--", "python3", "-c", adapter];
+    let result = distinguo([&["run", &model], &flags[..], &[&log]].concat()).json();
+    assert_eq!(result["trace"].as_array().unwrap().len(), 3, "{result}");
+    let log = std::fs::read_to_string(log).unwrap();
+    let mut lengths = Vec::from_iter(log.lines().map(|it| it.parse::<usize>().unwrap()));
+    lengths.dedup();
+    assert!(lengths[0] > 3 && lengths[1] == 3, "{lengths:?}");
+}
+
 const MQTT: &str = "examples/mosquitto/broker.dgo";
 
 fn against_mosquitto(flags: &[&str], adapter: &[&str]) -> Ran {
@@ -234,7 +259,7 @@ fn tool_each_fault_in_front_of_mosquitto_is_found_and_shrunk() {
         ] {
             scope.spawn(move || {
                 let ran = against_mosquitto(
-                    &["--steps", "20000", "--fail-fast"],
+                    &["--steps", "20000", "--fail-fast", "--shrink-time", "150"],
                     &["examples/mosquitto/faulty_adapter.py", fault],
                 );
                 assert!(
