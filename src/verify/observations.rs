@@ -22,6 +22,7 @@ const LEVELS: [Subsets; 4] = [
 ];
 /// Unfolding gets one part in this many of the time, unless it is the only engine.
 const SHARE_OF_UNFOLDING: u32 = 3;
+const SHARE_OF_GLANCE: u32 = 30;
 const SHARE_OF_WALKS: u32 = 60;
 
 pub(super) struct Outcome {
@@ -80,33 +81,47 @@ pub(super) fn compare(question: &Question, options: &Options, budget: &Budget) -
     Ok(all)
 }
 
+/// Unfolding never ends on an infinite pair, so both engines get a short turn before their long one.
 fn conforms(question: &Question, effort: &Effort) -> Result<Outcome> {
-    let share = if effort.engine == Engine::Explicit { 1 } else { SHARE_OF_UNFOLDING };
-    if let Some((second, _)) =
-        question.second.filter(|_| effort.engine != Engine::Symbolic && !effort.certificate)
-        && let Ok(run) = unfolding::violation(
-            question.first,
-            second,
-            &effort.budget.within(effort.budget.remaining() / share),
-        )
-    {
-        let Some(run) = run else {
-            return Ok(Outcome {
-                verdict: Verdict::Holds,
-                counterexample: None,
-                evidence: plain::evidence(),
-            });
-        };
-        if let found @ Some(_) =
-            confirm(question, Trace::new(&Question::about(second), run)?, &effort.budget)?
+    let part = |share: u32| effort.budget.within(effort.budget.remaining() / share);
+    if effort.engine == Engine::Symbolic || effort.certificate {
+        return prove(question, effort);
+    }
+    let glance = part(if effort.engine == Engine::Explicit { 1 } else { SHARE_OF_GLANCE });
+    if let Some(outcome) = unfold(question, &glance, effort)? {
+        return Ok(outcome);
+    }
+    if glance.is_spent() && !effort.budget.is_spent() {
+        let outcome = prove(question, &Effort { budget: part(SHARE_OF_GLANCE), ..effort.clone() })?;
+        if outcome.verdict == Verdict::Holds
+            || outcome.counterexample.as_ref().is_some_and(|it| it.shortest)
         {
-            return Ok(Outcome {
-                verdict: Verdict::Violated,
-                counterexample: found,
-                evidence: Evidence::default(),
-            });
+            return Ok(outcome);
+        }
+        if let Some(outcome) = unfold(question, &part(SHARE_OF_UNFOLDING), effort)? {
+            return Ok(outcome);
         }
     }
+    prove(question, effort)
+}
+
+/// `None` if the pair is too large for this share of the budget.
+fn unfold(question: &Question, share: &Budget, effort: &Effort) -> Result<Option<Outcome>> {
+    let Some((second, _)) = question.second else { return Ok(None) };
+    let Ok(run) = unfolding::violation(question.first, second, share) else { return Ok(None) };
+    let Some(run) = run else {
+        let evidence = plain::evidence();
+        return Ok(Some(Outcome { verdict: Verdict::Holds, counterexample: None, evidence }));
+    };
+    let found = confirm(question, Trace::new(&Question::about(second), run)?, &effort.budget)?;
+    Ok(found.map(|found| Outcome {
+        verdict: Verdict::Violated,
+        counterexample: Some(found),
+        evidence: Evidence::default(),
+    }))
+}
+
+fn prove(question: &Question, effort: &Effort) -> Result<Outcome> {
     let levels = if question.first.has_choices() { &LEVELS[..] } else { &LEVELS[..1] };
     let mut outcome =
         Outcome { verdict: Verdict::Unknown, counterexample: None, evidence: Evidence::default() };

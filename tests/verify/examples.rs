@@ -120,10 +120,15 @@ fn tool_cvc5_confirms_every_certificate() {
     let scratch = Scratch::new();
     // cvc5 needs minutes for these. It confirms smaller models of the same kinds.
     let sizes = ["SIZE=32", "N=16", "N=8", "N=7", "ROOM=6"];
-    let networks = ["go_back_n.dgo", "election.dgo", "check examples/networks/alternating_bit.dgo"];
+    let models = [
+        "go_back_n.dgo",
+        "election.dgo",
+        "check examples/networks/alternating_bit.dgo",
+        "broker.dgo:Broker",
+    ];
     let is_large = |args: &[String]| {
         args.iter().any(|it| sizes.contains(&&**it))
-            || networks.iter().any(|it| args.join(" ").contains(it))
+            || models.iter().any(|it| args.join(" ").contains(it))
     };
     let proofs = expected().filter(|row| row.1 == "holds" && !is_large(&row.0)).map(|row| row.0);
     let stepwise = "machine M { input go  var a: 0..=3 = 0  var b: 0..=3 = 1

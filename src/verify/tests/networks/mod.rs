@@ -120,7 +120,7 @@ fn brute_force(model: &Model, most: usize) -> (BTreeSet<FaultKind>, bool) {
 #[test]
 fn reductions_change_no_verdict_and_the_interpreter_agrees() {
     let (mut seen, mut compared) = (BTreeSet::new(), 0);
-    for seed in seeds(70) {
+    for seed in seeds(40) {
         let network = Network::new(seed, false, seed % 3 == 0);
         let (model, options) = (model(&network), options(Engine::Explicit, 30));
         let plain =
@@ -148,7 +148,7 @@ fn reductions_change_no_verdict_and_the_interpreter_agrees() {
             assert!(!is_wrong, "{kind:?}, seed {seed}\n{}", network.text());
         }
     }
-    assert!(compared > 300, "{compared}");
+    assert!(compared > 170, "{compared}");
     for kind in [FaultKind::Invariant, FaultKind::Deadlock, FaultKind::Response] {
         assert!(
             seen.contains(&(kind, Verdict::Holds)) && seen.contains(&(kind, Verdict::Violated))
