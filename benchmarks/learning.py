@@ -5,6 +5,7 @@ learning.py MODEL.dot...
 
 import json
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from aalpy.utils import bisimilar, load_automaton_from_file
 from distinguo.learning import CompleteOracle
 
 EXTRA_STATES = 2
+# Larger machines have Wp suites of too many symbols for Python to send.
+MOST_STATES = 100
 
 
 class Counting(AutomatonSUL):
@@ -45,6 +48,12 @@ def learn(machine: Any, make_oracle: Any) -> dict[str, object]:
 
 
 for path in sys.argv[1:]:
-    machine = load_automaton_from_file(path, "mealy")
+    try:
+        with redirect_stdout(sys.stderr):
+            machine = load_automaton_from_file(path, "mealy")
+    except (AssertionError, AttributeError, IndexError, ValueError):
+        continue  # AALpy reads only its own dialect of DOT.
+    if len(machine.states) > MOST_STATES or not machine.is_input_complete():
+        continue
     row = {"name": Path(path).stem, "states": len(machine.states)}
     print(json.dumps({**row, "wp": learn(machine, Wp), "own": learn(machine, CompleteOracle)}))

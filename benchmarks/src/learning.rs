@@ -7,26 +7,15 @@ use serde_json::Value;
 
 use crate::measure::{corpus, geometric_mean, root, table};
 
-/// Those of the public machines whose Wp suite Python can send within a minute or so.
-const MODELS: [&str; 10] = [
-    "QUICprotocolwith0RTT",
-    "TCP_Linux_Client",
-    "bank_4_learnresult_PIN_fix",
-    "ble_CC2650",
-    "ble_CYW43455",
-    "ble_nRF52832",
-    "mqtt_ActiveMQ__two_client_will_retain",
-    "mqtt_mosquitto__two_client_will_retain",
-    "tls_JSSE_1.8.0_25_server_regular",
-    "tls_NSS_3.17.4_server_regular",
-];
-
 pub fn run() -> Result<()> {
     let folder = corpus().context("this needs the corpus")?.join("mealy");
     let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
-    python
-        .arg(root().join("benchmarks/learning.py"))
-        .args(MODELS.map(|it| folder.join(format!("{it}.dot"))));
+    let mut models = Vec::new();
+    for entry in folder.read_dir()? {
+        models.extend(Some(entry?.path()).filter(|it| it.extension() == Some("dot".as_ref())));
+    }
+    models.sort();
+    python.arg(root().join("benchmarks/learning.py")).args(models);
     // The Wp oracle takes its tests in the order of a set.
     let output = python.env("PYTHONHASHSEED", "0").output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

@@ -1,6 +1,5 @@
 """Complete suites as an equivalence oracle for AALpy."""
 
-import random
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -41,10 +40,9 @@ class CompleteOracle(Oracle):
             suite = tests(
                 hypothesis, extra_states=extra_states, effort=self._effort, seed=self._seed
             )
-            words = [[symbols[step.input or ""] for step in trace] for trace in suite.traces]
             # Neighbours in a suite try the same state, and would miss the same faults.
-            random.Random(self._seed).shuffle(words)
-            for word in words:
+            for trace in suite._shuffled(self._seed):
+                word = [symbols[step.input or ""] for step in trace]
                 if found := self._difference(hypothesis, word):
                     return found
         return None

@@ -4,7 +4,9 @@ A list that the JSON leaves out is empty here, and any other field is None. `jso
 """
 
 import html
+import random
 import tempfile
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, fields, is_dataclass
 from fractions import Fraction
 from functools import cache, cached_property
@@ -237,8 +239,16 @@ class Suite(Result):
     @cached_property
     def traces(self) -> list[list[Step]]:
         """The steps of each test."""
-        lines = self._file.read_bytes().splitlines()[1:]
-        return [_typed(list[Step], loads(line.decode())["steps"]) for line in lines]
+        return [_steps(it) for it in self._lines()]
+
+    def _lines(self) -> list[bytes]:
+        return self._file.read_bytes().splitlines()[1:]
+
+    def _shuffled(self, seed: int) -> Iterator[list[Step]]:
+        """The traces in a random order. Each is read only when its turn comes."""
+        lines = self._lines()
+        random.Random(seed).shuffle(lines)
+        return map(_steps, lines)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -280,21 +290,30 @@ class Diagnosis(Result):
     actual: Answer | None
 
 
-_hints = cache(get_type_hints)
-
-
-def _typed(hint: Any, value: Any) -> Any:
+@cache
+def _reader(hint: Any) -> Callable[[Any], Any]:
+    """What turns a JSON value into one of this type."""
     if isinstance(hint, UnionType):
-        return None if value is None else _typed(get_args(hint)[0], value)
+        present = _reader(get_args(hint)[0])
+        return lambda value: None if value is None else present(value)
     if get_origin(hint) is list:
-        return [_typed(get_args(hint)[0], it) for it in value or []]
+        item = _reader(get_args(hint)[0])
+        return lambda value: [item(it) for it in value] if value else []
     if get_origin(hint) is dict:
-        return value or {}
+        return lambda value: value or {}
     if isinstance(hint, type) and is_dataclass(hint):
-        return hint(*(_typed(_hints(hint)[it.name], value.get(it.name)) for it in fields(hint)))
-    return value
+        hints = get_type_hints(hint)
+        members = [(it.name, _reader(hints[it.name])) for it in fields(hint)]
+        return lambda value: hint(*[read(value.get(name)) for name, read in members])
+    return lambda value: value
+
+
+def _steps(test: bytes) -> list[Step]:
+    return cast(list[Step], _reader(list[Step])(loads(test.decode())["steps"]))
 
 
 def result(kind: type[T], answer: _native.Answer, **more: object) -> T:
     members = loads(answer.json())
-    return cast(T, _typed(kind, {**members, "json": members, "_answer": answer, **more}))
+    return cast(
+        T, _reader(cast(Hashable, kind))({**members, "json": members, "_answer": answer, **more})
+    )
