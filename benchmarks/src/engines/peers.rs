@@ -9,9 +9,9 @@ use super::Bench;
 use super::families::{Instance, Verdict};
 use crate::measure::{Caps, Measurement, binary, measure, root};
 
-/// A run below this many seconds is repeated, and the fastest counts.
-const SHORT_RUN: f64 = 0.3;
-const REPEATS: usize = 3;
+/// A run is repeated until its runs have taken this many seconds, and the fastest counts.
+const ENOUGH: f64 = 1.0;
+const MOST_RUNS: usize = 10;
 /// Spin clears its whole stack before it starts, so it gets a deep one only if it needs that.
 const SPIN_DEPTHS: [&str; 2] = ["-m100000", "-m10000000"];
 const SPIN_COMPILE_SECONDS: f64 = 30.0;
@@ -263,8 +263,10 @@ pub fn aalpy(task: &str, files: &[String], caps: Caps) -> Result<(Attempt, serde
 
 pub fn fastest(mut run: impl FnMut() -> Result<Measurement>) -> Result<Measurement> {
     let mut best = run()?;
-    for _ in 1..if best.seconds < SHORT_RUN { REPEATS } else { 0 } {
+    let (mut runs, mut spent) = (1, best.seconds);
+    while runs < MOST_RUNS && spent < ENOUGH {
         let next = run()?;
+        (runs, spent) = (runs + 1, spent + next.seconds);
         if next.seconds < best.seconds {
             best = next;
         }
