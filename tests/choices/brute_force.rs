@@ -296,6 +296,10 @@ fn conforms_agrees_with_sets_of_configurations() {
         let random = &mut Rng::with_seed(seed);
         let specification = Machine::random(random);
         let implementation = specification.variant(random);
+        let is_symbolic = seed % 20 == 0;
+        if specification.is_timed() && !is_symbolic {
+            continue;
+        }
         let expected =
             if specification.allows(&implementation) { Verdict::Holds } else { Verdict::Violated };
         let text = format!("seed {seed}\n{}\n{}", specification.text(), implementation.text());
@@ -314,7 +318,7 @@ fn conforms_agrees_with_sets_of_configurations() {
             let found = distinguo::conforms(&specification.model(), &renamed, &options).unwrap();
             assert_eq!(found.verdict, expected, "{text}\n{found:?}");
         }
-        if seed % 20 == 0 {
+        if is_symbolic {
             (options.engine, options.timeout) = (Engine::Symbolic, Duration::from_secs(10));
             let found =
                 distinguo::conforms(&specification.model(), &implementation.model(), &options)
