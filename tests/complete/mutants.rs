@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use distinguo::{StateBound, Stimulus};
 use fastrand::Rng;
+use indexmap::IndexSet;
 
 use crate::support::{Scratch, corpus, distinguo, rows};
 
@@ -76,6 +77,15 @@ fn step(
     (expected.1 == given.1).then_some((expected.0, given.0))
 }
 
+/// The parent and the input of each node but the root, which is node 0. Parents come first.
+fn prefix_tree(tests: impl Iterator<Item = Vec<usize>>) -> IndexSet<(usize, usize)> {
+    let mut tree = IndexSet::new();
+    for test in tests {
+        test.into_iter().fold(0, |parent, input| tree.insert_full((parent, input)).0 + 1);
+    }
+    tree
+}
+
 fn conforms(table: &Table, mutant: &Table) -> bool {
     let (mut seen, mut pending) = (HashSet::from([(0, 0)]), vec![(0, 0)]);
     while let Some(pair) = pending.pop() {
@@ -106,16 +116,13 @@ fn corpus_mutants_with_extra_states_fail() {
             Stimulus::Input(message) => numbers[&message.name],
             other => panic!("{other} in an untimed suite"),
         };
-        let tests: Vec<Vec<usize>> =
-            suite.tests().map(|test| test.into_iter().map(input).collect()).collect();
+        let tree = prefix_tree(suite.tests().map(|test| test.into_iter().map(input).collect()));
         for _ in 0..1_000 {
             let mutant = mutate(&table, extra as usize, &mut random);
-            let passes = |test: &Vec<usize>| {
-                test.iter()
-                    .try_fold((0, 0), |pair, input| step(&table, &mutant, pair, *input))
-                    .is_some()
-            };
-            let passes = tests.iter().all(passes);
+            let mut pairs = vec![(0, 0)];
+            let passes = tree.iter().all(|&(parent, input)| {
+                step(&table, &mutant, pairs[parent], input).map(|it| pairs.push(it)).is_some()
+            });
             assert_eq!(passes, conforms(&table, &mutant), "{path}: {mutant:?}");
             failed += usize::from(!passes && extra > 0);
         }
