@@ -16,8 +16,6 @@ from aalpy.utils import bisimilar, load_automaton_from_file
 from distinguo.learning import CompleteOracle
 
 EXTRA_STATES = 2
-# Larger machines have Wp suites of too many symbols for Python to send.
-MOST_STATES = 100
 
 
 class Counting(AutomatonSUL):
@@ -53,7 +51,7 @@ for path in sys.argv[1:]:
             machine = load_automaton_from_file(path, "mealy")
     except (AssertionError, AttributeError, IndexError, ValueError):
         continue  # AALpy reads only its own dialect of DOT.
-    if len(machine.states) > MOST_STATES or not machine.is_input_complete():
+    if not machine.is_input_complete():
         continue
     row = {"name": Path(path).stem, "states": len(machine.states)}
     print(json.dumps({**row, "wp": learn(machine, Wp), "own": learn(machine, CompleteOracle)}))

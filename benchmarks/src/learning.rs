@@ -5,14 +5,19 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::measure::{corpus, geometric_mean, root, table};
+use crate::measure::{self, corpus, geometric_mean, root, table};
+
+/// Larger machines have Wp suites of too many symbols for Python to send.
+const MOST_STATES: usize = 100;
 
 pub fn run() -> Result<()> {
-    let folder = corpus().context("this needs the corpus")?.join("mealy");
+    let corpus = corpus().context("this needs the corpus")?;
     let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
     let mut models = Vec::new();
-    for entry in folder.read_dir()? {
-        models.extend(Some(entry?.path()).filter(|it| it.extension() == Some("dot".as_ref())));
+    for row in measure::rows(&corpus.join("mealy-sizes.tsv"))? {
+        if row[1].parse::<usize>()? <= MOST_STATES {
+            models.push(corpus.join(&row[0]));
+        }
     }
     models.sort();
     python.arg(root().join("benchmarks/learning.py")).args(models);

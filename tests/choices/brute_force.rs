@@ -304,17 +304,10 @@ fn conforms_agrees_with_sets_of_configurations() {
             if specification.allows(&implementation) { Verdict::Holds } else { Verdict::Violated };
         let text = format!("seed {seed}\n{}\n{}", specification.text(), implementation.text());
         // Without time, unfolding decides every pair, whatever the names. The symbolic engine may give up.
-        let renamed = match specification.is_timed() {
-            true => implementation.model(),
-            false => Model::parse(
-                &implementation.text().replace('S', "T").replace('x', "y"),
-                None,
-                &Settings::new(),
-            )
-            .unwrap(),
-        };
         let mut options = Options::default();
         if !specification.is_timed() {
+            let renamed = implementation.text().replace('S', "T").replace('x', "y");
+            let renamed = Model::parse(&renamed, None, &Settings::new()).unwrap();
             let found = distinguo::conforms(&specification.model(), &renamed, &options).unwrap();
             assert_eq!(found.verdict, expected, "{text}\n{found:?}");
         }
